@@ -1,0 +1,65 @@
+//! The functions of real numbers that no processor has an instruction for.
+
+/// A function of one `f64`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs, reason = "the usual names of mathematics")]
+pub enum Function {
+    Exp,
+    Expm1,
+    Log,
+    Log1p,
+    Sin,
+    Cos,
+    Tan,
+    Sinh,
+    Cosh,
+    Tanh,
+    Asin,
+    Acos,
+    Atan,
+    Sigmoid,
+    /// `sigmoid(x) * sigmoid(-x)`, accurate in both tails.
+    SigmoidSlope,
+    Softplus,
+    Erf,
+    Erfc,
+    LogNdtr,
+    /// The derivative of `LogNdtr`: the normal density over the normal distribution function.
+    LogNdtrSlope,
+    /// `x + LogNdtrSlope(x)`, without the cancellation far to the left.
+    LogNdtrGap,
+    Lgamma,
+}
+
+/// A function of two `f64`s.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Function2 {
+    /// `x` to the power `y`.
+    Pow,
+    /// The angle of the point `(y, x)`, given in that order.
+    Atan2,
+    /// Rust's `%`.
+    Remainder,
+    /// `x * log(y)`, and 0 where `x` is 0 and `y` is not NaN.
+    Xlogy,
+    /// The polygamma function of order `x` at `y`. Order 0 is digamma.
+    Polygamma,
+}
+
+/// A set of vector instructions. Each includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    /// What every processor of the architecture has.
+    Baseline,
+    /// AVX2 with FMA.
+    Avx2,
+    /// AVX-512 F, DQ and VL.
+    Avx512,
+}
+
+impl Level {
+    /// The highest level that this processor has.
+    pub fn host() -> Self {
+        Self::Baseline
+    }
+}

@@ -1,0 +1,95 @@
+//! The ways in which a running program can fail.
+
+use std::sync::Arc;
+
+use super::Position;
+
+/// A kind of failure. Each concerns two integers, `a` and `b`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Failure {
+    /// Index `a` on an axis of size `b`.
+    Index,
+    /// Sizes `a` and `b` of the things that the text names, which must be equal.
+    Sizes(Arc<str>),
+    /// A size or count `b` that must be at least `a`, which is 0.
+    Negative,
+    /// A slice from `a` to `b`.
+    SliceReversed,
+    /// A slice to `a`, of an array of length `b`.
+    SliceEnd,
+    /// `a` elements reshaped to a shape of `b` elements.
+    Reshape,
+    /// An `argmax` or `argmin`, whose length `b` must exceed `a`, which is 0.
+    EmptySearch,
+    DivisionByZero,
+    /// The user's own `error`.
+    Raised(Arc<str>),
+    /// A request for `a` elements of `b` bytes; `a` saturates.
+    Memory,
+    Interrupted,
+    /// Code that ignores presence cannot vouch for its result. See the note in `passes::unmonoid`.
+    Unsure,
+}
+
+/// What must hold of `a` and `b` for a `Check` to pass.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Test {
+    /// `0 <= a < b`.
+    Within,
+    Equal,
+    AtMost,
+    Never,
+}
+
+impl Test {
+    pub fn passes(self, a: i64, b: i64) -> bool {
+        match self {
+            Self::Within => (0..b).contains(&a),
+            Self::Equal => a == b,
+            Self::AtMost => a <= b,
+            Self::Never => false,
+        }
+    }
+}
+
+impl Failure {
+    pub fn test(&self) -> Test {
+        match self {
+            Self::Index | Self::EmptySearch => Test::Within,
+            Self::Sizes(_) | Self::Reshape => Test::Equal,
+            Self::Negative | Self::SliceReversed | Self::SliceEnd => Test::AtMost,
+            _ => Test::Never,
+        }
+    }
+}
+
+/// A failure that happened.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fault {
+    pub failure: Failure,
+    pub values: [i64; 2],
+    pub at: Position,
+}
+
+impl Fault {
+    pub fn message(&self) -> String {
+        let [a, b] = self.values;
+        match &self.failure {
+            Failure::Index => format!("index {a} is out of bounds for an axis of size {b}"),
+            Failure::Sizes(what) => format!("sizes disagree: {a} and {b}, in {what}"),
+            Failure::Negative => format!("a size, count or start cannot be negative, but is {b}"),
+            Failure::SliceReversed => format!("the slice is reversed: it runs from {a} to {b}"),
+            Failure::SliceEnd => format!("the slice ends at {a}, out of bounds for length {b}"),
+            Failure::Reshape => format!("cannot reshape {a} elements to a shape of size {b}"),
+            Failure::EmptySearch => "an empty array has no argmax or argmin".into(),
+            Failure::DivisionByZero => "integer division by zero".into(),
+            Failure::Raised(text) => text.to_string(),
+            Failure::Memory if a == i64::MAX => {
+                "memory refused: the array has more elements than can be counted".into()
+            }
+            Failure::Memory => format!("memory refused for {a} elements of {b} bytes"),
+            Failure::Interrupted => "interrupted".into(),
+            Failure::Unsure => "internal error: a derivative was left unchecked".into(),
+        }
+    }
+}

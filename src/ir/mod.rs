@@ -1,0 +1,210 @@
+//! The intermediate representation, in A-normal form.
+//!
+//! Invariants, which [`verify`] checks:
+//! - A variable is defined once, and is visible from there to the end of its region. Literals are
+//!   variables with no definition, visible everywhere.
+//! - There are no tuples or sum types: the builder spreads them over several variables.
+//! - Arithmetic is on `f64` and `i64`. The narrow types only pass through casts and arrays.
+//! - Arrays are immutable. The one effect is adding to an accumulator, which is opened and closed
+//!   in one region and never leaves it, so each addition names its accumulator statically.
+//! - Every operation checks its own operands, so no rewrite can make a program unsafe. A statement
+//!   whose results are unused may be dropped even if it could fail; a `Check` lives as long as its
+//!   region does.
+
+mod data;
+mod emitter;
+mod failure;
+mod op;
+mod print;
+mod types;
+mod vars;
+mod verify;
+mod visit;
+
+pub use cotangent_runtime::math::{Function, Function2};
+pub use data::{Array, Datum, Elements, Literal};
+pub use emitter::Emitter;
+pub use failure::{Failure, Fault, Test};
+pub use op::{Binary, Prim, Table, Unary};
+pub use types::{Scalar, Type};
+pub use vars::{Var, VarList, VarMap, VarSet, Vars};
+pub use verify::{Stage, verify};
+pub use visit::Renamer;
+
+/// A whole function. Its arguments are its body's parameters.
+#[derive(Clone)]
+pub struct Program {
+    pub vars: Vars,
+    pub body: Region,
+}
+
+#[derive(Clone, Default)]
+pub struct Region {
+    pub params: Vec<Var>,
+    pub stmts: Vec<Stmt>,
+    pub results: Vec<Var>,
+}
+
+#[derive(Clone)]
+pub struct Stmt {
+    pub results: VarList,
+    pub op: Op,
+    pub at: Position,
+}
+
+/// Where in the user's source a statement comes from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Position {
+    /// An index into the front end's table of locations.
+    pub location: u32,
+    pub pass: Pass,
+}
+
+/// Whether a statement computes the user's function or a derivative of it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Pass {
+    #[default]
+    Primal,
+    Forward,
+    Reverse,
+}
+
+#[derive(Clone)]
+pub enum Op {
+    Prim(Prim, VarList),
+    /// Runs the first region if the condition holds, else the second.
+    If(Var, Box<[Region; 2]>),
+    Loop(Box<Loop>),
+    /// Runs a region. Reverse mode keeps no tape of it, and runs it again.
+    Recompute(Box<Region>),
+    Custom(Box<Custom>),
+    Derive(Box<Derive>),
+}
+
+/// The one loop: every build, map, reduction, fold, scan and while loop.
+///
+/// The body's one parameter counts the trips from 0. Its `k`th result goes to `outputs[k]`, which
+/// makes the statement's `k`th result. Without a `Carry`, the trips are independent.
+#[derive(Clone)]
+pub struct Loop {
+    pub trips: Trips,
+    pub outputs: Vec<Output>,
+    pub body: Region,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Trips {
+    /// So many, or none if the count is negative.
+    Count(Var),
+    /// For as long as this `bool`, the `param` of a `Carry`, holds before the trip.
+    While(Var),
+}
+
+/// What a loop does with a value that its body yields on each trip.
+#[derive(Clone, PartialEq, Eq)]
+pub enum Output {
+    /// Hands it to the next trip as `param`, and gives the last. `same_shape` records that an
+    /// array is known to keep the shape of `init`.
+    Carry {
+        param: Var,
+        init: Var,
+        same_shape: bool,
+    },
+    /// Adds it, in any grouping, to this initial `f64` or `i64`.
+    Sum(Var),
+    /// The largest `f64`: NaN if any is, `-inf` if there is none. It has no derivative.
+    Max,
+    /// The trip of the first NaN, or else of the first largest `f64` or `i64`; 0 with no trips.
+    ArgMax,
+    /// As `ArgMax`, of the smallest.
+    ArgMin,
+    /// An array of rank 1 with an element a trip. The elements may be arrays of any shapes.
+    Collect,
+    /// An array of one rank more than the yielded arrays, which must have these sizes.
+    Stack(VarList),
+}
+
+/// A function with the user's own reverse rule. The statement's results are those of `forward`.
+#[derive(Clone)]
+pub struct Custom {
+    pub args: Vec<Var>,
+    /// From `args` to `value_count` values, followed by the tape.
+    pub forward: Region,
+    pub value_count: usize,
+    /// From the tape and then a cotangent for each value that holds floats, to a cotangent for
+    /// each argument that holds floats. These are ordinary numbers, of the types they belong to.
+    pub backward: Region,
+}
+
+/// A derivative. The statement gives the function's results, then the derived linear values.
+///
+/// The function's parameters and results all hold floats, apart from results that just pass
+/// through. Linear values (see [`Prim::Zero`]) have the type [`Type::linear`].
+#[derive(Clone)]
+pub struct Derive {
+    pub mode: Mode,
+    pub function: Region,
+    pub at: Vec<Var>,
+    /// Forward: a tangent for each parameter. Reverse: a cotangent for each result that holds
+    /// floats. Shapes must match. The statement gives the opposite list.
+    pub seeds: Vec<Var>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Forward,
+    Reverse,
+    /// Reverse, inside a loop over seeds: the primal stays apart, so that it can be hoisted.
+    ReverseRepeatedly,
+}
+
+impl Loop {
+    pub fn index(&self) -> Var {
+        self.body.params[0]
+    }
+
+    pub fn count(&self) -> Option<Var> {
+        match self.trips {
+            Trips::Count(count) => Some(count),
+            Trips::While(_) => None,
+        }
+    }
+
+    /// Whether the trips may run in any order.
+    pub fn is_parallel(&self) -> bool {
+        self.carried().next().is_none()
+    }
+
+    /// Each carried value as `(param, init, next)`.
+    pub fn carried(&self) -> impl Iterator<Item = (Var, Var, Var)> {
+        let yields = self.outputs.iter().zip(&self.body.results);
+        yields.filter_map(|(output, &next)| match *output {
+            Output::Carry { param, init, .. } => Some((param, init, next)),
+            _ => None,
+        })
+    }
+}
+
+impl Output {
+    pub fn carry(param: Var, init: Var) -> Self {
+        Self::Carry {
+            param,
+            init,
+            same_shape: false,
+        }
+    }
+
+    pub fn is_array(&self) -> bool {
+        matches!(self, Self::Collect | Self::Stack(_))
+    }
+
+    /// The type of the loop's result, given that of the yielded value.
+    pub fn result_type(&self, yielded: &Type) -> Type {
+        match self {
+            Self::Carry { .. } | Self::Sum(_) | Self::Max => yielded.clone(),
+            Self::ArgMax | Self::ArgMin => Type::I64,
+            Self::Collect => Type::array(yielded.clone(), 1),
+            Self::Stack(_) => yielded.with_rank(yielded.rank() + 1),
+        }
+    }
+}
