@@ -1,7 +1,22 @@
 //! What generated code calls: array buffers and numeric kernels. It knows nothing of the IR.
+//!
+//! No function here unwinds or aborts. This crate serves `cotangent` alone, and has no stable
+//! interface of its own.
 
+mod block;
+mod buffers;
+mod context;
+#[cfg(all(unix, feature = "guard-pages"))]
+mod guard;
 pub mod math;
+mod pool;
+mod product;
+mod share;
 
-/// The memory and the error state of one thread's calls.
-#[derive(Default)]
-pub struct Context {}
+pub use block::Header;
+pub use buffers::{allocate, copy, duplicate, fill, grow, release};
+pub use context::{Context, default_memory_limit};
+#[cfg(all(unix, feature = "guard-pages"))]
+pub use guard::GuardPages;
+pub use product::{Product, multiply};
+pub use share::{Task, Total, share};

@@ -1,5 +1,11 @@
 //! The functions of real numbers that no processor has an instruction for.
 
+mod normal;
+mod polygamma;
+mod scalar;
+
+pub use scalar::powi;
+
 /// A function of one `f64`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs, reason = "the usual names of mathematics")]
@@ -60,6 +66,14 @@ pub enum Level {
 impl Level {
     /// The highest level that this processor has.
     pub fn host() -> Self {
+        #[cfg(target_arch = "x86_64")]
+        {
+            use std::arch::is_x86_feature_detected as has;
+            if has!("avx2") && has!("fma") {
+                let wider = has!("avx512f") && has!("avx512dq") && has!("avx512vl");
+                return if wider { Self::Avx512 } else { Self::Avx2 };
+            }
+        }
         Self::Baseline
     }
 }

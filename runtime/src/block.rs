@@ -1,0 +1,106 @@
+//! One buffer's header, and its memory from the system.
+
+use std::alloc::{self, Layout};
+use std::ptr::null_mut;
+
+const ALIGNMENT: usize = 64;
+const PAGE: usize = 4096;
+/// The allocator starts large blocks at one offset in a page, where they would share cache sets.
+const STAGGER_FROM: usize = 32 << 10;
+
+/// The owner of a buffer. Generated code knows its first two fields.
+#[repr(C)]
+pub struct Header {
+    /// Not atomic: a buffer belongs to one thread at a time.
+    pub references: u64,
+    /// The first element, aligned to 64 bytes unless guard pages are on.
+    pub data: *mut u8,
+    /// The neighbours in the ring of live buffers. A free list uses only `next`.
+    pub(crate) previous: *mut Header,
+    pub(crate) next: *mut Header,
+    pub(crate) elements: usize,
+    pub(crate) element_bytes: usize,
+    /// The bytes that `data` has room for.
+    pub(crate) capacity: usize,
+    pub(crate) class: u8,
+    pub(crate) nested: bool,
+}
+
+const _: () = assert!(size_of::<Header>() <= ALIGNMENT);
+
+impl Header {
+    pub(crate) fn new(data: *mut u8, capacity: usize, class: u8) -> Self {
+        Self {
+            references: 0,
+            data,
+            previous: null_mut(),
+            next: null_mut(),
+            elements: 0,
+            element_bytes: 0,
+            capacity,
+            class,
+            nested: false,
+        }
+    }
+}
+
+/// The size class of a request, and that class's capacity. There are four classes to a doubling.
+#[inline]
+pub(crate) fn size_class(bytes: usize) -> (u8, usize) {
+    let last = bytes.saturating_sub(1);
+    let shift = (last | 256).ilog2() - 2;
+    let steps = last >> shift;
+    let class = (shift as usize - 6) * 4 + steps;
+    (class as u8, (steps + 1).saturating_mul(1 << shift))
+}
+
+fn slack(capacity: usize) -> usize {
+    if capacity < STAGGER_FROM { 0 } else { PAGE }
+}
+
+/// The bytes that a block takes from the system.
+pub(crate) fn footprint(capacity: usize) -> usize {
+    capacity.saturating_add(ALIGNMENT + slack(capacity))
+}
+
+fn layout(capacity: usize) -> Option<Layout> {
+    Layout::from_size_align(footprint(capacity), ALIGNMENT).ok()
+}
+
+/// A new block, unless the system refuses. Blocks with successive `serial`s are staggered.
+pub(crate) fn create(class: u8, capacity: usize, serial: usize) -> Option<*mut Header> {
+    // SAFETY: the size is not zero, as it includes the header.
+    let start = unsafe { alloc::alloc(layout(capacity)?) };
+    if start.is_null() {
+        return None;
+    }
+    let mut data = start.wrapping_add(ALIGNMENT);
+    if slack(capacity) != 0 {
+        let offset = serial.wrapping_mul(9 * ALIGNMENT);
+        data = data.wrapping_add(offset.wrapping_sub(data.addr()) % PAGE);
+    }
+    #[cfg(target_os = "linux")]
+    advise_huge_pages(data, capacity);
+    let header = start.cast::<Header>();
+    // SAFETY: the block starts with aligned room for a header.
+    unsafe { header.write(Header::new(data, capacity, class)) };
+    Some(header)
+}
+
+/// # Safety
+/// `header` is from [`create`], and is not used again.
+pub(crate) unsafe fn destroy(header: *mut Header) {
+    // SAFETY: `create` allocated the block with this very layout.
+    unsafe { alloc::dealloc(header.cast(), layout((*header).capacity).unwrap_unchecked()) }
+}
+
+#[cfg(target_os = "linux")]
+fn advise_huge_pages(data: *mut u8, capacity: usize) {
+    const HUGE_PAGE: usize = 2 << 20;
+    if capacity >= 2 * HUGE_PAGE {
+        let skipped = data.addr().wrapping_neg() % HUGE_PAGE;
+        let length = (capacity - skipped) / HUGE_PAGE * HUGE_PAGE;
+        // SAFETY: the range lies in the block, and the advice changes no contents.
+        unsafe { libc::madvise(data.add(skipped).cast(), length, libc::MADV_HUGEPAGE) };
+    }
+}

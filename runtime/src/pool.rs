@@ -1,0 +1,158 @@
+//! Free lists by size class, under a limit on the memory held.
+
+use std::ptr::null_mut;
+
+use crate::block::{self, Header};
+#[cfg(all(unix, feature = "guard-pages"))]
+use crate::guard::{self, GuardPages};
+
+/// So many references that no call can release them all, or see the count at 1.
+const IMMORTAL: u64 = 1 << 62;
+
+pub(crate) struct Pool {
+    /// The owner of borrowed memory, which also anchors the ring of live buffers.
+    pub anchor: *mut Header,
+    pub limit: usize,
+    /// The footprint of every block, live or free.
+    pub held_bytes: usize,
+    pub live_bytes: usize,
+    pub peak_bytes: usize,
+    pub served: u64,
+    created: usize,
+    #[cfg(all(unix, feature = "guard-pages"))]
+    pub guard_pages: GuardPages,
+    free: Box<[*mut Header; 256]>,
+}
+
+impl Pool {
+    pub fn new(limit: usize) -> Self {
+        let anchor = Box::into_raw(Box::new(Header::new(null_mut(), 0, 0)));
+        // SAFETY: the header was just made.
+        unsafe {
+            (*anchor).references = IMMORTAL;
+            (*anchor).previous = anchor;
+            (*anchor).next = anchor;
+        }
+        Self {
+            anchor,
+            limit,
+            held_bytes: 0,
+            live_bytes: 0,
+            peak_bytes: 0,
+            served: 0,
+            created: 0,
+            #[cfg(all(unix, feature = "guard-pages"))]
+            guard_pages: GuardPages::Off,
+            free: Box::new([null_mut(); 256]),
+        }
+    }
+
+    /// A live buffer with one reference, if a free list has one.
+    #[inline(always)]
+    pub fn reuse(&mut self, bytes: usize) -> Option<*mut Header> {
+        let list = &mut self.free[usize::from(block::size_class(bytes).0)];
+        let header = *list;
+        // SAFETY: a free list holds valid headers.
+        *list = unsafe { header.as_ref() }?.next;
+        Some(self.enlist(header))
+    }
+
+    /// A live buffer with one reference from the system, unless that or the limit refuses.
+    pub fn create(&mut self, bytes: usize) -> Option<*mut Header> {
+        let header = self.new_block(bytes).or_else(|| {
+            self.trim();
+            self.new_block(bytes)
+        })?;
+        // SAFETY: the header was just made.
+        self.held_bytes += block::footprint(unsafe { (*header).capacity });
+        self.created += 1;
+        Some(self.enlist(header))
+    }
+
+    fn new_block(&self, bytes: usize) -> Option<*mut Header> {
+        let (class, capacity) = block::size_class(bytes);
+        if block::footprint(capacity) > self.limit.saturating_sub(self.held_bytes) {
+            return None;
+        }
+        #[cfg(all(unix, feature = "guard-pages"))]
+        if self.guard_pages != GuardPages::Off {
+            return guard::create(self.guard_pages, bytes);
+        }
+        block::create(class, capacity, self.created)
+    }
+
+    #[inline(always)]
+    fn enlist(&mut self, header: *mut Header) -> *mut Header {
+        // SAFETY: the header is valid and in no list, and the ring holds valid headers.
+        unsafe {
+            let first = (*self.anchor).next;
+            (*header).references = 1;
+            (*header).previous = self.anchor;
+            (*header).next = first;
+            (*first).previous = header;
+            (*self.anchor).next = header;
+            self.live_bytes += (*header).capacity;
+        }
+        self.peak_bytes = self.peak_bytes.max(self.live_bytes);
+        self.served += 1;
+        header
+    }
+
+    /// Takes a buffer back, whatever its count and contents.
+    ///
+    /// # Safety
+    /// `header` is live in this pool.
+    #[inline(always)]
+    pub unsafe fn recycle(&mut self, header: *mut Header) {
+        // SAFETY: the header and its neighbours are in the ring.
+        unsafe {
+            let (previous, next) = ((*header).previous, (*header).next);
+            (*previous).next = next;
+            (*next).previous = previous;
+            self.live_bytes -= (*header).capacity;
+            #[cfg(all(unix, feature = "guard-pages"))]
+            if (*header).class == guard::CLASS {
+                self.held_bytes -= block::footprint((*header).capacity);
+                return guard::destroy(header);
+            }
+            let list = &mut self.free[usize::from((*header).class)];
+            (*header).next = *list;
+            *list = header;
+        }
+    }
+
+    /// Takes every live buffer back.
+    #[inline]
+    pub fn reset(&mut self) {
+        // SAFETY: the anchor lives as long as the pool, and the rest of its ring is live.
+        unsafe {
+            (*self.anchor).references = IMMORTAL;
+            while (*self.anchor).next != self.anchor {
+                self.recycle((*self.anchor).next);
+            }
+        }
+    }
+
+    /// Gives every free block back to the system.
+    pub fn trim(&mut self) {
+        for list in self.free.iter_mut() {
+            while !list.is_null() {
+                // SAFETY: a free list holds blocks that nothing else refers to.
+                unsafe {
+                    let header = std::mem::replace(list, (**list).next);
+                    self.held_bytes -= block::footprint((*header).capacity);
+                    block::destroy(header);
+                }
+            }
+        }
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        self.reset();
+        self.trim();
+        // SAFETY: `new` made the anchor as a box.
+        drop(unsafe { Box::from_raw(self.anchor) });
+    }
+}

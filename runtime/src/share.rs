@@ -1,0 +1,218 @@
+//! Shares a loop's trips among threads, with results that do not depend on their timing.
+
+use std::ops::Range;
+use std::ptr::null_mut;
+use std::slice;
+
+use rayon::prelude::*;
+use smallvec::SmallVec;
+
+use crate::{Context, allocate, fill};
+
+/// With fewer operations than this, waking the threads costs more than they save.
+const LEAST_WORK: u64 = 400_000;
+/// What an element of a private total costs to clear and add in, in operations.
+const WORK_PER_PRIVATE_ELEMENT: u64 = 8;
+/// Chunks start at multiples of this, so that only the last has a partial vector.
+const LANES: u64 = 8;
+
+/// Runs the trips `from..to` of a loop, and gives 0 or the status of a failure.
+///
+/// It only adds to `sums` and `totals`, and nothing that it allocates outlives it. Counts are not
+/// atomic, so it must neither retain nor release an owner that it finds through `environment`.
+pub type Task = unsafe extern "C" fn(
+    context: *mut Context,
+    environment: *const u64,
+    from: u64,
+    to: u64,
+    totals: *const *mut f64,
+    sums: *mut f64,
+) -> u64;
+
+/// An accumulator that any trip may add to.
+#[repr(C)]
+pub struct Total {
+    /// The first element.
+    pub data: *mut f64,
+    /// How many there are.
+    pub elements: u64,
+}
+
+/// One thread's part of a loop. It is kept between loops for its context's free buffers.
+#[repr(align(128))]
+pub(crate) struct Chunk {
+    pub context: Context,
+    trips: Range<u64>,
+    totals: Vec<*mut f64>,
+    sums: *mut f64,
+    status: u64,
+}
+
+// SAFETY: the pointers lead to memory that only this chunk uses while a loop runs.
+unsafe impl Send for Chunk {}
+
+/// A loop, as its caller describes it.
+struct Job<'a> {
+    task: Task,
+    environment: *const u64,
+    totals: &'a [Total],
+    sums: Total,
+}
+
+// SAFETY: tasks only read the environment, and only the first chunk writes the totals and sums.
+unsafe impl Sync for Job<'_> {}
+
+/// Runs `task` over `0..count`, on the context's threads if `work` operations are worth it. Gives
+/// the status of the first chunk that fails, with its `values` in the context, or else 0.
+///
+/// # Safety
+/// `context` is as for [`allocate`]. The totals and sums are valid at their sizes, and `task` is
+/// safe to run on disjoint ranges at once.
+pub unsafe extern "C" fn share(
+    context: *mut Context,
+    task: Task,
+    environment: *const u64,
+    count: u64,
+    work: u64,
+    totals: *const Total,
+    total_count: u64,
+    sums: *mut f64,
+    sum_count: u64,
+) -> u64 {
+    // SAFETY: the caller vouches for every pointer and for the task.
+    unsafe {
+        let job = Job {
+            task,
+            environment,
+            totals: elements(totals, total_count),
+            sums: Total {
+                data: sums,
+                elements: sum_count,
+            },
+        };
+        if work >= LEAST_WORK
+            && let Some(status) = job.run_shared(&mut *context, count, work)
+        {
+            return status;
+        }
+        let totals: SmallVec<[_; 64]> = job.totals.iter().map(|total| total.data).collect();
+        task(context, environment, 0, count, totals.as_ptr(), sums)
+    }
+}
+
+/// As `slice::from_raw_parts`, but an empty range may have any address.
+unsafe fn elements<'a, T>(data: *const T, count: u64) -> &'a [T] {
+    match count {
+        0 => &[],
+        // SAFETY: the caller has so many elements.
+        _ => unsafe { slice::from_raw_parts(data, count as usize) },
+    }
+}
+
+impl Job<'_> {
+    /// `None`, with nothing run, if sharing is not worth while or lacks the memory.
+    unsafe fn run_shared(&self, parent: &mut Context, count: u64, work: u64) -> Option<u64> {
+        let threads = parent.threads.as_ref()?.current_num_threads() as u64;
+        let private: u64 = self.totals.iter().map(|total| total.elements).sum();
+        let blocks = count.div_ceil(LANES);
+        let affordable = work / (private * WORK_PER_PRIVATE_ELEMENT).max(1);
+        let parts = threads.min(blocks).min(affordable) as usize;
+        if parts < 2 {
+            return None;
+        }
+        let threads = parent.threads.clone()?;
+        let mut kept = std::mem::take(&mut parent.chunks);
+        kept.resize_with(kept.len().max(parts), Chunk::new);
+        let chunks = &mut kept[..parts];
+        let boundary = |k: usize| {
+            let block = u128::from(blocks) * k as u128 / parts as u128;
+            (block as u64).saturating_mul(LANES).min(count)
+        };
+        let ready = chunks.iter_mut().enumerate().all(|(k, chunk)| {
+            chunk.inherit(parent, parts);
+            chunk.trips = boundary(k)..boundary(k + 1);
+            chunk.find_room(self, k == 0).is_some()
+        });
+        let status = ready.then(|| {
+            // SAFETY: each chunk has its own trips, context, totals and sums.
+            let run = |(k, chunk): (usize, &mut Chunk)| unsafe { chunk.run(self, k == 0) };
+            threads.install(|| chunks.par_iter_mut().enumerate().for_each(run));
+            if let Some(failed) = chunks.iter().find(|chunk| chunk.status != 0) {
+                parent.values = failed.context.values;
+                return failed.status;
+            }
+            // SAFETY: every task has ended, and the private buffers are still live.
+            (chunks[1..].iter()).for_each(|chunk| unsafe { chunk.add_in(self) });
+            0
+        });
+        chunks.iter_mut().for_each(|chunk| chunk.context.reset());
+        parent.chunks = kept;
+        status
+    }
+}
+
+impl Chunk {
+    fn new() -> Self {
+        Self {
+            context: Context::default(),
+            trips: 0..0,
+            totals: Vec::new(),
+            sums: null_mut(),
+            status: 0,
+        }
+    }
+
+    /// Takes the parent's settings, and an equal part of the memory that it has left.
+    fn inherit(&mut self, parent: &Context, parts: usize) {
+        let left = parent.memory_limit().saturating_sub(parent.live_bytes());
+        self.context.set_memory_limit(left / parts);
+        (self.context).set_interrupt_flag(parent.interrupt_flag().clone());
+        #[cfg(all(unix, feature = "guard-pages"))]
+        {
+            self.context.pool.guard_pages = parent.pool.guard_pages;
+        }
+    }
+
+    /// Chooses where to add: the first chunk adds to the real totals and sums.
+    fn find_room(&mut self, job: &Job, is_first: bool) -> Option<()> {
+        let mut room = |real: &Total| {
+            if is_first {
+                return Some(real.data);
+            }
+            // SAFETY: the context is this chunk's own, and a header that is not null is valid.
+            let header = unsafe { allocate(&mut self.context, real.elements, 8, 0).as_ref() };
+            Some(header?.data.cast())
+        };
+        self.totals.clear();
+        for total in job.totals {
+            self.totals.push(room(total)?);
+        }
+        self.sums = room(&job.sums)?;
+        Some(())
+    }
+
+    /// Each of this chunk's places to add, with the real one.
+    fn places<'a>(&self, job: &'a Job) -> impl Iterator<Item = (*mut f64, &'a Total)> {
+        let totals = self.totals.iter().copied().zip(job.totals);
+        totals.chain([(self.sums, &job.sums)])
+    }
+
+    unsafe fn run(&mut self, job: &Job, is_first: bool) {
+        let Range { start, end } = self.trips;
+        // SAFETY: `find_room` sized the buffers, and the caller of `share` vouches for the task.
+        unsafe {
+            if !is_first {
+                (self.places(job)).for_each(|(own, real)| fill(own, real.elements, -0.0));
+            }
+            let (context, totals) = (&raw mut self.context, self.totals.as_ptr());
+            self.status = (job.task)(context, job.environment, start, end, totals, self.sums);
+        }
+    }
+
+    unsafe fn add_in(&self, job: &Job) {
+        for (own, real) in self.places(job) {
+            // SAFETY: both buffers have `real.elements` elements.
+            (0..real.elements as usize).for_each(|k| unsafe { *real.data.add(k) += *own.add(k) });
+        }
+    }
+}
