@@ -1,7 +1,9 @@
 //! Compiles the derivatives of array programs to native code at run time.
 
+mod builder;
 mod error;
 mod ir;
+mod limits;
 mod lower;
 mod pipeline;
 mod settings;

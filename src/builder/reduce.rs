@@ -1,0 +1,269 @@
+//! Reductions of whole arrays, and along the innermost axis.
+
+use super::function::Lambda;
+use super::scalar::{Domain, whole, wide, widen};
+use super::{BinaryOp, Builder, Term, Ty};
+use crate::error::Result;
+use crate::ir::{Binary, Failure, Function, Literal, Output, Prim, Scalar, Unary, Var};
+
+/// How many runs of a long vector `fold_inner` folds side by side.
+const CHUNKS: i64 = 8;
+const SHORTEST_CHUNKED: i64 = 64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extreme {
+    Maximum,
+    Minimum,
+}
+
+impl Extreme {
+    fn search(self) -> Output {
+        match self {
+            Self::Maximum => Output::ArgMax,
+            Self::Minimum => Output::ArgMin,
+        }
+    }
+
+    fn of_nothing(self, scalar: Scalar) -> Literal {
+        let [lowest, highest] = match scalar {
+            Scalar::F32 => [f32::NEG_INFINITY, f32::INFINITY].map(Literal::from),
+            Scalar::I64 => [i64::MIN, i64::MAX].map(Literal::from),
+            Scalar::I32 => [i32::MIN, i32::MAX].map(Literal::from),
+            _ => [f64::NEG_INFINITY, f64::INFINITY].map(Literal::from),
+        };
+        match self {
+            Self::Maximum => lowest,
+            Self::Minimum => highest,
+        }
+    }
+}
+
+type Summand<'a> = &'a mut dyn FnMut(&[Var]) -> Result<Var>;
+
+impl Builder {
+    /// A loop that makes one scalar from a scalar a trip.
+    pub(super) fn reduce(
+        &self,
+        count: Var,
+        output: Output,
+        value: impl FnOnce(Var) -> Result<Var>,
+    ) -> Result<Var> {
+        let (leaves, _) = self.gather(count, output, |i| {
+            let value = value(i)?;
+            Ok(Term::scalar(self.emit(|e| e.ty(value).scalar()), value))
+        })?;
+        Ok(leaves[0])
+    }
+
+    /// Nested reductions over every index of these sizes.
+    fn reduce_over(&self, dims: &[Var], output: &Output, value: Summand) -> Result<Var> {
+        let Some((&count, rest)) = dims.split_first() else {
+            return value(&[]);
+        };
+        self.reduce(count, output.clone(), |i| {
+            self.reduce_over(rest, output, &mut |more| value(&[&[i], more].concat()))
+        })
+    }
+
+    /// The sum of summands of the wide type of `scalar`, in that type.
+    pub(super) fn sum_over(&self, dims: &[Var], scalar: Scalar, summand: Summand) -> Result<Var> {
+        let zero = self.literal(Literal::zero(wide(scalar)));
+        self.reduce_over(dims, &Output::Sum(zero), summand)
+    }
+
+    /// A scalar element, in its wide type.
+    pub(super) fn read_wide(&self, array: &Term, indices: &[Var]) -> Var {
+        let element = self.read(array, indices).var();
+        self.emit(|e| widen(e, element))
+    }
+
+    pub(super) fn narrow(&self, scalar: Scalar, value: Var) -> Result<Term> {
+        let value = self.emit(|e| e.cast(scalar, value));
+        self.term(Ty::Scalar(scalar), vec![value])
+    }
+
+    fn numbers(&self, what: &str, domain: Domain, array: &Term) -> Result<(Scalar, Vec<Var>)> {
+        let dims = self.array_dims(what, array)?;
+        Ok((self.scalar_of(what, domain, array)?, dims))
+    }
+
+    pub fn sum(&self, array: &Term) -> Result<Term> {
+        let (scalar, dims) = self.numbers("`sum`", Domain::Numbers, array)?;
+        let total = self.sum_over(&dims, scalar, &mut |at| Ok(self.read_wide(array, at)))?;
+        self.narrow(scalar, total)
+    }
+
+    pub fn product(&self, array: &Term) -> Result<Term> {
+        let (scalar, dims) = self.numbers("`product`", Domain::Numbers, array)?;
+        self.carry_over(
+            &dims,
+            &self.constant(whole(scalar, 1)),
+            &mut |product, at| self.binary(BinaryOp::Mul, &product, &self.read(array, at)),
+        )
+    }
+
+    /// `maximum` or `minimum`.
+    pub fn extreme(&self, which: Extreme, array: &Term) -> Result<Term> {
+        let (_, dims) = self.numbers("`maximum` or `minimum`", Domain::Numbers, array)?;
+        self.extreme_within(which, array, &dims, &[])
+    }
+
+    /// The extreme of the part of the array at `outer`. The winner is read again by its index, so
+    /// that only it gets a derivative.
+    fn extreme_within(
+        &self,
+        which: Extreme,
+        array: &Term,
+        dims: &[Var],
+        outer: &[Var],
+    ) -> Result<Term> {
+        let Some(&count) = dims.get(outer.len()) else {
+            return Ok(self.read(array, outer));
+        };
+        let candidate = |i| self.extreme_within(which, array, dims, &[outer, &[i]].concat());
+        let winner = self.reduce(count, which.search(), |i| {
+            let value = candidate(i)?.var();
+            Ok(self.emit(|e| widen(e, value)))
+        })?;
+        let scalar = self.emit(|e| e.ty(array.var()).scalar());
+        let any = self.operate(Binary::Lt, self.literal(0i64), count);
+        self.branch_on(
+            any,
+            || candidate(winner),
+            || Ok(self.constant(which.of_nothing(scalar))),
+        )
+    }
+
+    /// `argmax` or `argmin`.
+    pub fn arg_extreme(&self, which: Extreme, vector: &Term) -> Result<Term> {
+        let what = "`argmax` or `argmin`";
+        let [count] = self.dims_of_rank(what, vector)?;
+        self.scalar_of(what, Domain::Numbers, vector)?;
+        self.check(Failure::EmptySearch, self.literal(0i64), count);
+        let winner = self.reduce(count, which.search(), |i| Ok(self.read_wide(vector, &[i])))?;
+        Ok(Term::int(winner))
+    }
+
+    pub fn sum_inner(&self, array: &Term) -> Result<Term> {
+        let (scalar, _) = self.numbers("`sum_inner`", Domain::Numbers, array)?;
+        self.sum_rows(array, scalar, self.literal(Literal::zero(scalar)))
+    }
+
+    fn sum_rows(&self, array: &Term, scalar: Scalar, init: Var) -> Result<Term> {
+        let dims = self.dims(array);
+        let (outer, inner) = dims.split_at(dims.len() - 1);
+        let init = self.emit(|e| widen(e, init));
+        self.tabulate(outer, &mut |row| {
+            let element = |j| Ok(self.read_wide(array, &[row, &[j]].concat()));
+            self.narrow(scalar, self.reduce(inner[0], Output::Sum(init), element)?)
+        })
+    }
+
+    /// `maximum_inner` or `minimum_inner`.
+    pub fn extreme_inner(&self, which: Extreme, array: &Term) -> Result<Term> {
+        let (_, dims) =
+            self.numbers("`maximum_inner` or `minimum_inner`", Domain::Numbers, array)?;
+        self.tabulate(&dims[..dims.len() - 1], &mut |row| {
+            self.extreme_within(which, array, &dims, row)
+        })
+    }
+
+    /// Also `fold_inner_commutative`: the grouping keeps the order, so it suits both.
+    pub fn fold_inner(
+        &self,
+        array: &Term,
+        init: &Term,
+        mut combine: impl FnMut(Term, Term) -> Result<Term>,
+    ) -> Result<Term> {
+        let dims = self.array_dims("`fold_inner`", array)?;
+        let element = array.ty.element();
+        self.expect("the initial value of `fold_inner`", element, init)?;
+        let (x, y) = (self.parameter(element), self.parameter(element));
+        let params = [&x.leaves[..], &y.leaves].concat();
+        let (region, result) = self.enclose(params, || combine(x, y))?;
+        self.expect_state(element, &result)?;
+        let operator = Lambda { region, result };
+        if let Some(scalar) = self.added_scalar(&operator) {
+            return self.sum_rows(array, scalar, init.var());
+        }
+        let fold = |init: &Term, count: Var, element: &dyn Fn(Var) -> Term| {
+            self.carry(count, init, |total, j| {
+                self.inline(&operator, &[total.leaves, element(j).leaves].concat())
+            })
+        };
+        let (outer, count) = (&dims[..dims.len() - 1], dims[dims.len() - 1]);
+        if !outer.is_empty() || element.holds_arrays() {
+            return self.tabulate(outer, &mut |row| {
+                fold(init, count, &|j| self.read(array, &[row, &[j]].concat()))
+            });
+        }
+
+        // One vector has no rows to spread over lanes, so it is cut into runs.
+        let [zero, one, most, shortest] = [0, 1, CHUNKS, SHORTEST_CHUNKED].map(|n| self.literal(n));
+        let chunks = self.select(self.operate(Binary::Lt, count, shortest), zero, most);
+        let length = self.operate(Binary::Div, count, most);
+        let after = |start: Var, j: Var| self.read(array, &[self.operate(Binary::Add, start, j)]);
+        let runs = self.tabulate(&[chunks], &mut |chunk| {
+            let start = self.operate(Binary::Mul, chunk[0], length);
+            let second = self.operate(Binary::Add, start, one);
+            let rest = self.operate(Binary::Sub, length, one);
+            fold(&self.read(array, &[start]), rest, &|j| after(second, j))
+        })?;
+        let total = fold(init, chunks, &|chunk| self.read(&runs, &[chunk]))?;
+        let done = self.operate(Binary::Mul, chunks, length);
+        fold(&total, self.operate(Binary::Sub, count, done), &|j| {
+            after(done, j)
+        })
+    }
+
+    /// The scalar type, if the operator does nothing but add its two parameters.
+    fn added_scalar(&self, operator: &Lambda) -> Option<Scalar> {
+        let (scalar, region) = (operator.result.as_scalar()?, &operator.region);
+        let defined = |var: Var| region.stmts.iter().find(|s| s.results[..] == [var])?.prim();
+        let before_cast = |var: Var, to: Scalar| match defined(var) {
+            _ if wide(scalar) == scalar => Some(var),
+            Some((Prim::Cast(cast), &[source])) if *cast == to => Some(source),
+            _ => None,
+        };
+        let (Prim::Binary(Binary::Add), &[a, b]) =
+            defined(before_cast(region.results[0], scalar)?)?
+        else {
+            return None;
+        };
+        let (a, b) = (before_cast(a, wide(scalar))?, before_cast(b, wide(scalar))?);
+        let only_adds = region.stmts.len() == if wide(scalar) == scalar { 1 } else { 4 };
+        (only_adds && (region.params == [a, b] || region.params == [b, a])).then_some(scalar)
+    }
+
+    pub fn norm(&self, array: &Term) -> Result<Term> {
+        let (scalar, dims) = self.numbers("`norm`", Domain::Floats, array)?;
+        let squares = self.sum_over(&dims, scalar, &mut |at| {
+            let x = self.read_wide(array, at);
+            Ok(self.operate(Binary::Mul, x, x))
+        })?;
+        let is_zero = self.operate(Binary::Eq, squares, self.literal(0.0));
+        let root = || self.narrow(scalar, self.emit(|e| e.unary(Unary::Sqrt, squares)));
+        self.branch_on(is_zero, || Ok(self.constant(Literal::zero(scalar))), root)
+    }
+
+    pub fn logsumexp(&self, array: &Term) -> Result<Term> {
+        let (scalar, dims) = self.numbers("`logsumexp`", Domain::Floats, array)?;
+        let call = |function, x| self.emit(|e| e.unary(Unary::Call(function), x));
+        let [zero, one, infinity, lowest] =
+            [0.0, 1.0, f64::INFINITY, f64::NEG_INFINITY].map(|x| self.literal(x));
+        let largest = self.reduce_over(&dims, &Output::Max, &mut |at| {
+            let x = self.read_wide(array, at);
+            Ok(self.emit(|e| e.prim(Prim::StopGradient, &[x])))
+        })?;
+        let magnitude = self.emit(|e| e.unary(Unary::Abs, largest));
+        let shift = self.select(self.operate(Binary::Lt, magnitude, infinity), largest, zero);
+        let total = self.sum_over(&dims, scalar, &mut |at| {
+            let shifted = self.operate(Binary::Sub, self.read_wide(array, at), shift);
+            Ok(call(Function::Exp, shifted))
+        })?;
+        // Where every term is 0, the logarithm of 1 keeps the gradient at 0 rather than NaN.
+        let pad = self.select(self.operate(Binary::Eq, largest, lowest), one, zero);
+        let log = call(Function::Log, self.operate(Binary::Add, total, pad));
+        self.narrow(scalar, self.operate(Binary::Add, log, largest))
+    }
+}
