@@ -2,6 +2,7 @@
 
 mod builder;
 mod error;
+mod interp;
 mod ir;
 mod limits;
 mod lower;

@@ -1,0 +1,93 @@
+//! The reference interpreter. It runs a program at any stage, once no derivative is left to take.
+
+mod accumulator;
+mod array;
+mod convert;
+mod liveness;
+mod loops;
+mod machine;
+mod memory;
+mod prims;
+mod provenance;
+mod scalar;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+pub use scalar::scalar;
+
+use crate::ir::{Datum, Failure, Fault, Position, Program};
+use machine::Machine;
+use provenance::Origin;
+
+#[derive(Clone, Debug)]
+pub struct Limits {
+    /// The most bytes in live arrays, apart from arguments and constants. Any scalar takes a word.
+    pub memory: usize,
+    /// Read before each trip of a loop.
+    pub interrupted: Arc<AtomicBool>,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            memory: cotangent_runtime::default_memory_limit(),
+            interrupted: Arc::default(),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    pub results: Vec<Datum>,
+    /// A statement costs 1, and an array that is filled or copied costs its length.
+    pub steps: u64,
+}
+
+/// Runs a program on arguments of its parameters' types.
+pub fn run(program: &Program, args: Vec<Datum>, limits: &Limits) -> Result<Outcome, Fault> {
+    let mut machine = Machine::<()>::new(&program.vars, limits);
+    let values = machine.call(&program.body, args)?;
+    let results = convert::export(&values, limits.memory).map_err(|stop| machine.locate(*stop))?;
+    let steps = machine.memory.steps();
+    Ok(Outcome { results, steps })
+}
+
+/// The statement that made the first NaN or infinity to reach the results, and what it made.
+///
+/// One that an argument or a constant holds is put down to the statement that reads it, so there
+/// is no answer if it reaches the results without being read.
+pub fn first_non_finite(
+    program: &Program,
+    args: Vec<Datum>,
+    limits: &Limits,
+) -> Result<Option<(Position, f64)>, Fault> {
+    let mut machine = Machine::<Option<Origin>>::new(&program.vars, limits);
+    let values = machine.call(&program.body, args)?;
+    let first = values.iter().filter_map(provenance::first_origin);
+    let first = first.min_by_key(|origin| origin.step);
+    Ok(first.map(|origin| (origin.at, origin.value)))
+}
+
+/// A failure on its way out. The machine knows its position.
+struct Stop(Failure, [i64; 2]);
+
+type Fallible<T> = Result<T, Box<Stop>>;
+
+#[cold]
+fn stop(failure: Failure, a: i64, b: i64) -> Box<Stop> {
+    Box::new(Stop(failure, [a, b]))
+}
+
+#[inline]
+fn check(failure: &Failure, a: i64, b: i64) -> Fallible<()> {
+    if failure.test().passes(a, b) {
+        return Ok(());
+    }
+    Err(stop(failure.clone(), a, b))
+}
+
+/// A count as a failure reports it.
+fn saturate(count: usize) -> i64 {
+    count.try_into().unwrap_or(i64::MAX)
+}
