@@ -130,6 +130,17 @@ impl Emitter {
         self.emit(Op::If(condition, Box::new([then, otherwise])))
     }
 
+    /// Makes one side of a branch yield a variable of its own too, and the other a placeholder.
+    /// Gives a variable for the new result, which the caller adds to the statement's.
+    pub fn export(&mut self, sides: &mut [Region; 2], side: usize, var: Var) -> Var {
+        let ty = self.ty(var).clone();
+        let placeholder = self.region(|e| vec![e.placeholder(&ty)]);
+        sides[side].results.push(var);
+        sides[1 - side].stmts.extend(placeholder.stmts);
+        sides[1 - side].results.extend(placeholder.results);
+        self.vars.fresh(ty)
+    }
+
     pub fn repeat(&mut self, trips: Trips, outputs: Vec<Output>, body: Region) -> VarList {
         self.emit(Op::Loop(Box::new(Loop {
             trips,

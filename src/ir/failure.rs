@@ -53,6 +53,10 @@ impl Test {
 }
 
 impl Failure {
+    pub fn stacked_rows() -> Self {
+        Self::Sizes("the rows of a rectangular array".into())
+    }
+
     pub fn test(&self) -> Test {
         match self {
             Self::Index | Self::EmptySearch => Test::Within,

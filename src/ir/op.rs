@@ -82,7 +82,7 @@ pub enum Prim {
     Empty(Type),
     /// `(elements...)`: an array of rank 1, from at least one element.
     Pack,
-    /// `(value, sizes...)`: an array of one `f64`. A negative size counts as 0.
+    /// `(value, sizes...)`: an array of one `f64` that has no derivative. A negative size counts as 0.
     Fill,
     /// `(array)`: the size of an axis.
     Dim(usize),
@@ -124,6 +124,23 @@ impl Prim {
     pub fn is_monoid(&self) -> bool {
         use Prim::*;
         matches!(self, Zero | Plus | Scale | Inject | Total | IsPresent)
+    }
+
+    /// Whether this only moves floats about, so that it is its own forward derivative.
+    pub fn is_structural(&self) -> bool {
+        use Prim::*;
+        self.is_view() || matches!(self, Select | Pack | Update | Open | Close)
+    }
+
+    /// Whether this calls a function of the runtime for its number.
+    pub fn is_call(&self) -> bool {
+        matches!(self, Self::Unary(Unary::Call(_)) | Self::Binary(Binary::Call(_)))
+    }
+
+    /// Whether this takes a few instructions, and neither calls nor fills an array.
+    pub fn is_cheap(&self) -> bool {
+        use Prim::*;
+        !self.is_call() && !matches!(self, Fill | Update | Open | Accumulate | Close)
     }
 
     /// Whether a result that is not a scalar shares the memory of the first operand.

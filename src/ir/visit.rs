@@ -113,6 +113,20 @@ impl Stmt {
         size
     }
 
+    /// Whether this is made of cheap operations only, with no loop but those that build arrays.
+    pub fn is_cheap(&self) -> bool {
+        self.is_made_of(Prim::is_cheap)
+    }
+
+    pub fn is_made_of(&self, allowed: impl Fn(&Prim) -> bool) -> bool {
+        !self.any(&mut |stmt| match &stmt.op {
+            Op::Prim(prim, _) => !allowed(prim),
+            Op::If(..) => false,
+            Op::Loop(looped) => !looped.outputs.iter().all(Output::is_array),
+            _ => true,
+        })
+    }
+
     pub fn prim(&self) -> Option<(&Prim, &[Var])> {
         match &self.op {
             Op::Prim(prim, args) => Some((prim, args)),

@@ -1,0 +1,126 @@
+//! Differentiation: replaces the innermost `Derive` operations with code that computes them.
+//!
+//! Both modes take the core operations as well as the source ones, so their results can be
+//! differentiated again.
+
+mod forward;
+mod reverse;
+mod rules;
+mod selection;
+
+pub use selection::resolve_selections;
+
+use crate::analysis::{Activity, Shapes};
+use crate::ir::*;
+use crate::pipeline::Rejection;
+
+fn is_derivative(stmt: &Stmt) -> bool {
+    matches!(stmt.op, Op::Derive(_))
+}
+
+pub fn has_derivatives(program: &Program) -> bool {
+    program.body.any(&mut is_derivative)
+}
+
+/// `shapes` must describe this very program, dead code included.
+pub fn differentiate(program: Program, shapes: &Shapes) -> Result<Program, Rejection> {
+    let Program { vars, mut body } = program;
+    let mut e = Emitter::new(vars);
+    let mut renamer = Renamer::default();
+    expand(&mut e, &mut body, shapes, &mut renamer)?;
+    body.substitute(&mut |mut var| {
+        while let Some(&other) = renamer.0.get(&var) {
+            var = other;
+        }
+        var
+    });
+    let vars = e.vars;
+    Ok(Program { vars, body })
+}
+
+fn expand(e: &mut Emitter, region: &mut Region, shapes: &Shapes, renamer: &mut Renamer) -> Result<(), Rejection> {
+    e.open();
+    for mut stmt in std::mem::take(&mut region.stmts) {
+        match stmt.op {
+            Op::Derive(derive) if !derive.function.any(&mut is_derivative) => {
+                e.at = stmt.at;
+                let activity = Activity::of(&derive.function, &e.vars);
+                refuse_captures(&derive.function, &activity)?;
+                renamer.0.extend(derive.function.params.iter().copied().zip(derive.at.clone()));
+                let mut results = derive.function.results.clone();
+                results.extend(match derive.mode {
+                    Mode::Forward => forward::derive(e, *derive, &activity, shapes),
+                    _ => reverse::derive(e, *derive, &activity, shapes),
+                });
+                renamer.0.extend(stmt.results.into_iter().zip(results));
+            }
+            _ => {
+                for inner in stmt.op.regions_mut() {
+                    expand(e, inner, shapes, renamer)?;
+                }
+                e.push(stmt);
+            }
+        }
+    }
+    region.stmts = e.close(Vec::new(), Vec::new()).stmts;
+    Ok(())
+}
+
+/// A custom rule says nothing about what its function captures.
+fn refuse_captures(function: &Region, activity: &Activity) -> Result<(), Rejection> {
+    let mut culprit = None;
+    function.walk(&mut |stmt| {
+        if let Op::Custom(custom) = &stmt.op
+            && stmt.results.iter().any(|&var| activity.includes(var))
+        {
+            let free = stmt.free();
+            custom.forward.uses(&mut |var| {
+                if activity.includes(var) && free.contains(&var) {
+                    culprit = Some(stmt.at);
+                }
+            });
+        }
+    });
+    culprit.map_or(Ok(()), |at| {
+        let message = "a custom rule captures a value that is being differentiated; \
+                       pass it in the rule's argument, or wrap it in stop_gradient";
+        Err(Rejection { message: message.into(), at })
+    })
+}
+
+/// The absent linear value for a primal one. Only a ragged array is read for its shape.
+fn zero_like(e: &mut Emitter, shapes: &Shapes, primal: Var) -> Var {
+    let dims = match e.ty(primal).is_scalar() {
+        true => VarList::new(),
+        false => shapes.of(primal),
+    };
+    zero_with_dims(e, primal, &dims)
+}
+
+fn zero_with_dims(e: &mut Emitter, primal: Var, dims: &[Var]) -> Var {
+    if dims.is_empty() {
+        return e.prim(Prim::Zero, &[]);
+    }
+    if !e.ty(primal).is_nested() {
+        let zero = e.prim(Prim::Zero, &[]);
+        return e.prim(Prim::Fill, &[&[zero], dims].concat());
+    }
+    e.build(dims, &mut |e, indices| {
+        let row = e.index(primal, indices);
+        let dims = e.dims(row);
+        zero_with_dims(e, row, &dims)
+    })
+}
+
+/// Turns a custom rule into the ordinary code of its function, with the same results.
+fn without_rule(e: &mut Emitter, custom: &Custom) -> Op {
+    let taken = e.region(|e| e.inline(&custom.forward, &custom.args));
+    let types: Vec<Type> = taken.results.iter().map(|&v| e.ty(v).clone()).collect();
+    let never = e.region(|e| types.iter().map(|ty| e.placeholder(ty)).collect());
+    Op::If(e.constant(true), Box::new([taken, never]))
+}
+
+fn floats(e: &Emitter, vars: &[Var]) -> Vec<Var> {
+    let floats = vars.iter().filter(|&&var| e.ty(var).holds_floats());
+    floats.copied().collect()
+}

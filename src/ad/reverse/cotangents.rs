@@ -1,0 +1,210 @@
+//! Sparse cotangents, whose form is known at compile time.
+//!
+//! An array's cotangent is a sum of dense arrays, single elements (a multi-hot) and an accumulator.
+//! It lives in the region that defines the array. A read from deeper inside reaches it in one of
+//! two ways. If the loops between sweep the array exactly, each collects its trips' cotangents into
+//! a dense array. Otherwise the read adds to the accumulator, in O(1).
+
+use super::{Layout, Reverse};
+use crate::ad::zero_like;
+use crate::ir::*;
+
+/// Each single element costs a comparison for every element of the array.
+const HOTS: usize = 4;
+/// In an array of at most this constant size, the comparisons fold away.
+const SMALL: i64 = 64;
+
+#[derive(Default)]
+pub struct Sparse {
+    pub home: usize,
+    dense: Option<Var>,
+    hots: Vec<(VarList, Var)>,
+    accumulator: Option<Var>,
+}
+
+/// A cotangent for the part of a value at these indices; with none, for all of it.
+pub type Part = (VarList, Var);
+
+impl Reverse<'_> {
+    /// Makes the innermost level the home of an array's cotangent.
+    pub fn adopt(&mut self, var: Var) {
+        if matches!(self.e.ty(var), Type::Array(..)) && self.activity.includes(var) {
+            let home = self.levels.len() - 1;
+            self.arrays.insert(var, Sparse { home, ..Sparse::default() });
+        }
+    }
+
+    pub fn root(&self, mut var: Var) -> Var {
+        while let Some((_, args)) = self.views.get(&var) {
+            var = args[0];
+        }
+        var
+    }
+
+    pub fn has_cotangent(&self, var: Var) -> bool {
+        let level = self.levels.last().expect("a region is being swept");
+        let any = |s: &Sparse| s.dense.is_some() || s.accumulator.is_some() || !s.hots.is_empty();
+        level.scalars.contains_key(&var) || self.arrays.get(&var).is_some_and(any)
+    }
+
+    fn plus(&mut self, earlier: Option<Var>, linear: Var) -> Var {
+        earlier.map_or(linear, |earlier| {
+            self.e.map_scalars(&[earlier, linear], &mut |e, terms| e.prim(Prim::Plus, terms))
+        })
+    }
+
+    /// Adds to the cotangent of the part of `var` at `path`.
+    pub fn add(&mut self, var: Var, path: &[Var], linear: Var) {
+        if !self.activity.includes(var) {
+            return;
+        }
+        if self.e.ty(var).is_scalar() {
+            let earlier = self.level().scalars.remove(&var);
+            let sum = self.plus(earlier, linear);
+            self.level().scalars.insert(var, sum);
+            return;
+        }
+        match self.views.get(&var).cloned() {
+            Some((Prim::Index, args)) if args.len() - 1 < self.e.ty(args[0]).rank() || path.is_empty() => {
+                self.add(args[0], &[&args[1..], path].concat(), linear);
+            }
+            Some(_) => self.accumulate(var, path, linear),
+            None => self.add_to_array(var, path, linear),
+        }
+    }
+
+    fn add_to_array(&mut self, array: Var, path: &[Var], linear: Var) {
+        let home = self.arrays[&array].home;
+        let is_home = home + 1 == self.levels.len();
+        if is_home && path.is_empty() {
+            let earlier = self.sparse(array).dense.take();
+            self.sparse(array).dense = Some(self.plus(earlier, linear));
+        } else if is_home && self.e.ty(linear).is_scalar() {
+            self.sparse(array).hots.push((path.into(), linear));
+        } else if !is_home && self.is_swept_exactly(array, path, home) {
+            let earlier = self.level().rows.remove(&array);
+            let sum = self.plus(earlier, linear);
+            self.level().rows.insert(array, sum);
+        } else {
+            self.accumulate(array, path, linear);
+        }
+    }
+
+    fn sparse(&mut self, array: Var) -> &mut Sparse {
+        self.arrays.get_mut(&array).expect("an active array")
+    }
+
+    fn is_swept_exactly(&self, array: Var, path: &[Var], home: usize) -> bool {
+        let between = &self.levels[home + 1..];
+        let mut axes = between.iter().zip(path).zip(&self.shapes.dims[&array]);
+        between.len() == path.len()
+            && axes.all(|((level, &i), &size)| {
+                level.axis.is_some_and(|(index, count)| index == i && self.shapes.same(count, size))
+            })
+    }
+
+    fn accumulate(&mut self, array: Var, path: &[Var], linear: Var) {
+        let total = self.accumulator(array);
+        add_into(self.e, total, path, linear);
+    }
+
+    /// The accumulator of an array, which is opened in its home, or the same view of that.
+    fn accumulator(&mut self, array: Var) -> Var {
+        if let Some((prim, mut args)) = self.views.get(&array).cloned() {
+            args[0] = self.accumulator(args[0]);
+            return self.e.prim(prim, &args);
+        }
+        if let Some(total) = self.arrays[&array].accumulator {
+            return total;
+        }
+        let home = self.arrays[&array].home;
+        // Starting from the dense part saves a pass, and for loop state keeps a trip O(1). But it
+        // would make the accumulator wait for that part, which can stop a rerun from absorbing.
+        let moves = self.levels[home].layout == Layout::Apart || self.volatile.contains(&array);
+        let dense = self.sparse(array).dense.take_if(|_| moves);
+        let inner = self.e.frames.split_off(self.e.frames.len() - (self.levels.len() - 1 - home));
+        let start = dense.unwrap_or_else(|| zero_like(self.e, self.shapes, array));
+        let total = self.e.prim(Prim::Open, &[start]);
+        self.e.frames.extend(inner);
+        self.sparse(array).accumulator = Some(total);
+        total
+    }
+
+    /// Takes a cotangent as terms, without making single elements into an array.
+    pub fn take_parts(&mut self, var: Var) -> Vec<Part> {
+        let only_hots = |s: &&mut Sparse| s.dense.is_none() && s.accumulator.is_none();
+        match self.arrays.get_mut(&var).filter(only_hots) {
+            Some(sparse) => std::mem::take(&mut sparse.hots),
+            None => self.take(var).map(|dense| (VarList::new(), dense)).into_iter().collect(),
+        }
+    }
+
+    pub fn take_or_zero(&mut self, var: Var) -> Var {
+        let taken = self.take(var);
+        taken.unwrap_or_else(|| zero_like(self.e, self.shapes, var))
+    }
+
+    /// Takes the whole cotangent of a variable of the innermost level, unless it is absent.
+    pub fn take(&mut self, var: Var) -> Option<Var> {
+        if self.e.ty(var).is_scalar() {
+            return self.level().scalars.remove(&var);
+        }
+        let hots = std::mem::take(&mut self.arrays.get_mut(&var)?.hots);
+        if self.are_better_compared(var, &hots) {
+            let compared = self.compare(var, &hots);
+            let dense = self.sparse(var).dense.take();
+            return Some(self.plus(dense, compared));
+        }
+        for (path, linear) in hots {
+            self.accumulate(var, &path, linear);
+        }
+        let dense = self.sparse(var).dense.take();
+        let Some(total) = self.sparse(var).accumulator.take() else {
+            return dense;
+        };
+        let closed = self.e.prim(Prim::Close, &[total]);
+        Some(self.plus(dense, closed))
+    }
+
+    fn are_better_compared(&self, array: Var, hots: &[Part]) -> bool {
+        let sparse = &self.arrays[&array];
+        let int = |&var: &Var| self.e.vars.int(var);
+        let size = self.shapes.of(array).iter().try_fold(1, |n: i64, d| n.checked_mul(int(d)?));
+        let folds = size.is_some_and(|size| size <= SMALL)
+            && hots.iter().all(|(path, _)| path.iter().all(|i| int(i).is_some()));
+        let is_few = hots.len() <= HOTS && sparse.dense.is_none() && !self.volatile.contains(&array);
+        !hots.is_empty() && sparse.accumulator.is_none() && (folds || is_few)
+    }
+
+    /// Single elements as a build, which its reader can inline so that no zeros are stored.
+    fn compare(&mut self, array: Var, hots: &[Part]) -> Var {
+        let dims = self.shapes.of(array);
+        for (&index, &size) in hots.iter().flat_map(|(path, _)| path.iter().zip(&dims)) {
+            self.e.check(Failure::Index, index, size);
+        }
+        self.e.build(&dims, &mut |e, indices| {
+            let absent = e.prim(Prim::Zero, &[]);
+            hots.iter().fold(absent, |sum, (path, linear)| {
+                let term = path.iter().zip(indices).fold(*linear, |term, (&hot, &index)| {
+                    let is_here = e.binary(Binary::Eq, hot, index);
+                    e.select(is_here, term, absent)
+                });
+                e.prim(Prim::Plus, &[sum, term])
+            })
+        })
+    }
+}
+
+/// Adds a scalar or a dense array to the part of an accumulator at `path`.
+fn add_into(e: &mut Emitter, total: Var, path: &[Var], linear: Var) {
+    if e.ty(linear).is_scalar() {
+        return e.accumulate(total, path, linear);
+    }
+    let part = if path.is_empty() { total } else { e.index(total, path) };
+    let count = e.prim(Prim::Dim(0), &[linear]);
+    e.counted(count, |e, i| {
+        let row = e.index(linear, &[i]);
+        add_into(e, part, &[i], row);
+        Vec::new()
+    });
+}

@@ -1,0 +1,49 @@
+//! The reverse of a custom rule is the rule, unless every cotangent that reaches it is absent.
+
+use super::Reverse;
+use crate::ad::{floats, without_rule, zero_like};
+use crate::ir::*;
+
+impl Reverse<'_> {
+    pub fn custom(&mut self, stmt: Stmt) -> Stmt {
+        let Op::Custom(custom) = &stmt.op else {
+            unreachable!("a custom rule");
+        };
+        let (values, tape) = stmt.results.split_at(custom.value_count);
+        let (values, args) = (floats(self.e, values), floats(self.e, &custom.args));
+        let seeds: Vec<Var> = values.iter().map(|&value| self.take_or_zero(value)).collect();
+        let zero = self.e.constant(0_i64);
+        let present = seeds.iter().fold(zero, |sum, &seed| count_present(self.e, sum, seed));
+        let is_used = self.e.binary(Binary::Lt, zero, present);
+        let used = self.e.region(|e| {
+            let mut given = tape.to_vec();
+            for (&seed, &value) in seeds.iter().zip(&values) {
+                given.push(e.total(seed, e.ty(value).scalar()));
+            }
+            let cotangents = e.inline(&custom.backward, &given);
+            cotangents.into_iter().map(|cotangent| e.inject(cotangent)).collect()
+        });
+        let unused = self.e.region(|e| {
+            e.check(Failure::Unsure, zero, zero);
+            args.iter().map(|&arg| zero_like(e, self.shapes, arg)).collect()
+        });
+        for (&arg, linear) in args.iter().zip(self.e.branch(is_used, used, unused)) {
+            self.add(arg, &[], linear);
+        }
+        let op = without_rule(self.e, custom);
+        Stmt { op, ..stmt }
+    }
+}
+
+fn count_present(e: &mut Emitter, sum: Var, linear: Var) -> Var {
+    if e.ty(linear).is_scalar() {
+        let is_present = e.prim(Prim::IsPresent, &[linear]);
+        let one = e.cast(Scalar::I64, is_present);
+        return e.binary(Binary::Add, sum, one);
+    }
+    let (zero, count) = (e.constant(0_i64), e.prim(Prim::Dim(0), &[linear]));
+    e.counted(count, |e, i| {
+        let row = e.index(linear, &[i]);
+        vec![(Output::Sum(sum), count_present(e, zero, row))]
+    })[0]
+}

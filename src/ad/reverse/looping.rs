@@ -1,0 +1,157 @@
+//! The reverse of a loop is a loop with as many trips, backwards if they depend on each other.
+//!
+//! ```text
+//! carry s      carry ds, from the result's cotangent to that of the first state
+//! sum x        dx is the result's cotangent on every trip
+//! collect x    dx is an element of the result's cotangent
+//! outer x      sum dx, or collect it if x is an array that the loop sweeps
+//! ```
+
+use super::rerun::Plan;
+use super::{Layout, Level, Reverse};
+use crate::ir::*;
+
+/// The reverse of a loop's body, and where the reverse loop's results go.
+pub struct Reversed {
+    pub body: Region,
+    pub outputs: Vec<Output>,
+    /// For each output, the primal variable and the path within it.
+    pub targets: Vec<(Var, VarList)>,
+}
+
+impl Reverse<'_> {
+    pub fn repeat(&mut self, mut stmt: Stmt) -> Option<Stmt> {
+        let seeds: Vec<Option<Var>> = stmt.results.iter().map(|&var| self.take(var)).collect();
+        let outputs = stmt.as_loop().into_iter().flat_map(|looped| &looped.outputs);
+        for (output, seed) in outputs.zip(&seeds) {
+            if let (&Output::Sum(init), &Some(seed)) = (output, seed) {
+                self.add(init, &[], seed);
+            }
+        }
+        let lean = match self.plan(&stmt, &seeds) {
+            Plan::Tape { lean } => lean,
+            plan => return self.rerun(stmt, &seeds, plan),
+        };
+        let Stmt { results, op: Op::Loop(looped), .. } = &mut stmt else {
+            unreachable!("a loop");
+        };
+        let mut reversed = self.reverse_body(looped, results, &seeds, Layout::Apart);
+        let count = looped.count().unwrap_or_else(|| {
+            let (zero, one) = (self.e.constant(0_i64), self.e.constant(1_i64));
+            self.add_output(looped, results, Output::Sum(zero), one)
+        });
+        let carried: Vec<Var> = looped.carried().map(|(param, ..)| param).collect();
+        let needs = self.needs(&looped.body.stmts, &carried, &reversed.body, lean);
+        let trip = self.e.vars.fresh(Type::I64);
+        let mut restored = Renamer::default();
+        self.e.open();
+        let index = if looped.is_parallel() {
+            trip
+        } else {
+            let one = self.e.constant(1_i64);
+            let last = self.e.binary(Binary::Sub, count, one);
+            self.e.binary(Binary::Sub, last, trip)
+        };
+        restored.0.insert(looped.index(), index);
+        for &var in &needs.taped {
+            let output = self.tape_output(looped, var);
+            let tape = self.add_output(looped, results, output, var);
+            restored.0.insert(var, self.e.index(tape, &[index]));
+        }
+        let prologue = self.e.close(Vec::new(), Vec::new()).stmts;
+        needs.supply(&mut self.e.vars, prologue, restored, &mut reversed.body);
+        reversed.body.params = vec![trip];
+        let cotangents = self.e.repeat(Trips::Count(count), reversed.outputs, reversed.body);
+        self.deliver(&reversed.targets, &cotangents);
+        Some(stmt)
+    }
+
+    pub fn deliver(&mut self, targets: &[(Var, VarList)], cotangents: &[Var]) {
+        for ((var, path), &linear) in targets.iter().zip(cotangents) {
+            self.add(*var, path, linear);
+        }
+    }
+
+    /// Sweeps the body, which gains the tapes of the statements in it.
+    pub fn reverse_body(&mut self, looped: &mut Loop, results: &[Var], seeds: &[Option<Var>], layout: Layout) -> Reversed {
+        let (mut outputs, mut targets, mut states) = (Vec::new(), Vec::new(), Vec::new());
+        for (k, output) in looped.outputs.iter().enumerate() {
+            if let Output::Carry { param, init, same_shape } = *output
+                && self.activity.includes(param)
+            {
+                let last = seeds[k].unwrap_or_else(|| self.take_or_zero(results[k]));
+                let state = self.e.vars.fresh_like(last);
+                outputs.push(Output::Carry { param: state, init: last, same_shape });
+                targets.push((init, VarList::new()));
+                states.push((param, looped.body.results[k], state));
+            }
+        }
+        let carried: Vec<Var> = states.iter().map(|state| state.0).collect();
+        self.enter(&looped.body, &carried, layout);
+        let index = looped.index();
+        self.level().axis = looped.count().filter(|_| looped.is_parallel()).map(|count| (index, count));
+        states.iter().for_each(|&(_, next, state)| self.add(next, &[], state));
+        for ((output, &yielded), seed) in looped.outputs.iter().zip(&looped.body.results).zip(seeds) {
+            match (output, *seed) {
+                (Output::Sum(_), Some(seed)) => self.add(yielded, &[], seed),
+                (Output::Collect | Output::Stack(_), Some(seed)) => {
+                    let element = self.e.index(seed, &[index]);
+                    self.add(yielded, &[], element);
+                }
+                _ => {}
+            }
+        }
+        looped.body.stmts = self.sweep(std::mem::take(&mut looped.body.stmts));
+        let results = carried.iter().map(|&param| self.take_or_zero(param)).collect();
+        let (level, stmts) = self.leave();
+        let body = Region { params: vec![index], stmts, results };
+        let mut reversed = Reversed { body, outputs, targets };
+        self.gather_outer(level, &mut reversed);
+        reversed
+    }
+
+    /// Adds the outputs that carry out the cotangents of outer variables.
+    fn gather_outer(&mut self, level: Level, reversed: &mut Reversed) {
+        for (var, linear) in level.scalars {
+            reversed.outputs.push(Output::Sum(self.e.prim(Prim::Zero, &[])));
+            reversed.body.results.push(linear);
+            reversed.targets.push((var, VarList::new()));
+        }
+        for (array, linear) in level.rows {
+            let around = self.levels[self.arrays[&array].home + 1..].iter();
+            let path: VarList = around.filter_map(|level| Some(level.axis?.0)).collect();
+            reversed.outputs.push(Output::rows(&self.shapes.of(array)[path.len() + 1..]));
+            reversed.body.results.push(linear);
+            reversed.targets.push((array, path));
+        }
+    }
+
+    fn add_output(&mut self, looped: &mut Loop, results: &mut VarList, output: Output, value: Var) -> Var {
+        let result = self.e.vars.fresh(output.result_type(self.e.ty(value)));
+        looped.outputs.push(output);
+        looped.body.results.push(value);
+        results.push(result);
+        result
+    }
+
+    /// An array that each trip builds in one shape is written straight into a flat tape. Any other
+    /// is taped by reference, in O(1).
+    fn tape_output(&self, looped: &Loop, var: Var) -> Output {
+        let defines = |var: &Var| looped.body.stmts.iter().find(|stmt| stmt.results.contains(var));
+        let dims = defines(&var).and_then(|stmt| {
+            let inner = stmt.as_loop()?;
+            let mut dims = VarList::from_slice(&[inner.count()?]);
+            match &inner.outputs[stmt.results.iter().position(|&result| result == var)?] {
+                Output::Collect => {}
+                Output::Stack(rest) => dims.extend_from_slice(rest),
+                _ => return None,
+            }
+            Some(dims)
+        });
+        let varies = |size: &Var| {
+            defines(size).is_some() || *size == looped.index() || looped.carried().any(|c| c.0 == *size)
+        };
+        let is_handed_on = looped.carried().any(|(.., next)| next == var);
+        dims.filter(|dims| !dims.iter().any(varies) && !is_handed_on).map_or(Output::Collect, Output::Stack)
+    }
+}

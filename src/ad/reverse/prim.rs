@@ -1,0 +1,92 @@
+//! The reverse of the operations without regions.
+//!
+//! ```text
+//! y = a[i]                 da[i] += dy
+//! b = update(a, i, x)      dx += db[i];  da += update(db, i, 0)
+//! t = open(a)              da += dt
+//! t[i] += x                dx += dt[i]
+//! b = close(t)             dt = db
+//! ```
+//! A view has no cotangent of its own: what reaches it goes straight to the array that it is of.
+
+use super::Reverse;
+use crate::ad::{rules, zero_like};
+use crate::ir::*;
+
+impl Reverse<'_> {
+    pub fn prim(&mut self, prim: &Prim, args: &[Var], result: Option<Var>) {
+        match (prim, args, result) {
+            (Prim::Accumulate, &[total, ref indices @ .., value], _) if self.activity.includes(value) => {
+                if let Some(dense) = self.total(total) {
+                    let linear = self.e.index(dense, indices);
+                    self.add(value, &[], linear);
+                }
+            }
+            (Prim::Open, &[array], Some(total)) => {
+                if let Some(dense) = self.totals.remove(&total) {
+                    self.add(array, &[], dense);
+                }
+            }
+            // A gradient must fail where its function does, even if the value is not wanted.
+            (Prim::Check(failure @ Failure::Raised(_)), &[a, b], _) => self.e.check(failure.clone(), a, b),
+            (.., Some(result)) => {
+                if let Some(linear) = self.take(result) {
+                    self.pull(prim, args, result, linear);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn pull(&mut self, prim: &Prim, args: &[Var], result: Var, linear: Var) {
+        match (prim, args) {
+            (Prim::Index, &[array, ref indices @ ..]) => self.add(array, indices, linear),
+            (Prim::Close, &[total]) => _ = self.totals.insert(total, linear),
+            (Prim::Pack, _) => {
+                for (position, &element) in (0_i64..).zip(args) {
+                    let index = self.e.constant(position);
+                    let part = self.e.index(linear, &[index]);
+                    self.add(element, &[], part);
+                }
+            }
+            (Prim::Update, &[array, ref indices @ .., value]) => {
+                // A view of the row would keep the whole alive, and make the next line a copy.
+                let part = self.e.index(linear, indices);
+                let copied = self.e.map_scalars(&[part], &mut |_, x| x[0]);
+                self.add(value, &[], copied);
+                let zero = match self.e.ty(value).is_scalar() || indices.len() < self.e.ty(array).rank() {
+                    true => zero_like(self.e, self.shapes, value),
+                    false => self.zero_of_replaced_row(array, indices),
+                };
+                let rest = self.e.prim(Prim::Update, &[&[linear], indices, &[zero]].concat());
+                self.add(array, &[], rest);
+            }
+            _ => {
+                for (k, &arg) in args.iter().enumerate() {
+                    if self.activity.includes(arg) {
+                        let term = rules::apply(self.e, prim, args, result, k, linear);
+                        self.add(arg, &[], term);
+                    }
+                }
+            }
+        }
+    }
+
+    /// In a ragged array the old row has a shape of its own. The row is read by a primal
+    /// statement, so that a tape holds it alone, and not the array.
+    fn zero_of_replaced_row(&mut self, array: Var, indices: &[Var]) -> Var {
+        let read = self.e.statement(Op::Prim(Prim::Index, [&[array], indices].concat().into()));
+        let row = read.results[0];
+        self.level().before_next.push(read);
+        self.e.map_scalars(&[row], &mut |e, _| e.prim(Prim::Zero, &[]))
+    }
+
+    /// The cotangent of an accumulator's total, or the same view of it.
+    fn total(&mut self, accumulator: Var) -> Option<Var> {
+        let Some((prim, mut args)) = self.views.get(&accumulator).cloned() else {
+            return self.totals.get(&accumulator).copied();
+        };
+        args[0] = self.total(args[0])?;
+        Some(self.e.prim(prim, &args))
+    }
+}

@@ -1,0 +1,165 @@
+//! Reverse code that keeps no tape, but runs the primal code again beside it.
+//!
+//! ```text
+//! y = loop |i| A    =>    y = loop |i| A;  ...;  dx = loop |i| { A; reverse A }
+//! ```
+//! Where the loop's cotangent does not depend on its result, as for the sum at the top of most
+//! objectives, the second loop gives `y` too, and absorbs the first. Nothing then runs twice.
+
+use super::{Layout, Reverse};
+use crate::analysis::Dependents;
+use crate::ir::*;
+
+/// How many statements past a loop to search for those that depend on it.
+const SEARCHED: usize = 2000;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Plan {
+    /// If `lean`, even calls are recomputed, so that a reduction stores nothing per element.
+    Tape { lean: bool },
+    Rerun,
+    Absorb,
+}
+
+impl Reverse<'_> {
+    pub fn plan(&self, stmt: &Stmt, seeds: &[Option<Var>]) -> Plan {
+        let looped = stmt.as_loop().expect("a loop");
+        if !looped.is_parallel() {
+            return Plan::Tape { lean: false };
+        }
+        let reduces = !looped.outputs.iter().any(Output::is_array);
+        let would_tape_much = looped.body.any(&mut |inner| {
+            let only_sums = |l: &Loop| l.outputs.iter().all(|o| matches!(o, Output::Sum(_)));
+            inner.as_loop().is_some_and(|inner| reduces || !only_sums(inner))
+        });
+        if self.can_run_later(stmt) {
+            let is_early = |(after, _): (Dependents, _)| !seeds.iter().flatten().any(|&s| after.defines(s));
+            if self.dependents(stmt).is_some_and(is_early) {
+                return Plan::Absorb;
+            }
+            // Reruns do not nest, or the innermost code would run once more for each loop around it.
+            if would_tape_much && !self.is_rerun {
+                return Plan::Rerun;
+            }
+        }
+        Plan::Tape { lean: reduces && !self.reads_array_as_long(stmt, looped) }
+    }
+
+    /// If so, a tape of the loop takes no more memory than is in use already.
+    fn reads_array_as_long(&self, stmt: &Stmt, looped: &Loop) -> bool {
+        let here = self.levels.len() - 1;
+        let is_brief = self.levels[here].layout == Layout::Together;
+        stmt.free().iter().any(|array| {
+            let length = self.shapes.dims.get(array).map(|dims| dims[0]);
+            length.zip(looped.count()).is_some_and(|(length, count)| self.shapes.same(length, count))
+                && (is_brief || self.arrays.get(array).is_some_and(|sparse| sparse.home == here))
+        })
+    }
+
+    /// What depends on `stmt` among the later primal statements and then the reverse ones, and
+    /// which those are. `None` where nothing can be absorbed.
+    fn dependents(&self, stmt: &Stmt) -> Option<(Dependents, Vec<bool>)> {
+        let (level, reverse) = (self.levels.last()?, self.e.frames.last()?);
+        if !level.may_absorb || level.swept.len() + reverse.len() > SEARCHED {
+            return None;
+        }
+        let mut dependents = Dependents::of(stmt, &self.e.vars);
+        let later = level.swept.iter().rev().chain(reverse);
+        let flags = later.map(|stmt| dependents.admit(stmt, &self.e.vars)).collect();
+        Some((dependents, flags))
+    }
+
+    pub fn rerun(&mut self, stmt: Stmt, seeds: &[Option<Var>], plan: Plan) -> Option<Stmt> {
+        // The copy stays behind as the primal; the analyses know the original's variables.
+        let mut primal = Renamer::default().copy(&mut self.e.vars, &stmt);
+        primal.results.clone_from(&stmt.results);
+        let Op::Loop(mut looped) = stmt.op else {
+            unreachable!("a loop");
+        };
+        let was_rerun = self.is_rerun;
+        self.is_rerun |= plan == Plan::Rerun;
+        let mut reversed = self.reverse_body(&mut looped, &stmt.results, seeds, Layout::Together);
+        self.is_rerun = was_rerun;
+        looped.body.stmts.append(&mut reversed.body.stmts);
+        looped.body.results.append(&mut reversed.body.results);
+        looped.outputs.append(&mut reversed.outputs);
+        let mut joint = self.e.statement(Op::Loop(looped));
+        let cotangents = joint.results[stmt.results.len()..].to_vec();
+        let absorbs = |(after, _): &(Dependents, _)| !after.must_precede(&joint, &self.e.vars);
+        let kept = match self.dependents(&primal).filter(absorbs) {
+            Some((_, delayed)) => {
+                joint.results[..stmt.results.len()].copy_from_slice(&stmt.results);
+                self.insert_before_dependents(joint, &delayed);
+                None
+            }
+            None => {
+                self.e.push(joint);
+                Some(primal)
+            }
+        };
+        self.deliver(&reversed.targets, &cotangents);
+        kept
+    }
+
+    fn insert_before_dependents(&mut self, joint: Stmt, delayed: &[bool]) {
+        let swept = std::mem::take(&mut self.level().swept);
+        let primal_count = swept.len();
+        let reverse = self.e.close(Vec::new(), Vec::new()).stmts;
+        self.e.open();
+        let mut after = vec![joint];
+        for (k, stmt) in swept.into_iter().rev().chain(reverse).enumerate() {
+            match (delayed[k], k < primal_count) {
+                (true, _) => after.push(stmt),
+                (false, true) => self.level().swept.push(stmt),
+                (false, false) => self.e.push(stmt),
+            }
+        }
+        self.level().swept.reverse();
+        after.into_iter().for_each(|stmt| self.e.push(stmt));
+    }
+
+    pub fn recompute(&mut self, stmt: Stmt) -> Stmt {
+        let mut primal = Renamer::default().copy(&mut self.e.vars, &stmt);
+        primal.results.clone_from(&stmt.results);
+        let threaded = self.threaded(&stmt);
+        let seeds: Vec<_> = stmt.results.iter().chain(&threaded).map(|&v| self.take_parts(v)).collect();
+        let Op::Recompute(region) = stmt.op else {
+            unreachable!("a recompute");
+        };
+        self.enter(&region, &threaded, Layout::Together);
+        for (&var, parts) in region.results.iter().chain(&threaded).zip(&seeds) {
+            parts.iter().for_each(|(path, linear)| self.add(var, path, *linear));
+        }
+        let mut stmts = self.sweep(region.stmts);
+        let mut results: Vec<Var> = threaded.iter().map(|&var| self.take_or_zero(var)).collect();
+        let (level, reverse) = self.leave();
+        let outer = primal.free().into_iter().filter(|&var| self.e.ty(var).is_accumulator());
+        drop_additions(&mut stmts, &mut outer.collect());
+        stmts.extend(reverse);
+        results.extend(level.scalars.values());
+        // Still a `Recompute`, so that a higher order keeps no tape of it either.
+        let again = Region { params: Vec::new(), stmts, results };
+        let cotangents = self.e.emit(Op::Recompute(Box::new(again)));
+        threaded.iter().for_each(|&var| self.adopt(var));
+        for (&var, linear) in threaded.iter().chain(level.scalars.keys()).zip(cotangents) {
+            self.add(var, &[], linear);
+        }
+        primal
+    }
+}
+
+/// The first run has made the additions to `outer` accumulators, which are closed by now.
+fn drop_additions(stmts: &mut Vec<Stmt>, outer: &mut VarSet) {
+    stmts.retain_mut(|stmt| {
+        if let Some((_, [first, ..])) = stmt.prim()
+            && outer.contains(first)
+        {
+            outer.extend(stmt.results.iter().copied());
+            return false;
+        }
+        for region in stmt.op.regions_mut() {
+            drop_additions(&mut region.stmts, outer);
+        }
+        true
+    });
+}

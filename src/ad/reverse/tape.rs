@@ -1,0 +1,75 @@
+//! Decides which of the primal values that reverse code names are recomputed, and which are taped.
+
+use super::Reverse;
+use crate::ir::*;
+
+/// What the reverse of a region needs of it.
+#[derive(Default)]
+pub struct Needs {
+    /// The statements to run again, in order.
+    replayed: Vec<Stmt>,
+    /// The variables to tape, among them parameters of the region.
+    pub taped: Vec<Var>,
+}
+
+impl Reverse<'_> {
+    /// `carried` may be taped. Calls are replayed too if the tape must stay `lean`.
+    pub fn needs(&self, primal: &[Stmt], carried: &[Var], reverse: &Region, lean: bool) -> Needs {
+        let mut local: VarSet = carried.iter().copied().collect();
+        local.extend(primal.iter().flat_map(|stmt| stmt.results.iter().copied()));
+        let mut needed = VarSet::default();
+        reverse.uses(&mut |var| needed.extend(local.get(&var)));
+        let mut needs = Needs::default();
+        let mut is_stored: VarSet = carried.iter().copied().collect();
+        let replayable: Vec<bool> = (primal.iter())
+            .map(|stmt| {
+                let replayable = self.is_replayable(stmt, lean);
+                is_stored.extend(stmt.results.iter().filter(|_| !replayable));
+                replayable
+            })
+            .collect();
+        for (stmt, replayable) in primal.iter().zip(replayable).rev() {
+            let wanted: VarList = stmt.results.iter().copied().filter(|v| needed.contains(v)).collect();
+            if wanted.is_empty() {
+                continue;
+            }
+            // One number of an array is less to keep than the array.
+            let keeps_array = match stmt.prim() {
+                Some((Prim::Dim(_), args)) => local.contains(&args[0]),
+                Some((Prim::Index, args)) => is_stored.contains(&args[0]) && !needed.contains(&args[0]),
+                _ => false,
+            };
+            if replayable && !keeps_array {
+                stmt.uses(&mut |var| needed.extend(local.get(&var)));
+                needs.replayed.push(stmt.clone());
+            } else {
+                needs.taped.extend(wanted);
+            }
+        }
+        needs.replayed.reverse();
+        needs.taped.extend(carried.iter().filter(|var| needed.contains(var)));
+        needs
+    }
+
+    fn is_replayable(&self, stmt: &Stmt, lean: bool) -> bool {
+        let allowed = |prim: &Prim| prim.is_cheap() || *prim == Prim::Fill || (lean && prim.is_call());
+        stmt.is_made_of(allowed) && self.can_run_later(stmt)
+    }
+
+    /// Whether all that a statement reads is still there, unchanged, in the reverse pass.
+    pub fn can_run_later(&self, stmt: &Stmt) -> bool {
+        let lasts = |var: &Var| !self.volatile.contains(var) && !self.e.ty(*var).is_accumulator();
+        stmt.free().iter().all(lasts)
+    }
+}
+
+impl Needs {
+    /// Puts the replayed statements before `reverse`, and renames what it reads. `restored` gives
+    /// the values of the taped variables, and `prologue` the statements that define them.
+    pub fn supply(self, vars: &mut Vars, mut prologue: Vec<Stmt>, mut restored: Renamer, reverse: &mut Region) {
+        prologue.extend(self.replayed.iter().map(|stmt| restored.copy(vars, stmt)));
+        reverse.substitute(&mut |var| restored.get(var));
+        prologue.append(&mut reverse.stmts);
+        reverse.stmts = prologue;
+    }
+}

@@ -1,0 +1,252 @@
+//! Chooses the builds whose elements are computed where they are read, and never stored.
+//!
+//! A build qualifies if it is only ever indexed, and inlining repeats no work worth keeping: it
+//! only moves data, or is very cheap, or one loop reads each element at most once.
+
+use rustc_hash::FxHashMap;
+
+use crate::analysis::{has_effects, volatile_arrays};
+use crate::ir::*;
+
+/// Arithmetic of this cost or less is cheaper to repeat than to store and load.
+const REPEATABLE: usize = 4;
+/// Index arithmetic of this size or less counts as a view.
+const VIEW_SIZE: usize = 12;
+/// Reads outside any loop that may each recompute an element.
+const POINT_READS: usize = 8;
+/// The statements that copying one build to several places may add.
+const GROWTH: usize = 1000;
+const COSTLY: usize = 100;
+
+/// The results of the builds to inline.
+pub fn choose(program: &Program) -> VarSet {
+    let mut survey = Survey {
+        vars: &program.vars,
+        volatile: volatile_arrays(&program.body, &program.vars),
+        ..Survey::new(&program.vars)
+    };
+    survey.region(&program.body);
+    let mut chosen = VarMap::default();
+    for build in survey.builds.iter().filter(|build| !build.is_needed_whole) {
+        let weight = survey.weigh(build.stmt, &chosen);
+        if build.pays(weight) {
+            chosen.extend(build.stmt.results.iter().map(|&var| (var, weight)));
+        }
+    }
+    chosen.into_keys().collect()
+}
+
+/// The loop whose arrays are all that a loop of `Stack`s yields, and are used for nothing else.
+pub fn row_loop(outer: &Loop) -> Option<&Stmt> {
+    let inner = outer.body.stmts.last()?;
+    let stacks = outer.outputs.iter().all(|o| matches!(o, Output::Stack(_)));
+    let yields_rows = outer.body.results.iter().all(|v| inner.results.contains(v));
+    (stacks && yields_rows && is_build(inner)).then_some(inner)
+}
+
+fn is_build(stmt: &Stmt) -> bool {
+    let all_arrays = |looped: &Loop| looped.outputs.iter().all(Output::is_array);
+    !stmt.results.is_empty() && stmt.as_loop().is_some_and(all_arrays)
+}
+
+fn axes(stmt: &Stmt) -> usize {
+    1 + stmt.as_loop().and_then(row_loop).map_or(0, axes)
+}
+
+/// What computing one element takes, inlined operands included.
+#[derive(Clone, Copy, Default)]
+struct Weight {
+    size: usize,
+    arithmetic: usize,
+    reads_volatile: bool,
+}
+
+struct Build<'a> {
+    stmt: &'a Stmt,
+    /// How many loops lie around it.
+    depth: usize,
+    region: usize,
+    writes_before: usize,
+    is_needed_whole: bool,
+    /// By the indices, since equal reads share their work.
+    reads: FxHashMap<VarList, Read>,
+    read_count: usize,
+    is_read_after_write: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Read {
+    Point,
+    /// In loops that reach each element at most once, in the build's own order.
+    Sweep,
+    /// Likewise, in another order, so that work on a whole row would be repeated.
+    Transposed,
+    Repeated,
+}
+
+impl Build<'_> {
+    fn pays(&self, weight: Weight) -> bool {
+        let count = |kind| self.reads.values().filter(|&&read| read == kind).count();
+        if weight.reads_volatile && self.is_read_after_write {
+            return false;
+        }
+        if weight.size * self.read_count.saturating_sub(self.stmt.results.len()) > GROWTH {
+            return false;
+        }
+        if weight.arithmetic == 0 && weight.size <= VIEW_SIZE {
+            return true;
+        }
+        let sweeps = count(Read::Sweep) + count(Read::Transposed);
+        let repeatable = weight.arithmetic <= REPEATABLE && weight.size <= 2 * VIEW_SIZE;
+        let rows_are_bare = self.stmt.as_loop().is_some_and(|l| l.body.stmts.len() == 1);
+        count(Read::Repeated) == 0
+            && count(Read::Point) <= POINT_READS
+            && (count(Read::Transposed) == 0 || repeatable || rows_are_bare)
+            && (sweeps <= 1 || (repeatable && (sweeps - 1) * weight.arithmetic <= REPEATABLE))
+    }
+}
+
+struct Survey<'a> {
+    vars: &'a Vars,
+    volatile: VarSet,
+    builds: Vec<Build<'a>>,
+    build_of: VarMap<usize>,
+    /// The indices of the loops around the current statement.
+    loops: Vec<Var>,
+    /// For an integer that differs on every trip of a loop, that loop's index.
+    follows: VarMap<Var>,
+    depth_of: VarMap<usize>,
+    /// For each open region, the overwrites up to the end of its current statement.
+    writes: Vec<usize>,
+}
+
+impl<'a> Survey<'a> {
+    fn new(vars: &'a Vars) -> Self {
+        Self {
+            vars,
+            volatile: VarSet::default(),
+            builds: Vec::new(),
+            build_of: VarMap::default(),
+            loops: Vec::new(),
+            follows: VarMap::default(),
+            depth_of: VarMap::default(),
+            writes: Vec::new(),
+        }
+    }
+
+    fn region(&mut self, region: &'a Region) {
+        let level = self.writes.len();
+        self.writes.push(0);
+        for stmt in &region.stmts {
+            let mut overwrites = |s: &Stmt| matches!(s.prim(), Some((Prim::Update | Prim::Open, _)));
+            self.writes[level] += usize::from(!self.volatile.is_empty() && stmt.any(&mut overwrites));
+            self.stmt(stmt);
+            if is_build(stmt) && !has_effects(stmt, self.vars) {
+                let id = self.builds.len();
+                self.build_of.extend(stmt.results.iter().map(|&v| (v, id)));
+                self.builds.push(Build {
+                    stmt,
+                    depth: self.loops.len(),
+                    region: level,
+                    writes_before: self.writes[level],
+                    is_needed_whole: false,
+                    reads: FxHashMap::default(),
+                    read_count: 0,
+                    is_read_after_write: false,
+                });
+            }
+        }
+        region.results.iter().for_each(|&var| self.need_whole(var));
+        self.writes.pop();
+    }
+
+    fn stmt(&mut self, stmt: &'a Stmt) {
+        match &stmt.op {
+            Op::Prim(Prim::Index, args) => self.read(args[0], &args[1..]),
+            Op::Prim(Prim::Binary(Binary::Add | Binary::Sub), args) => {
+                for (moving, offset) in [(args[0], args[1]), (args[1], args[0])] {
+                    if let Some(&index) = self.follows.get(&moving)
+                        && self.depth(offset) < self.depth(index)
+                    {
+                        self.follows.insert(stmt.results[0], index);
+                    }
+                }
+            }
+            op => op.operands(|&var| self.need_whole(var)),
+        }
+        let index = stmt.as_loop().map(Loop::index);
+        self.loops.extend(index);
+        self.follows.extend(index.map(|index| (index, index)));
+        stmt.op.bound(|&var| self.note_depth(var));
+        stmt.op.regions().into_iter().for_each(|r| self.region(r));
+        self.loops.truncate(self.loops.len() - index.iter().len());
+        stmt.results.iter().for_each(|&var| self.note_depth(var));
+    }
+
+    fn note_depth(&mut self, var: Var) {
+        if *self.vars.ty(var) == Type::I64 {
+            self.depth_of.insert(var, self.loops.len());
+        }
+    }
+
+    fn depth(&self, var: Var) -> usize {
+        self.depth_of.get(&var).copied().unwrap_or(0)
+    }
+
+    fn need_whole(&mut self, var: Var) {
+        if let Some(&id) = self.build_of.get(&var) {
+            self.builds[id].is_needed_whole = true;
+        }
+    }
+
+    fn read(&mut self, array: Var, indices: &[Var]) {
+        let Some(&id) = self.build_of.get(&array) else {
+            return;
+        };
+        let build = &mut self.builds[id];
+        let axis_of = |index| indices.iter().position(|i| self.follows.get(i) == Some(index));
+        let swept: Option<Vec<usize>> = self.loops[build.depth..].iter().map(axis_of).collect();
+        let read = match swept {
+            None => Read::Repeated,
+            Some(axes) if axes.is_empty() => Read::Point,
+            Some(axes) if axes.is_sorted() => Read::Sweep,
+            Some(_) => Read::Transposed,
+        };
+        build.is_needed_whole |= indices.len() > axes(build.stmt);
+        build.is_read_after_write |= self.writes[build.region] > build.writes_before;
+        build.read_count += 1;
+        let known = build.reads.entry(indices.into()).or_insert(read);
+        if read == Read::Repeated {
+            *known = read;
+        }
+    }
+
+    fn weigh(&self, build: &Stmt, chosen: &VarMap<Weight>) -> Weight {
+        let (mut weight, mut loops) = (Weight::default(), 0);
+        build.uses(&mut |var| {
+            let operand = chosen.get(&var).copied().unwrap_or_default();
+            weight.size += operand.size;
+            weight.arithmetic += operand.arithmetic;
+            weight.reads_volatile |= operand.reads_volatile || self.volatile.contains(&var);
+        });
+        build.walk(&mut |stmt| {
+            weight.size += 1;
+            let is_float = || stmt.results.iter().any(|&v| *self.vars.ty(v) == Type::F64);
+            weight.arithmetic += match &stmt.op {
+                Op::Loop(_) => {
+                    loops += 1;
+                    0
+                }
+                Op::If(..) => 0,
+                Op::Prim(Prim::Index | Prim::Select | Prim::Cast(_), _) => 0,
+                Op::Prim(Prim::Zero | Prim::Inject | Prim::StopGradient, _) => 0,
+                Op::Prim(Prim::Binary(Binary::Div | Binary::Rem), _) => REPEATABLE + 1,
+                Op::Prim(Prim::Unary(Unary::Sqrt), _) => REPEATABLE + 1,
+                Op::Prim(prim, _) if prim.is_cheap() => usize::from(is_float()),
+                _ => COSTLY,
+            };
+        });
+        weight.arithmetic += COSTLY * (loops - axes(build));
+        weight
+    }
+}

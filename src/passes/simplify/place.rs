@@ -1,0 +1,230 @@
+//! Where a new statement goes: shared with an equal one, or hoisted as far as it safely can be.
+
+use super::{Expression, Simplifier};
+use crate::analysis::has_effects;
+use crate::ir::*;
+
+#[derive(Clone, Copy)]
+pub enum ScopeKind {
+    /// Nothing leaves it.
+    Wall,
+    /// It runs exactly once.
+    Once,
+    Branch,
+    /// A loop's body. `While` holds the first value of the test.
+    Loop(Trips),
+}
+
+/// An open region, with what must be forgotten when it closes.
+pub struct Scope {
+    pub kind: ScopeKind,
+    expressions: Vec<Expression>,
+    assumptions: Vec<Var>,
+    pub instances: Vec<(Var, VarList)>,
+}
+
+impl Scope {
+    pub fn new(kind: ScopeKind) -> Self {
+        Self {
+            kind,
+            expressions: Vec::new(),
+            assumptions: Vec::new(),
+            instances: Vec::new(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Mobility {
+    Pinned,
+    /// May leave a loop, under a test that the loop runs.
+    Guarded,
+    /// Cannot fail, and goes wherever that takes it out of a loop.
+    Speculated,
+    /// As cheap as a name: goes as far out as its operands allow.
+    Free,
+}
+
+impl Simplifier<'_> {
+    pub fn depth(&self) -> usize {
+        self.scopes.len() - 1
+    }
+
+    pub fn depth_of(&self, var: Var) -> usize {
+        self.depths.get(var.as_u32() as usize).copied().unwrap_or(0)
+    }
+
+    pub fn set_depth(&mut self, vars: &[Var], depth: usize) {
+        self.depths.resize(self.e.vars.count(), 0);
+        for var in vars {
+            self.depths[var.as_u32() as usize] = depth;
+        }
+    }
+
+    pub fn enter(&mut self, kind: ScopeKind) {
+        self.e.open();
+        self.scopes.push(Scope::new(kind));
+    }
+
+    pub fn leave(&mut self, params: Vec<Var>, results: Vec<Var>) -> Region {
+        let scope = self.scopes.pop().expect("a scope is open");
+        scope.expressions.iter().for_each(|key| _ = self.available.remove(key));
+        scope.assumptions.iter().for_each(|key| _ = self.assumed.remove(key));
+        scope.instances.iter().for_each(|key| _ = self.instances.remove(key));
+        self.e.close(params, results)
+    }
+
+    /// From here to the end of the open region, `var` is `value`.
+    pub fn assume(&mut self, var: Var, value: Var) {
+        let depth = self.depth();
+        self.assumed.insert(var, value);
+        self.scopes[depth].assumptions.push(var);
+    }
+
+    /// Emits a primitive as it is, unless an equal one is in scope. Gives its result, if it has
+    /// one, and the depth down to which it is known to have run.
+    pub fn place_prim(&mut self, prim: Prim, args: &[Var]) -> (Option<Var>, usize) {
+        let key: Expression = (prim, args.into());
+        if let Some(&known) = self.available.get(&key) {
+            return (Some(known), self.depth());
+        }
+        let mobility = self.mobility(&key.0, args);
+        let stmt = self.e.statement(Op::Prim(key.0.clone(), key.1.clone()));
+        let own = stmt.results.first().copied();
+        let (results, depth) = self.place(stmt, mobility);
+        let result = results.first().copied();
+        if let Some(own) = own.filter(|&own| result == Some(own)) {
+            self.definitions.insert(own, key.clone());
+        }
+        let unique = matches!(key.0, Prim::Open | Prim::Close | Prim::Accumulate | Prim::Fill);
+        if self.goal.rewrite && !unique {
+            let entry = result.unwrap_or_else(|| self.e.constant(true));
+            self.available.insert(key.clone(), entry);
+            self.scopes[depth].expressions.push(key);
+        }
+        (result, depth)
+    }
+
+    pub fn place_compound(&mut self, op: Op) -> VarList {
+        let stmt = self.e.statement(op);
+        let makes_arrays = stmt.results.iter().any(|&v| !self.e.ty(v).is_scalar());
+        // A cheap build does more good beside its readers, where it can be inlined.
+        let stays = has_effects(&stmt, &self.e.vars) || (makes_arrays && stmt.is_cheap());
+        let mobility = if stays { Mobility::Pinned } else { Mobility::Guarded };
+        self.place(stmt, mobility).0
+    }
+
+    pub fn can_speculate(&self, stmt: &Stmt) -> bool {
+        stmt.prim().is_some_and(|(prim, args)| {
+            matches!(self.mobility(prim, args), Mobility::Speculated | Mobility::Free)
+        })
+    }
+
+    fn mobility(&self, prim: &Prim, args: &[Var]) -> Mobility {
+        let is_float = |var: Var| self.e.ty(var).holds_floats();
+        match prim {
+            Prim::Dim(_) | Prim::Zero | Prim::Table(_) => Mobility::Free,
+            Prim::Open | Prim::Close | Prim::Accumulate | Prim::Fill | Prim::Empty(_) => Mobility::Pinned,
+            Prim::Slice | Prim::Reshape => Mobility::Pinned,
+            Prim::Index if args.len() - 1 < self.e.ty(args[0]).rank() => Mobility::Pinned,
+            Prim::Index if self.e.ty(args[0]).is_nested() => Mobility::Pinned,
+            Prim::Index if self.is_in_bounds(args[0], &args[1..]) => Mobility::Speculated,
+            Prim::Index | Prim::Update | Prim::Check(_) | Prim::Vouch | Prim::Total => Mobility::Guarded,
+            Prim::Binary(Binary::Div | Binary::Rem) if !is_float(args[0]) => {
+                match self.e.vars.int(args[1]) {
+                    None | Some(0) => Mobility::Guarded,
+                    Some(_) => Mobility::Speculated,
+                }
+            }
+            _ if args.iter().any(|&arg| is_float(arg)) => Mobility::Speculated,
+            _ => Mobility::Free,
+        }
+    }
+
+    /// The depth of the outermost region that a statement with these operands could go in.
+    fn floor(&self, operands: &[Var]) -> usize {
+        let wall = self.scopes.iter().rposition(|s| matches!(s.kind, ScopeKind::Wall));
+        let depths = operands.iter().map(|&var| self.depth_of(var));
+        depths.chain(wall).max().unwrap_or(0)
+    }
+
+    fn place(&mut self, stmt: Stmt, mobility: Mobility) -> (VarList, usize) {
+        let here = self.depth();
+        if mobility == Mobility::Pinned || !self.goal.rewrite || here == 0 {
+            return (self.put(stmt, here), here);
+        }
+        let floor = self.floor(&stmt.free());
+        let depth = match mobility {
+            Mobility::Guarded => return self.place_guarded(stmt, floor),
+            Mobility::Free => floor,
+            _ => (floor..here)
+                .find(|&outside| !matches!(self.scopes[outside + 1].kind, ScopeKind::Branch))
+                .unwrap_or(here),
+        };
+        (self.put(stmt, depth), depth)
+    }
+
+    fn place_guarded(&mut self, mut stmt: Stmt, mut floor: usize) -> (VarList, usize) {
+        let (mut depth, mut ran_at) = (self.depth(), None);
+        while depth > floor {
+            match self.scopes[depth].kind {
+                ScopeKind::Once => {}
+                ScopeKind::Loop(trips) => {
+                    let runs = self.runs(trips, depth);
+                    if !self.e.vars.literal(runs).is_some_and(Literal::is_true) {
+                        floor = floor.max(self.depth_of(runs));
+                        stmt = self.guard(stmt, runs);
+                        ran_at.get_or_insert(depth);
+                    }
+                }
+                ScopeKind::Wall | ScopeKind::Branch => break,
+            }
+            depth -= 1;
+        }
+        (self.put(stmt, depth), ran_at.unwrap_or(depth))
+    }
+
+    /// Whether the loop whose body is at `depth` makes a trip, as known outside it.
+    fn runs(&mut self, trips: Trips, depth: usize) -> Var {
+        let count = match trips {
+            Trips::While(first_test) => return first_test,
+            Trips::Count(count) => count,
+        };
+        if let Some(count) = self.e.vars.int(count) {
+            return self.e.constant(count > 0);
+        }
+        if self.is_inside_loop_of(count, depth) {
+            return self.e.constant(true);
+        }
+        let zero = self.e.constant(0_i64);
+        let (test, _) = self.place_prim(Prim::Binary(Binary::Lt), &[zero, count]);
+        test.expect("a comparison has a result")
+    }
+
+    /// Whether a loop of `count` trips lies outside the region at `depth`.
+    pub fn is_inside_loop_of(&self, count: Var, depth: usize) -> bool {
+        let counts = |scope: &Scope| matches!(scope.kind, ScopeKind::Loop(Trips::Count(n)) if n == count);
+        self.scopes[..depth].iter().any(counts)
+    }
+
+    fn guard(&mut self, stmt: Stmt, runs: Var) -> Stmt {
+        let results = stmt.results.to_vec();
+        let types: Vec<Type> = results.iter().map(|&v| self.e.ty(v).clone()).collect();
+        let skipped = self.e.region(|e| types.iter().map(|ty| e.placeholder(ty)).collect());
+        let taken = Region {
+            params: Vec::new(),
+            stmts: vec![stmt],
+            results,
+        };
+        let guarded = self.e.statement(Op::If(runs, Box::new([taken, skipped])));
+        self.hollow.extend(guarded.results.iter().copied());
+        guarded
+    }
+
+    pub fn put(&mut self, stmt: Stmt, depth: usize) -> VarList {
+        let results = stmt.results.clone();
+        self.set_depth(&results, depth);
+        self.e.frames[depth].push(stmt);
+        results
+    }
+}

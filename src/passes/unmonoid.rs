@@ -1,0 +1,74 @@
+//! Lowers the monoid operations on linear values to ordinary arithmetic.
+//!
+//! # Note: presence
+//!
+//! A tangent or cotangent is *absent* where a value was never used. Absent times an infinite
+//! partial is absent, whereas a computed zero times one is NaN. There are two lowerings.
+//!
+//! [`Presence::Tracked`] writes absent as `-0.0`, the one exact identity of addition, and keeps
+//! every present zero at `+0.0`. Sums, moves, tapes and accumulators then carry presence for free,
+//! and only a product must test for it. No value is compared with zero as a number, so the result
+//! can be differentiated again.
+//!
+//! [`Presence::Ignored`] drops that test too. An absent value is then a zero, which either stays
+//! a zero or meets a partial that is not finite and becomes NaN. Linear operations never lose a
+//! NaN, so a derivative without one is the derivative that tracking would give. `Vouch` looks at
+//! each finished number; if it fails, the caller runs the tracked program instead.
+
+use crate::ir::*;
+use crate::pipeline::Presence;
+
+pub fn unmonoid(program: Program, presence: Presence) -> Program {
+    let Program { vars, mut body } = program;
+    let mut e = Emitter::new(vars);
+    let mut lowered = Renamer::default();
+    body.rewrite(&mut |region| {
+        e.open();
+        for stmt in std::mem::take(&mut region.stmts) {
+            e.at = stmt.at;
+            match stmt.prim() {
+                Some((prim, args)) if prim.is_monoid() => {
+                    let value = lower(&mut e, prim, args, presence);
+                    lowered.0.insert(stmt.results[0], value);
+                }
+                Some((Prim::Check(Failure::Unsure), _)) if presence == Presence::Tracked => {}
+                _ => e.push(stmt),
+            }
+        }
+        region.stmts = e.close(Vec::new(), Vec::new()).stmts;
+    });
+    body.substitute(&mut |var| lowered.get(var));
+    let vars = e.vars;
+    Program { vars, body }
+}
+
+fn lower(e: &mut Emitter, prim: &Prim, args: &[Var], presence: Presence) -> Var {
+    let (zero, absent) = (e.constant(0.0), e.constant(-0.0));
+    let tracked = presence == Presence::Tracked;
+    match (prim, args) {
+        (Prim::Zero, []) => absent,
+        (Prim::Plus, &[a, b]) => e.binary(Binary::Add, a, b),
+        (Prim::Scale, &[linear, partial]) if tracked => {
+            let product = e.binary(Binary::Mul, linear, partial);
+            let present = e.binary(Binary::Add, product, zero);
+            let is_absent = e.unary(Unary::IsNegativeZero, linear);
+            e.select(is_absent, absent, present)
+        }
+        (Prim::Scale, &[linear, partial]) => e.binary(Binary::Mul, linear, partial),
+        (Prim::Inject | Prim::Total, &[x]) if tracked => e.binary(Binary::Add, x, zero),
+        (Prim::Inject, &[x]) => e.binary(Binary::Add, x, absent),
+        (Prim::Total, &[linear]) => {
+            let vouched = e.prim(Prim::Vouch, &[linear]);
+            e.binary(Binary::Add, vouched, zero)
+        }
+        (Prim::IsPresent, &[linear]) if tracked => {
+            let is_absent = e.unary(Unary::IsNegativeZero, linear);
+            e.unary(Unary::Not, is_absent)
+        }
+        (Prim::IsPresent, &[linear]) => {
+            let vouched = e.prim(Prim::Vouch, &[linear]);
+            e.binary(Binary::Ne, vouched, zero)
+        }
+        _ => unreachable!("not a monoid operation"),
+    }
+}
