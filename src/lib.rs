@@ -1,11 +1,14 @@
 //! Compiles the derivatives of array programs to native code at run time.
 
+mod ad;
+mod analysis;
 mod builder;
 mod error;
 mod interp;
 mod ir;
 mod limits;
 mod lower;
+mod passes;
 mod pipeline;
 mod settings;
 

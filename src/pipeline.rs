@@ -1,6 +1,8 @@
 //! Every pass, in order.
 
-use crate::ir::{Position, Program};
+use crate::ad;
+use crate::ir::{Position, Program, Stage, verify};
+use crate::passes::{self, Goal};
 use crate::settings::Settings;
 
 /// How linear values are lowered. See the note in `passes::unmonoid`.
@@ -18,13 +20,85 @@ pub struct Rejection {
     pub at: Position,
 }
 
+/// The most rounds of the simplifier between two other passes.
+const ROUNDS: usize = 6;
+
 /// Takes a source program to the core stage, and shows it to `observe` after each named pass.
 pub fn run(
-    program: Program,
-    _presence: Presence,
-    _settings: &Settings,
+    mut program: Program,
+    presence: Presence,
+    settings: &Settings,
     observe: &mut dyn FnMut(&'static str, &Program),
 ) -> Result<Program, Rejection> {
-    observe("source", &program);
+    let mut done = |pass: &'static str, stage: Stage, program: &Program| {
+        if cfg!(debug_assertions)
+            && let Err(problem) = verify(program, stage)
+        {
+            panic!("invalid IR after `{pass}`: {problem}\n{program}");
+        }
+        observe(pass, program);
+    };
+    let mut goal = Goal {
+        rewrite: settings.simplify,
+        inline_builds: settings.fuse,
+        is_last_order: false,
+    };
+    done("source", Stage::Source, &program);
+
+    // One order at a time, innermost first.
+    while ad::has_derivatives(&program) {
+        program = ad::resolve_selections(settle(program, goal));
+        passes::prune(&mut program);
+        let shaped = passes::simplify(
+            &program,
+            Goal {
+                inline_builds: false,
+                ..goal
+            },
+        );
+        done("prepared", Stage::Source, &shaped.program);
+        program = ad::differentiate(shaped.program, &shaped.shapes)?;
+        done("differentiated", Stage::Source, &program);
+        program = settle(program, goal);
+        done("simplified", Stage::Source, &program);
+        program = passes::unmonoid(program, presence);
+    }
+
+    goal.is_last_order = true;
+    program = settle(passes::unmonoid(program, presence), goal);
+    done("core", Stage::Core, &program);
+
+    if settings.fuse {
+        for _ in 0..ROUNDS {
+            if !passes::merge_loops(&mut program) {
+                break;
+            }
+            program = settle(program, goal);
+        }
+        program = passes::promote_accumulations(program);
+    }
+    done("fused", Stage::Core, &program);
     Ok(program)
+}
+
+/// Simplifies and prunes until little is left to gain.
+fn settle(mut program: Program, goal: Goal) -> Program {
+    for round in 0..ROUNDS {
+        // Which builds to inline shows only once sizes are resolved and dead reads are gone.
+        let inline_builds = goal.inline_builds && round > 0;
+        let simplified = passes::simplify(
+            &program,
+            Goal {
+                inline_builds,
+                ..goal
+            },
+        );
+        program = simplified.program;
+        passes::prune(&mut program);
+        let has_loops = program.body.any(&mut |stmt| stmt.as_loop().is_some());
+        if !simplified.progressed && (round > 0 || !has_loops) {
+            break;
+        }
+    }
+    program
 }

@@ -6,14 +6,26 @@ use crate::ir::*;
 
 /// Emits the function, and gives the tangents of its results that hold floats.
 pub fn derive(e: &mut Emitter, derive: Derive, activity: &Activity, shapes: &Shapes) -> Vec<Var> {
-    let Region { params, stmts, results } = derive.function;
+    let Region {
+        params,
+        stmts,
+        results,
+    } = derive.function;
     let tangents = params.into_iter().zip(derive.seeds).collect();
-    let mut forward = Forward { e, activity, shapes, tangents };
+    let mut forward = Forward {
+        e,
+        activity,
+        shapes,
+        tangents,
+    };
     let at = forward.e.at;
     stmts.into_iter().for_each(|stmt| forward.stmt(stmt));
     forward.e.at = at;
     let results = floats(forward.e, &results);
-    results.into_iter().map(|var| forward.tangent(var)).collect()
+    results
+        .into_iter()
+        .map(|var| forward.tangent(var))
+        .collect()
 }
 
 struct Forward<'a> {
@@ -36,7 +48,10 @@ impl Forward<'_> {
     }
 
     fn stmt(&mut self, mut stmt: Stmt) {
-        self.e.at = Position { pass: Pass::Forward, ..stmt.at };
+        self.e.at = Position {
+            pass: Pass::Forward,
+            ..stmt.at
+        };
         let active: Vec<usize> = (0..stmt.results.len())
             .filter(|&k| self.activity.includes(stmt.results[k]))
             .collect();
@@ -48,7 +63,10 @@ impl Forward<'_> {
             Op::Custom(_) if active.is_empty() => return self.e.push(stmt),
             Op::Custom(_) => return self.custom(stmt),
             Op::Loop(looped) => return self.repeat(std::mem::take(&mut looped.outputs), stmt),
-            op => op.regions_mut().into_iter().for_each(|region| self.region(region, &active)),
+            op => op
+                .regions_mut()
+                .into_iter()
+                .for_each(|region| self.region(region, &active)),
         }
         for k in active {
             let tangent = self.bind_fresh(stmt.results[k]);
@@ -61,7 +79,9 @@ impl Forward<'_> {
     fn region(&mut self, region: &mut Region, chosen: &[usize]) {
         let at = self.e.at;
         self.e.open();
-        std::mem::take(&mut region.stmts).into_iter().for_each(|stmt| self.stmt(stmt));
+        std::mem::take(&mut region.stmts)
+            .into_iter()
+            .for_each(|stmt| self.stmt(stmt));
         self.e.at = at;
         for &k in chosen {
             let tangent = self.tangent(region.results[k]);
@@ -74,7 +94,11 @@ impl Forward<'_> {
         let mut active = Vec::new();
         for k in 0..outputs.len() {
             let tangent = match outputs[k].clone() {
-                Output::Carry { param, init, same_shape } if self.activity.includes(param) => Output::Carry {
+                Output::Carry {
+                    param,
+                    init,
+                    same_shape,
+                } if self.activity.includes(param) => Output::Carry {
                     init: self.tangent(init),
                     param: self.bind_fresh(param),
                     same_shape,
@@ -102,7 +126,8 @@ impl Forward<'_> {
                 && has_tangent(total)
                 && has_tangent(value)
             {
-                self.e.accumulate(self.tangents[total], indices, self.tangents[value]);
+                self.e
+                    .accumulate(self.tangents[total], indices, self.tangents[value]);
             }
             return self.e.push(stmt);
         };
@@ -111,7 +136,13 @@ impl Forward<'_> {
         }
         let tangent = if prim.is_structural() {
             // The tangent goes first: making a zero may read an array that is about to change.
-            let map = |&arg: &Var| if self.e.ty(arg).holds_floats() { self.tangent(arg) } else { arg };
+            let map = |&arg: &Var| {
+                if self.e.ty(arg).holds_floats() {
+                    self.tangent(arg)
+                } else {
+                    arg
+                }
+            };
             let args: VarList = args.iter().map(map).collect();
             let tangent = self.e.prim(prim, &args);
             self.e.push(stmt);
@@ -135,14 +166,26 @@ impl Forward<'_> {
         let Op::Custom(custom) = &stmt.op else {
             unreachable!("a custom rule");
         };
-        let seeds = floats(self.e, &custom.args).into_iter().map(|arg| self.tangent(arg)).collect();
+        let seeds = floats(self.e, &custom.args)
+            .into_iter()
+            .map(|arg| self.tangent(arg))
+            .collect();
         let op = without_rule(self.e, custom);
         let results = stmt.results.clone();
-        self.e.push(Stmt { results, op, at: stmt.at });
+        self.e.push(Stmt {
+            results,
+            op,
+            at: stmt.at,
+        });
         let (values, tape) = stmt.results.split_at(custom.value_count);
         let values = floats(self.e, values);
-        let params: Vec<Var> = values.iter().map(|&value| self.e.vars.fresh_like(value)).collect();
-        let mut function = self.e.region(|e| e.inline(&custom.backward, &[tape, &params].concat()));
+        let params: Vec<Var> = values
+            .iter()
+            .map(|&value| self.e.vars.fresh_like(value))
+            .collect();
+        let mut function = self
+            .e
+            .region(|e| e.inline(&custom.backward, &[tape, &params].concat()));
         function.params = params;
         let origin = |&value: &Var| {
             let zero = self.e.constant(Literal::zero(self.e.ty(value).scalar()));
@@ -150,8 +193,14 @@ impl Forward<'_> {
         };
         let at = values.iter().map(origin).collect();
         let skipped = function.results.len();
-        let transposed = Derive { mode: Mode::Reverse, function, at, seeds };
+        let transposed = Derive {
+            mode: Mode::Reverse,
+            function,
+            at,
+            seeds,
+        };
         let derived = self.e.emit(Op::Derive(Box::new(transposed)));
-        self.tangents.extend(values.into_iter().zip(derived[skipped..].iter().copied()));
+        self.tangents
+            .extend(values.into_iter().zip(derived[skipped..].iter().copied()));
     }
 }

@@ -38,7 +38,12 @@ pub fn differentiate(program: Program, shapes: &Shapes) -> Result<Program, Rejec
     Ok(Program { vars, body })
 }
 
-fn expand(e: &mut Emitter, region: &mut Region, shapes: &Shapes, renamer: &mut Renamer) -> Result<(), Rejection> {
+fn expand(
+    e: &mut Emitter,
+    region: &mut Region,
+    shapes: &Shapes,
+    renamer: &mut Renamer,
+) -> Result<(), Rejection> {
     e.open();
     for mut stmt in std::mem::take(&mut region.stmts) {
         match stmt.op {
@@ -46,7 +51,14 @@ fn expand(e: &mut Emitter, region: &mut Region, shapes: &Shapes, renamer: &mut R
                 e.at = stmt.at;
                 let activity = Activity::of(&derive.function, &e.vars);
                 refuse_captures(&derive.function, &activity)?;
-                renamer.0.extend(derive.function.params.iter().copied().zip(derive.at.clone()));
+                renamer.0.extend(
+                    derive
+                        .function
+                        .params
+                        .iter()
+                        .copied()
+                        .zip(derive.at.clone()),
+                );
                 let mut results = derive.function.results.clone();
                 results.extend(match derive.mode {
                     Mode::Forward => forward::derive(e, *derive, &activity, shapes),
@@ -84,7 +96,10 @@ fn refuse_captures(function: &Region, activity: &Activity) -> Result<(), Rejecti
     culprit.map_or(Ok(()), |at| {
         let message = "a custom rule captures a value that is being differentiated; \
                        pass it in the rule's argument, or wrap it in stop_gradient";
-        Err(Rejection { message: message.into(), at })
+        Err(Rejection {
+            message: message.into(),
+            at,
+        })
     })
 }
 

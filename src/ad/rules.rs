@@ -81,7 +81,11 @@ impl Rule<'_> {
         match op {
             Unary::Neg => self.scale(-1.0),
             Unary::Abs => {
-                let (is_zero, is_negative, is_positive) = (self.op(x, Eq, 0.0), self.op(x, Lt, 0.0), self.op(0.0, Lt, x));
+                let (is_zero, is_negative, is_positive) = (
+                    self.op(x, Eq, 0.0),
+                    self.op(x, Lt, 0.0),
+                    self.op(0.0, Lt, x),
+                );
                 let otherwise = self.choose(is_positive, 1.0, f64::NAN);
                 let sign = self.choose(is_negative, -1.0, otherwise);
                 let scaled = self.scale(sign);
@@ -147,7 +151,15 @@ impl Rule<'_> {
                 let opposite = self.e.unary(Unary::Neg, x);
                 let exponent = self.op(opposite, Mul, x);
                 let bell = self.call(Exp, exponent);
-                self.op(bell, Mul, if function == Erf { FRAC_2_SQRT_PI } else { -FRAC_2_SQRT_PI })
+                self.op(
+                    bell,
+                    Mul,
+                    if function == Erf {
+                        FRAC_2_SQRT_PI
+                    } else {
+                        -FRAC_2_SQRT_PI
+                    },
+                )
             }
             LogNdtr => self.call(LogNdtrSlope, x),
             LogNdtrSlope => {
@@ -193,7 +205,11 @@ impl Rule<'_> {
                 self.e.unary(Unary::Neg, quotient)
             }
             (Binary::Max | Binary::Min, _) => {
-                let loses = if op == Binary::Max { self.op(this, Lt, other) } else { self.op(other, Lt, this) };
+                let loses = if op == Binary::Max {
+                    self.op(this, Lt, other)
+                } else {
+                    self.op(other, Lt, this)
+                };
                 let ties = self.op(a, Eq, b);
                 let share = self.choose(ties, 0.5, 1.0);
                 let scaled = self.scale(share);
@@ -232,7 +248,11 @@ impl Rule<'_> {
                 let [p, q] = [a, b].map(|x| self.op(x, Div, unit));
                 let [pp, qq] = [p, q].map(|x| self.op(x, Mul, x));
                 let norm = self.op(pp, Add, qq);
-                let top = if k == 0 { q } else { self.e.unary(Unary::Neg, p) };
+                let top = if k == 0 {
+                    q
+                } else {
+                    self.e.unary(Unary::Neg, p)
+                };
                 let ratio = self.op(top, Div, norm);
                 self.op(ratio, Div, unit)
             }

@@ -55,7 +55,10 @@ impl Resolver {
         for mut stmt in std::mem::take(&mut region.stmts) {
             let is_loop = usize::from(stmt.as_loop().is_some());
             self.loops += is_loop;
-            stmt.op.regions_mut().into_iter().for_each(|inner| self.region(inner));
+            stmt.op
+                .regions_mut()
+                .into_iter()
+                .for_each(|inner| self.region(inner));
             self.loops -= is_loop;
             self.e.at = stmt.at;
             match &stmt.op {
@@ -74,7 +77,10 @@ impl Resolver {
             self.views.insert(result, (prim.clone(), args.into()));
             return;
         };
-        choice.paths.iter_mut().for_each(|path| path.views.push(step.clone()));
+        choice
+            .paths
+            .iter_mut()
+            .for_each(|path| path.views.push(step.clone()));
         if self.e.ty(result).is_scalar() {
             let read = read(&mut self.e, choice.tag, &choice.paths);
             self.renamer.0.insert(result, read);
@@ -84,21 +90,35 @@ impl Resolver {
     }
 
     fn choice(&mut self, array: Var) -> Choice {
-        let mut path = Path { root: array, views: Vec::new() };
+        let mut path = Path {
+            root: array,
+            views: Vec::new(),
+        };
         while let Some((prim, args)) = self.views.get(&path.root) {
             path.views.insert(0, (prim.clone(), args[1..].into()));
             path.root = args[0];
         }
-        let only = Choice { tag: self.e.constant(0_i64), paths: vec![path] };
+        let only = Choice {
+            tag: self.e.constant(0_i64),
+            paths: vec![path],
+        };
         self.choices.get(&array).cloned().unwrap_or(only)
     }
 
     fn branch(&mut self, stmt: &mut Stmt) {
-        let Stmt { results, op: Op::If(_, sides), .. } = stmt else {
+        let Stmt {
+            results,
+            op: Op::If(_, sides),
+            ..
+        } = stmt
+        else {
             return;
         };
         let locals: [VarSet; 2] = sides.each_ref().map(|side| {
-            side.stmts.iter().flat_map(|stmt| stmt.results.iter().copied()).collect()
+            side.stmts
+                .iter()
+                .flat_map(|stmt| stmt.results.iter().copied())
+                .collect()
         });
         let mut is_written = |stmt: &Stmt| matches!(stmt.prim(), Some((Prim::Update, _)));
         for k in 0..results.len() {
@@ -106,23 +126,36 @@ impl Resolver {
                 continue;
             }
             let mut choices = sides.each_ref().map(|side| self.choice(side.results[k]));
-            let is_outer = |s: usize| choices[s].paths.iter().any(|path| !locals[s].contains(&path.root));
+            let is_outer = |s: usize| {
+                choices[s]
+                    .paths
+                    .iter()
+                    .any(|path| !locals[s].contains(&path.root))
+            };
             let count = choices[0].paths.len() + choices[1].paths.len();
-            if !(0..2).any(is_outer) || count > CANDIDATES || sides.iter().any(|s| s.any(&mut is_written)) {
+            if !(0..2).any(is_outer)
+                || count > CANDIDATES
+                || sides.iter().any(|s| s.any(&mut is_written))
+            {
                 continue;
             }
             for (s, choice) in choices.iter_mut().enumerate() {
                 for path in &mut choice.paths {
                     let operands = path.views.iter_mut().flat_map(|(_, args)| args);
-                    for var in operands.chain([&mut path.root]).filter(|var| locals[s].contains(var)) {
+                    for var in operands
+                        .chain([&mut path.root])
+                        .filter(|var| locals[s].contains(var))
+                    {
                         *var = self.e.export(sides, s, *var);
- results.push(*var);
+                        results.push(*var);
                     }
                 }
             }
             let [first, second] = choices;
             let shift = self.e.constant(first.paths.len() as i64);
-            let shifted = self.e.region(|e| vec![e.binary(Binary::Add, second.tag, shift)]);
+            let shifted = self
+                .e
+                .region(|e| vec![e.binary(Binary::Add, second.tag, shift)]);
             sides[0].results.push(first.tag);
             sides[1].stmts.extend(shifted.stmts);
             sides[1].results.extend(shifted.results);
@@ -137,7 +170,9 @@ impl Resolver {
 fn read(e: &mut Emitter, tag: Var, paths: &[Path]) -> Var {
     let (last, earlier) = paths.split_last().expect("a choice of at least one array");
     let follow = |e: &mut Emitter| {
-        let step = |array, (prim, args): &(Prim, VarList)| e.prim(prim.clone(), &[&[array], &args[..]].concat());
+        let step = |array, (prim, args): &(Prim, VarList)| {
+            e.prim(prim.clone(), &[&[array], &args[..]].concat())
+        };
         last.views.iter().fold(last.root, step)
     };
     if earlier.is_empty() {

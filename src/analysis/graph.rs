@@ -24,9 +24,12 @@ impl Graph {
 
     /// Visits each `(from, to)` where control flow makes `to` the very value `from`.
     pub fn moves(stmt: &Stmt, mut visit: impl FnMut(Var, Var)) {
-        let mut pair = |from: &[Var], to: &[Var]| from.iter().zip(to).for_each(|(&a, &b)| visit(a, b));
+        let mut pair =
+            |from: &[Var], to: &[Var]| from.iter().zip(to).for_each(|(&a, &b)| visit(a, b));
         match &stmt.op {
-            Op::If(_, branches) => branches.iter().for_each(|b| pair(&b.results, &stmt.results)),
+            Op::If(_, branches) => branches
+                .iter()
+                .for_each(|b| pair(&b.results, &stmt.results)),
             Op::Recompute(region) => pair(&region.results, &stmt.results),
             Op::Loop(looped) => {
                 for (k, output) in looped.outputs.iter().enumerate() {

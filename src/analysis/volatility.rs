@@ -8,7 +8,8 @@ use super::Graph;
 use crate::ir::*;
 
 pub fn volatile_arrays(region: &Region, vars: &Vars) -> VarSet {
-    let (mut aliases, mut views, mut overwritten) = (Graph::default(), Graph::default(), Vec::new());
+    let (mut aliases, mut views, mut overwritten) =
+        (Graph::default(), Graph::default(), Vec::new());
     region.walk(&mut |stmt| match stmt.prim() {
         Some((Prim::Update | Prim::Open, args)) => overwritten.push(args[0]),
         Some((prim, args)) if prim.is_view() && !vars.ty(stmt.results[0]).is_scalar() => {

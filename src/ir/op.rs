@@ -134,7 +134,10 @@ impl Prim {
 
     /// Whether this calls a function of the runtime for its number.
     pub fn is_call(&self) -> bool {
-        matches!(self, Self::Unary(Unary::Call(_)) | Self::Binary(Binary::Call(_)))
+        matches!(
+            self,
+            Self::Unary(Unary::Call(_)) | Self::Binary(Binary::Call(_))
+        )
     }
 
     /// Whether this takes a few instructions, and neither calls nor fills an array.

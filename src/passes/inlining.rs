@@ -138,8 +138,10 @@ impl<'a> Survey<'a> {
         let level = self.writes.len();
         self.writes.push(0);
         for stmt in &region.stmts {
-            let mut overwrites = |s: &Stmt| matches!(s.prim(), Some((Prim::Update | Prim::Open, _)));
-            self.writes[level] += usize::from(!self.volatile.is_empty() && stmt.any(&mut overwrites));
+            let mut overwrites =
+                |s: &Stmt| matches!(s.prim(), Some((Prim::Update | Prim::Open, _)));
+            self.writes[level] +=
+                usize::from(!self.volatile.is_empty() && stmt.any(&mut overwrites));
             self.stmt(stmt);
             if is_build(stmt) && !has_effects(stmt, self.vars) {
                 let id = self.builds.len();
@@ -204,7 +206,11 @@ impl<'a> Survey<'a> {
             return;
         };
         let build = &mut self.builds[id];
-        let axis_of = |index| indices.iter().position(|i| self.follows.get(i) == Some(index));
+        let axis_of = |index| {
+            indices
+                .iter()
+                .position(|i| self.follows.get(i) == Some(index))
+        };
         let swept: Option<Vec<usize>> = self.loops[build.depth..].iter().map(axis_of).collect();
         let read = match swept {
             None => Read::Repeated,

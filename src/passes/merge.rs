@@ -76,7 +76,10 @@ fn aligned_read(stmt: &Stmt, producer: &Stmt, index: Var) -> Option<Var> {
     let (Prim::Index, &[array, first, ..]) = stmt.prim()? else {
         return None;
     };
-    let k = producer.results.iter().position(|&result| result == array)?;
+    let k = producer
+        .results
+        .iter()
+        .position(|&result| result == array)?;
     let looped = producer.as_loop()?;
     (first == index && looped.outputs[k].is_array()).then(|| looped.body.results[k])
 }

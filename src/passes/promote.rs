@@ -19,7 +19,10 @@ pub fn promote_accumulations(program: Program) -> Program {
             if let Some(count) = count.filter(|_| !after.is_empty()) {
                 let zero = e.constant(0_i64);
                 let ran = e.binary(Binary::Lt, zero, count);
-                let additions = Region { stmts: after, ..Region::default() };
+                let additions = Region {
+                    stmts: after,
+                    ..Region::default()
+                };
                 e.branch(ran, additions, Region::default());
             }
         }
@@ -36,7 +39,13 @@ fn promote(e: &mut Emitter, stmt: &mut Stmt) -> Vec<Stmt> {
     };
     let mut local: VarSet = looped.carried().map(|(param, ..)| param).collect();
     local.insert(looped.index());
-    local.extend(looped.body.stmts.iter().flat_map(|s| s.results.iter().copied()));
+    local.extend(
+        looped
+            .body
+            .stmts
+            .iter()
+            .flat_map(|s| s.results.iter().copied()),
+    );
     let is_counted = looped.count().is_some();
     let is_fixed = |stmt: &mut Stmt| match stmt.prim() {
         Some((Prim::Accumulate, [place @ .., _])) => {

@@ -77,7 +77,9 @@ impl<'a> Marker<'a> {
                     let additions = self.additions.entry(self.root(args[0]));
                     additions.or_default().push(Site { stmt, owner });
                 }
-                Op::Prim(prim, args) if prim.is_view() && self.vars.ty(args[0]).is_accumulator() => {
+                Op::Prim(prim, args)
+                    if prim.is_view() && self.vars.ty(args[0]).is_accumulator() =>
+                {
                     self.roots.insert(stmt.results[0], self.root(args[0]));
                 }
                 Op::Prim(..) => {}
@@ -131,7 +133,8 @@ impl<'a> Marker<'a> {
                 }
             }
             Op::If(..) | Op::Recompute(_) => {
-                self.pending.extend(stmt.op.regions().iter().map(|r| r.results[k]));
+                self.pending
+                    .extend(stmt.op.regions().iter().map(|r| r.results[k]));
             }
             Op::Custom(_) | Op::Derive(_) => {}
         }
@@ -161,7 +164,8 @@ impl<'a> Marker<'a> {
         for region in stmt.op.regions() {
             self.keep_checks(region);
             if matches!(stmt.op, Op::Custom(_) | Op::Derive(_)) {
-                self.pending.extend(region.results.iter().chain(&stmt.results));
+                self.pending
+                    .extend(region.results.iter().chain(&stmt.results));
             }
         }
     }

@@ -17,7 +17,11 @@ use crate::ir::*;
 impl Reverse<'_> {
     pub fn branch(&mut self, mut stmt: Stmt) -> Stmt {
         let threaded = self.threaded(&stmt);
-        let seeds: Vec<Vec<Part>> = stmt.results.iter().map(|&var| self.take_parts(var)).collect();
+        let seeds: Vec<Vec<Part>> = stmt
+            .results
+            .iter()
+            .map(|&var| self.take_parts(var))
+            .collect();
         let earlier: Vec<Vec<Part>> = threaded.iter().map(|&var| self.take_parts(var)).collect();
         let Op::If(condition, sides) = &mut stmt.op else {
             unreachable!("a branch");
@@ -26,21 +30,35 @@ impl Reverse<'_> {
             self.enter(side, &threaded, Layout::Apart);
             let results = side.results.iter().zip(&seeds);
             for (&var, parts) in results.chain(threaded.iter().zip(&earlier)) {
-                parts.iter().for_each(|(path, linear)| self.add(var, path, *linear));
+                parts
+                    .iter()
+                    .for_each(|(path, linear)| self.add(var, path, *linear));
             }
             side.stmts = self.sweep(std::mem::take(&mut side.stmts));
             let results = threaded.iter().map(|&var| self.take_or_zero(var)).collect();
             let (level, stmts) = self.leave();
-            (level.scalars, Region { params: Vec::new(), stmts, results })
+            (
+                level.scalars,
+                Region {
+                    params: Vec::new(),
+                    stmts,
+                    results,
+                },
+            )
         });
-        let outer: BTreeSet<Var> = reversed.iter().flat_map(|side| side.0.keys().copied()).collect();
+        let outer: BTreeSet<Var> = reversed
+            .iter()
+            .flat_map(|side| side.0.keys().copied())
+            .collect();
         let absent = self.e.prim(Prim::Zero, &[]);
         for (k, (scalars, reverse)) in reversed.iter_mut().enumerate() {
-            reverse.results.extend(outer.iter().map(|var| *scalars.get(var).unwrap_or(&absent)));
+            reverse
+                .results
+                .extend(outer.iter().map(|var| *scalars.get(var).unwrap_or(&absent)));
             let needs = self.needs(&sides[k].stmts, &[], reverse, false);
             let mut restored = Renamer::default();
             for &var in &needs.taped {
-let exported = self.e.export(sides, k, var);
+                let exported = self.e.export(sides, k, var);
                 stmt.results.push(exported);
                 restored.0.insert(var, exported);
             }
@@ -58,7 +76,14 @@ let exported = self.e.export(sides, k, var);
     /// The arrays of the innermost level that a statement hands on or updates.
     pub fn threaded(&self, stmt: &Stmt) -> Vec<Var> {
         let consumed = consumed(stmt, &self.e.vars);
-        let is_here = |var: &Var| self.arrays.get(var).is_some_and(|s| s.home + 1 == self.levels.len());
-        stmt.free().into_iter().filter(|var| consumed.contains(var) && is_here(var)).collect()
+        let is_here = |var: &Var| {
+            self.arrays
+                .get(var)
+                .is_some_and(|s| s.home + 1 == self.levels.len())
+        };
+        stmt.free()
+            .into_iter()
+            .filter(|var| consumed.contains(var) && is_here(var))
+            .collect()
     }
 }

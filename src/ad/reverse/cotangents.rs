@@ -30,7 +30,13 @@ impl Reverse<'_> {
     pub fn adopt(&mut self, var: Var) {
         if matches!(self.e.ty(var), Type::Array(..)) && self.activity.includes(var) {
             let home = self.levels.len() - 1;
-            self.arrays.insert(var, Sparse { home, ..Sparse::default() });
+            self.arrays.insert(
+                var,
+                Sparse {
+                    home,
+                    ..Sparse::default()
+                },
+            );
         }
     }
 
@@ -49,7 +55,9 @@ impl Reverse<'_> {
 
     fn plus(&mut self, earlier: Option<Var>, linear: Var) -> Var {
         earlier.map_or(linear, |earlier| {
-            self.e.map_scalars(&[earlier, linear], &mut |e, terms| e.prim(Prim::Plus, terms))
+            self.e.map_scalars(&[earlier, linear], &mut |e, terms| {
+                e.prim(Prim::Plus, terms)
+            })
         })
     }
 
@@ -65,7 +73,9 @@ impl Reverse<'_> {
             return;
         }
         match self.views.get(&var).cloned() {
-            Some((Prim::Index, args)) if args.len() - 1 < self.e.ty(args[0]).rank() || path.is_empty() => {
+            Some((Prim::Index, args))
+                if args.len() - 1 < self.e.ty(args[0]).rank() || path.is_empty() =>
+            {
                 self.add(args[0], &[&args[1..], path].concat(), linear);
             }
             Some(_) => self.accumulate(var, path, linear),
@@ -99,7 +109,9 @@ impl Reverse<'_> {
         let mut axes = between.iter().zip(path).zip(&self.shapes.dims[&array]);
         between.len() == path.len()
             && axes.all(|((level, &i), &size)| {
-                level.axis.is_some_and(|(index, count)| index == i && self.shapes.same(count, size))
+                level
+                    .axis
+                    .is_some_and(|(index, count)| index == i && self.shapes.same(count, size))
             })
     }
 
@@ -122,7 +134,10 @@ impl Reverse<'_> {
         // would make the accumulator wait for that part, which can stop a rerun from absorbing.
         let moves = self.levels[home].layout == Layout::Apart || self.volatile.contains(&array);
         let dense = self.sparse(array).dense.take_if(|_| moves);
-        let inner = self.e.frames.split_off(self.e.frames.len() - (self.levels.len() - 1 - home));
+        let inner = self
+            .e
+            .frames
+            .split_off(self.e.frames.len() - (self.levels.len() - 1 - home));
         let start = dense.unwrap_or_else(|| zero_like(self.e, self.shapes, array));
         let total = self.e.prim(Prim::Open, &[start]);
         self.e.frames.extend(inner);
@@ -135,7 +150,11 @@ impl Reverse<'_> {
         let only_hots = |s: &&mut Sparse| s.dense.is_none() && s.accumulator.is_none();
         match self.arrays.get_mut(&var).filter(only_hots) {
             Some(sparse) => std::mem::take(&mut sparse.hots),
-            None => self.take(var).map(|dense| (VarList::new(), dense)).into_iter().collect(),
+            None => self
+                .take(var)
+                .map(|dense| (VarList::new(), dense))
+                .into_iter()
+                .collect(),
         }
     }
 
@@ -169,10 +188,17 @@ impl Reverse<'_> {
     fn are_better_compared(&self, array: Var, hots: &[Part]) -> bool {
         let sparse = &self.arrays[&array];
         let int = |&var: &Var| self.e.vars.int(var);
-        let size = self.shapes.of(array).iter().try_fold(1, |n: i64, d| n.checked_mul(int(d)?));
+        let size = self
+            .shapes
+            .of(array)
+            .iter()
+            .try_fold(1, |n: i64, d| n.checked_mul(int(d)?));
         let folds = size.is_some_and(|size| size <= SMALL)
-            && hots.iter().all(|(path, _)| path.iter().all(|i| int(i).is_some()));
-        let is_few = hots.len() <= HOTS && sparse.dense.is_none() && !self.volatile.contains(&array);
+            && hots
+                .iter()
+                .all(|(path, _)| path.iter().all(|i| int(i).is_some()));
+        let is_few =
+            hots.len() <= HOTS && sparse.dense.is_none() && !self.volatile.contains(&array);
         !hots.is_empty() && sparse.accumulator.is_none() && (folds || is_few)
     }
 
@@ -185,10 +211,13 @@ impl Reverse<'_> {
         self.e.build(&dims, &mut |e, indices| {
             let absent = e.prim(Prim::Zero, &[]);
             hots.iter().fold(absent, |sum, (path, linear)| {
-                let term = path.iter().zip(indices).fold(*linear, |term, (&hot, &index)| {
-                    let is_here = e.binary(Binary::Eq, hot, index);
-                    e.select(is_here, term, absent)
-                });
+                let term = path
+                    .iter()
+                    .zip(indices)
+                    .fold(*linear, |term, (&hot, &index)| {
+                        let is_here = e.binary(Binary::Eq, hot, index);
+                        e.select(is_here, term, absent)
+                    });
                 e.prim(Prim::Plus, &[sum, term])
             })
         })
@@ -200,7 +229,11 @@ fn add_into(e: &mut Emitter, total: Var, path: &[Var], linear: Var) {
     if e.ty(linear).is_scalar() {
         return e.accumulate(total, path, linear);
     }
-    let part = if path.is_empty() { total } else { e.index(total, path) };
+    let part = if path.is_empty() {
+        total
+    } else {
+        e.index(total, path)
+    };
     let count = e.prim(Prim::Dim(0), &[linear]);
     e.counted(count, |e, i| {
         let row = e.index(linear, &[i]);

@@ -11,9 +11,14 @@ impl Reverse<'_> {
         };
         let (values, tape) = stmt.results.split_at(custom.value_count);
         let (values, args) = (floats(self.e, values), floats(self.e, &custom.args));
-        let seeds: Vec<Var> = values.iter().map(|&value| self.take_or_zero(value)).collect();
+        let seeds: Vec<Var> = values
+            .iter()
+            .map(|&value| self.take_or_zero(value))
+            .collect();
         let zero = self.e.constant(0_i64);
-        let present = seeds.iter().fold(zero, |sum, &seed| count_present(self.e, sum, seed));
+        let present = seeds
+            .iter()
+            .fold(zero, |sum, &seed| count_present(self.e, sum, seed));
         let is_used = self.e.binary(Binary::Lt, zero, present);
         let used = self.e.region(|e| {
             let mut given = tape.to_vec();
@@ -21,11 +26,16 @@ impl Reverse<'_> {
                 given.push(e.total(seed, e.ty(value).scalar()));
             }
             let cotangents = e.inline(&custom.backward, &given);
-            cotangents.into_iter().map(|cotangent| e.inject(cotangent)).collect()
+            cotangents
+                .into_iter()
+                .map(|cotangent| e.inject(cotangent))
+                .collect()
         });
         let unused = self.e.region(|e| {
             e.check(Failure::Unsure, zero, zero);
-            args.iter().map(|&arg| zero_like(e, self.shapes, arg)).collect()
+            args.iter()
+                .map(|&arg| zero_like(e, self.shapes, arg))
+                .collect()
         });
         for (&arg, linear) in args.iter().zip(self.e.branch(is_used, used, unused)) {
             self.add(arg, &[], linear);

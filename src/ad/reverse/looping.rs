@@ -22,7 +22,10 @@ pub struct Reversed {
 impl Reverse<'_> {
     pub fn repeat(&mut self, mut stmt: Stmt) -> Option<Stmt> {
         let seeds: Vec<Option<Var>> = stmt.results.iter().map(|&var| self.take(var)).collect();
-        let outputs = stmt.as_loop().into_iter().flat_map(|looped| &looped.outputs);
+        let outputs = stmt
+            .as_loop()
+            .into_iter()
+            .flat_map(|looped| &looped.outputs);
         for (output, seed) in outputs.zip(&seeds) {
             if let (&Output::Sum(init), &Some(seed)) = (output, seed) {
                 self.add(init, &[], seed);
@@ -32,7 +35,12 @@ impl Reverse<'_> {
             Plan::Tape { lean } => lean,
             plan => return self.rerun(stmt, &seeds, plan),
         };
-        let Stmt { results, op: Op::Loop(looped), .. } = &mut stmt else {
+        let Stmt {
+            results,
+            op: Op::Loop(looped),
+            ..
+        } = &mut stmt
+        else {
             unreachable!("a loop");
         };
         let mut reversed = self.reverse_body(looped, results, &seeds, Layout::Apart);
@@ -61,7 +69,9 @@ impl Reverse<'_> {
         let prologue = self.e.close(Vec::new(), Vec::new()).stmts;
         needs.supply(&mut self.e.vars, prologue, restored, &mut reversed.body);
         reversed.body.params = vec![trip];
-        let cotangents = self.e.repeat(Trips::Count(count), reversed.outputs, reversed.body);
+        let cotangents = self
+            .e
+            .repeat(Trips::Count(count), reversed.outputs, reversed.body);
         self.deliver(&reversed.targets, &cotangents);
         Some(stmt)
     }
@@ -73,15 +83,29 @@ impl Reverse<'_> {
     }
 
     /// Sweeps the body, which gains the tapes of the statements in it.
-    pub fn reverse_body(&mut self, looped: &mut Loop, results: &[Var], seeds: &[Option<Var>], layout: Layout) -> Reversed {
+    pub fn reverse_body(
+        &mut self,
+        looped: &mut Loop,
+        results: &[Var],
+        seeds: &[Option<Var>],
+        layout: Layout,
+    ) -> Reversed {
         let (mut outputs, mut targets, mut states) = (Vec::new(), Vec::new(), Vec::new());
         for (k, output) in looped.outputs.iter().enumerate() {
-            if let Output::Carry { param, init, same_shape } = *output
+            if let Output::Carry {
+                param,
+                init,
+                same_shape,
+            } = *output
                 && self.activity.includes(param)
             {
                 let last = seeds[k].unwrap_or_else(|| self.take_or_zero(results[k]));
                 let state = self.e.vars.fresh_like(last);
-                outputs.push(Output::Carry { param: state, init: last, same_shape });
+                outputs.push(Output::Carry {
+                    param: state,
+                    init: last,
+                    same_shape,
+                });
                 targets.push((init, VarList::new()));
                 states.push((param, looped.body.results[k], state));
             }
@@ -89,9 +113,15 @@ impl Reverse<'_> {
         let carried: Vec<Var> = states.iter().map(|state| state.0).collect();
         self.enter(&looped.body, &carried, layout);
         let index = looped.index();
-        self.level().axis = looped.count().filter(|_| looped.is_parallel()).map(|count| (index, count));
-        states.iter().for_each(|&(_, next, state)| self.add(next, &[], state));
-        for ((output, &yielded), seed) in looped.outputs.iter().zip(&looped.body.results).zip(seeds) {
+        self.level().axis = looped
+            .count()
+            .filter(|_| looped.is_parallel())
+            .map(|count| (index, count));
+        states
+            .iter()
+            .for_each(|&(_, next, state)| self.add(next, &[], state));
+        for ((output, &yielded), seed) in looped.outputs.iter().zip(&looped.body.results).zip(seeds)
+        {
             match (output, *seed) {
                 (Output::Sum(_), Some(seed)) => self.add(yielded, &[], seed),
                 (Output::Collect | Output::Stack(_), Some(seed)) => {
@@ -102,10 +132,21 @@ impl Reverse<'_> {
             }
         }
         looped.body.stmts = self.sweep(std::mem::take(&mut looped.body.stmts));
-        let results = carried.iter().map(|&param| self.take_or_zero(param)).collect();
+        let results = carried
+            .iter()
+            .map(|&param| self.take_or_zero(param))
+            .collect();
         let (level, stmts) = self.leave();
-        let body = Region { params: vec![index], stmts, results };
-        let mut reversed = Reversed { body, outputs, targets };
+        let body = Region {
+            params: vec![index],
+            stmts,
+            results,
+        };
+        let mut reversed = Reversed {
+            body,
+            outputs,
+            targets,
+        };
         self.gather_outer(level, &mut reversed);
         reversed
     }
@@ -113,20 +154,30 @@ impl Reverse<'_> {
     /// Adds the outputs that carry out the cotangents of outer variables.
     fn gather_outer(&mut self, level: Level, reversed: &mut Reversed) {
         for (var, linear) in level.scalars {
-            reversed.outputs.push(Output::Sum(self.e.prim(Prim::Zero, &[])));
+            reversed
+                .outputs
+                .push(Output::Sum(self.e.prim(Prim::Zero, &[])));
             reversed.body.results.push(linear);
             reversed.targets.push((var, VarList::new()));
         }
         for (array, linear) in level.rows {
             let around = self.levels[self.arrays[&array].home + 1..].iter();
             let path: VarList = around.filter_map(|level| Some(level.axis?.0)).collect();
-            reversed.outputs.push(Output::rows(&self.shapes.of(array)[path.len() + 1..]));
+            reversed
+                .outputs
+                .push(Output::rows(&self.shapes.of(array)[path.len() + 1..]));
             reversed.body.results.push(linear);
             reversed.targets.push((array, path));
         }
     }
 
-    fn add_output(&mut self, looped: &mut Loop, results: &mut VarList, output: Output, value: Var) -> Var {
+    fn add_output(
+        &mut self,
+        looped: &mut Loop,
+        results: &mut VarList,
+        output: Output,
+        value: Var,
+    ) -> Var {
         let result = self.e.vars.fresh(output.result_type(self.e.ty(value)));
         looped.outputs.push(output);
         looped.body.results.push(value);
@@ -137,7 +188,13 @@ impl Reverse<'_> {
     /// An array that each trip builds in one shape is written straight into a flat tape. Any other
     /// is taped by reference, in O(1).
     fn tape_output(&self, looped: &Loop, var: Var) -> Output {
-        let defines = |var: &Var| looped.body.stmts.iter().find(|stmt| stmt.results.contains(var));
+        let defines = |var: &Var| {
+            looped
+                .body
+                .stmts
+                .iter()
+                .find(|stmt| stmt.results.contains(var))
+        };
         let dims = defines(&var).and_then(|stmt| {
             let inner = stmt.as_loop()?;
             let mut dims = VarList::from_slice(&[inner.count()?]);
@@ -149,9 +206,12 @@ impl Reverse<'_> {
             Some(dims)
         });
         let varies = |size: &Var| {
-            defines(size).is_some() || *size == looped.index() || looped.carried().any(|c| c.0 == *size)
+            defines(size).is_some()
+                || *size == looped.index()
+                || looped.carried().any(|c| c.0 == *size)
         };
         let is_handed_on = looped.carried().any(|(.., next)| next == var);
-        dims.filter(|dims| !dims.iter().any(varies) && !is_handed_on).map_or(Output::Collect, Output::Stack)
+        dims.filter(|dims| !dims.iter().any(varies) && !is_handed_on)
+            .map_or(Output::Collect, Output::Stack)
     }
 }

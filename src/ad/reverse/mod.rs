@@ -35,13 +35,23 @@ pub fn derive(e: &mut Emitter, derive: Derive, activity: &Activity, shapes: &Sha
     };
     reverse.enter(&function, &[], Layout::Together);
     reverse.level().may_absorb = derive.mode == Mode::Reverse;
-    for (result, seed) in floats(reverse.e, &function.results).into_iter().zip(derive.seeds) {
+    for (result, seed) in floats(reverse.e, &function.results)
+        .into_iter()
+        .zip(derive.seeds)
+    {
         reverse.add(result, &[], seed);
     }
     let primal = reverse.sweep(function.stmts);
-    let gradient = function.params.iter().map(|&p| reverse.take_or_zero(p)).collect();
+    let gradient = function
+        .params
+        .iter()
+        .map(|&p| reverse.take_or_zero(p))
+        .collect();
     let (_, stmts) = reverse.leave();
-    primal.into_iter().chain(stmts).for_each(|stmt| e.push(stmt));
+    primal
+        .into_iter()
+        .chain(stmts)
+        .for_each(|stmt| e.push(stmt));
     gradient
 }
 
@@ -102,11 +112,16 @@ impl Reverse<'_> {
             scalars: BTreeMap::new(),
             rows: BTreeMap::new(),
         });
-        region.params.iter().chain(carried).for_each(|&var| self.adopt(var));
+        region
+            .params
+            .iter()
+            .chain(carried)
+            .for_each(|&var| self.adopt(var));
         for stmt in &region.stmts {
             match stmt.prim() {
                 Some((prim, args)) if prim.is_view() && !self.e.ty(stmt.results[0]).is_scalar() => {
-                    self.views.insert(stmt.results[0], (prim.clone(), args.into()));
+                    self.views
+                        .insert(stmt.results[0], (prim.clone(), args.into()));
                 }
                 _ => stmt.results.iter().for_each(|&var| self.adopt(var)),
             }
@@ -123,7 +138,10 @@ impl Reverse<'_> {
     fn sweep(&mut self, stmts: Vec<Stmt>) -> Vec<Stmt> {
         let outer = self.e.at;
         for stmt in stmts.into_iter().rev() {
-            self.e.at = Position { pass: Pass::Reverse, ..stmt.at };
+            self.e.at = Position {
+                pass: Pass::Reverse,
+                ..stmt.at
+            };
             let primal = self.stmt(stmt);
             let level = self.level();
             level.swept.extend(primal);

@@ -16,7 +16,9 @@ use crate::ir::*;
 impl Reverse<'_> {
     pub fn prim(&mut self, prim: &Prim, args: &[Var], result: Option<Var>) {
         match (prim, args, result) {
-            (Prim::Accumulate, &[total, ref indices @ .., value], _) if self.activity.includes(value) => {
+            (Prim::Accumulate, &[total, ref indices @ .., value], _)
+                if self.activity.includes(value) =>
+            {
                 if let Some(dense) = self.total(total) {
                     let linear = self.e.index(dense, indices);
                     self.add(value, &[], linear);
@@ -28,7 +30,9 @@ impl Reverse<'_> {
                 }
             }
             // A gradient must fail where its function does, even if the value is not wanted.
-            (Prim::Check(failure @ Failure::Raised(_)), &[a, b], _) => self.e.check(failure.clone(), a, b),
+            (Prim::Check(failure @ Failure::Raised(_)), &[a, b], _) => {
+                self.e.check(failure.clone(), a, b)
+            }
             (.., Some(result)) => {
                 if let Some(linear) = self.take(result) {
                     self.pull(prim, args, result, linear);
@@ -54,11 +58,14 @@ impl Reverse<'_> {
                 let part = self.e.index(linear, indices);
                 let copied = self.e.map_scalars(&[part], &mut |_, x| x[0]);
                 self.add(value, &[], copied);
-                let zero = match self.e.ty(value).is_scalar() || indices.len() < self.e.ty(array).rank() {
-                    true => zero_like(self.e, self.shapes, value),
-                    false => self.zero_of_replaced_row(array, indices),
-                };
-                let rest = self.e.prim(Prim::Update, &[&[linear], indices, &[zero]].concat());
+                let zero =
+                    match self.e.ty(value).is_scalar() || indices.len() < self.e.ty(array).rank() {
+                        true => zero_like(self.e, self.shapes, value),
+                        false => self.zero_of_replaced_row(array, indices),
+                    };
+                let rest = self
+                    .e
+                    .prim(Prim::Update, &[&[linear], indices, &[zero]].concat());
                 self.add(array, &[], rest);
             }
             _ => {
@@ -75,10 +82,13 @@ impl Reverse<'_> {
     /// In a ragged array the old row has a shape of its own. The row is read by a primal
     /// statement, so that a tape holds it alone, and not the array.
     fn zero_of_replaced_row(&mut self, array: Var, indices: &[Var]) -> Var {
-        let read = self.e.statement(Op::Prim(Prim::Index, [&[array], indices].concat().into()));
+        let read = self
+            .e
+            .statement(Op::Prim(Prim::Index, [&[array], indices].concat().into()));
         let row = read.results[0];
         self.level().before_next.push(read);
-        self.e.map_scalars(&[row], &mut |e, _| e.prim(Prim::Zero, &[]))
+        self.e
+            .map_scalars(&[row], &mut |e, _| e.prim(Prim::Zero, &[]))
     }
 
     /// The cotangent of an accumulator's total, or the same view of it.

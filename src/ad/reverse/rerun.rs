@@ -16,7 +16,9 @@ const SEARCHED: usize = 2000;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Plan {
     /// If `lean`, even calls are recomputed, so that a reduction stores nothing per element.
-    Tape { lean: bool },
+    Tape {
+        lean: bool,
+    },
     Rerun,
     Absorb,
 }
@@ -30,10 +32,13 @@ impl Reverse<'_> {
         let reduces = !looped.outputs.iter().any(Output::is_array);
         let would_tape_much = looped.body.any(&mut |inner| {
             let only_sums = |l: &Loop| l.outputs.iter().all(|o| matches!(o, Output::Sum(_)));
-            inner.as_loop().is_some_and(|inner| reduces || !only_sums(inner))
+            inner
+                .as_loop()
+                .is_some_and(|inner| reduces || !only_sums(inner))
         });
         if self.can_run_later(stmt) {
-            let is_early = |(after, _): (Dependents, _)| !seeds.iter().flatten().any(|&s| after.defines(s));
+            let is_early =
+                |(after, _): (Dependents, _)| !seeds.iter().flatten().any(|&s| after.defines(s));
             if self.dependents(stmt).is_some_and(is_early) {
                 return Plan::Absorb;
             }
@@ -42,7 +47,9 @@ impl Reverse<'_> {
                 return Plan::Rerun;
             }
         }
-        Plan::Tape { lean: reduces && !self.reads_array_as_long(stmt, looped) }
+        Plan::Tape {
+            lean: reduces && !self.reads_array_as_long(stmt, looped),
+        }
     }
 
     /// If so, a tape of the loop takes no more memory than is in use already.
@@ -51,8 +58,14 @@ impl Reverse<'_> {
         let is_brief = self.levels[here].layout == Layout::Together;
         stmt.free().iter().any(|array| {
             let length = self.shapes.dims.get(array).map(|dims| dims[0]);
-            length.zip(looped.count()).is_some_and(|(length, count)| self.shapes.same(length, count))
-                && (is_brief || self.arrays.get(array).is_some_and(|sparse| sparse.home == here))
+            length
+                .zip(looped.count())
+                .is_some_and(|(length, count)| self.shapes.same(length, count))
+                && (is_brief
+                    || self
+                        .arrays
+                        .get(array)
+                        .is_some_and(|sparse| sparse.home == here))
         })
     }
 
@@ -65,7 +78,9 @@ impl Reverse<'_> {
         }
         let mut dependents = Dependents::of(stmt, &self.e.vars);
         let later = level.swept.iter().rev().chain(reverse);
-        let flags = later.map(|stmt| dependents.admit(stmt, &self.e.vars)).collect();
+        let flags = later
+            .map(|stmt| dependents.admit(stmt, &self.e.vars))
+            .collect();
         Some((dependents, flags))
     }
 
@@ -122,23 +137,37 @@ impl Reverse<'_> {
         let mut primal = Renamer::default().copy(&mut self.e.vars, &stmt);
         primal.results.clone_from(&stmt.results);
         let threaded = self.threaded(&stmt);
-        let seeds: Vec<_> = stmt.results.iter().chain(&threaded).map(|&v| self.take_parts(v)).collect();
+        let seeds: Vec<_> = stmt
+            .results
+            .iter()
+            .chain(&threaded)
+            .map(|&v| self.take_parts(v))
+            .collect();
         let Op::Recompute(region) = stmt.op else {
             unreachable!("a recompute");
         };
         self.enter(&region, &threaded, Layout::Together);
         for (&var, parts) in region.results.iter().chain(&threaded).zip(&seeds) {
-            parts.iter().for_each(|(path, linear)| self.add(var, path, *linear));
+            parts
+                .iter()
+                .for_each(|(path, linear)| self.add(var, path, *linear));
         }
         let mut stmts = self.sweep(region.stmts);
         let mut results: Vec<Var> = threaded.iter().map(|&var| self.take_or_zero(var)).collect();
         let (level, reverse) = self.leave();
-        let outer = primal.free().into_iter().filter(|&var| self.e.ty(var).is_accumulator());
+        let outer = primal
+            .free()
+            .into_iter()
+            .filter(|&var| self.e.ty(var).is_accumulator());
         drop_additions(&mut stmts, &mut outer.collect());
         stmts.extend(reverse);
         results.extend(level.scalars.values());
         // Still a `Recompute`, so that a higher order keeps no tape of it either.
-        let again = Region { params: Vec::new(), stmts, results };
+        let again = Region {
+            params: Vec::new(),
+            stmts,
+            results,
+        };
         let cotangents = self.e.emit(Op::Recompute(Box::new(again)));
         threaded.iter().for_each(|&var| self.adopt(var));
         for (&var, linear) in threaded.iter().chain(level.scalars.keys()).zip(cotangents) {

@@ -13,30 +13,64 @@ pub struct Needs {
 }
 
 impl Reverse<'_> {
-    /// `carried` may be taped. Calls are replayed too if the tape must stay `lean`.
+    /// `carried` may be taped. If the tape must stay `lean`, all that can be is replayed.
     pub fn needs(&self, primal: &[Stmt], carried: &[Var], reverse: &Region, lean: bool) -> Needs {
+        let mut replayable: Vec<bool> =
+            primal.iter().map(|s| self.is_replayable(s, lean)).collect();
+        if lean {
+            let needs = self.needs_given(primal, carried, reverse, &replayable);
+            if needs.taped.is_empty() {
+                return needs;
+            }
+        }
+        // A replayed sum or call may round differently. A branch or index that follows from one
+        // is taped, or it could disagree with the rest of the tape.
+        let mut inexact = VarSet::default();
+        for (stmt, replayable) in primal.iter().zip(&mut replayable).filter(|pair| *pair.1) {
+            let follows = stmt.free().iter().any(|var| inexact.contains(var));
+            let is_float = |var: &Var| self.e.ty(*var).holds_floats();
+            if !stmt.results.iter().all(is_float) {
+                *replayable = !follows;
+            }
+            if *replayable && (follows || !matches!(stmt.prim(), Some((Prim::Index, _)))) {
+                inexact.extend(stmt.results.iter().copied().filter(is_float));
+            }
+        }
+        self.needs_given(primal, carried, reverse, &replayable)
+    }
+
+    fn needs_given(
+        &self,
+        primal: &[Stmt],
+        carried: &[Var],
+        reverse: &Region,
+        replayable: &[bool],
+    ) -> Needs {
         let mut local: VarSet = carried.iter().copied().collect();
-        local.extend(primal.iter().flat_map(|stmt| stmt.results.iter().copied()));
+        let mut is_stored = local.clone();
+        for (stmt, &replayable) in primal.iter().zip(replayable) {
+            local.extend(&stmt.results);
+            is_stored.extend(stmt.results.iter().filter(|_| !replayable));
+        }
         let mut needed = VarSet::default();
         reverse.uses(&mut |var| needed.extend(local.get(&var)));
         let mut needs = Needs::default();
-        let mut is_stored: VarSet = carried.iter().copied().collect();
-        let replayable: Vec<bool> = (primal.iter())
-            .map(|stmt| {
-                let replayable = self.is_replayable(stmt, lean);
-                is_stored.extend(stmt.results.iter().filter(|_| !replayable));
-                replayable
-            })
-            .collect();
-        for (stmt, replayable) in primal.iter().zip(replayable).rev() {
-            let wanted: VarList = stmt.results.iter().copied().filter(|v| needed.contains(v)).collect();
+        for (stmt, &replayable) in primal.iter().zip(replayable).rev() {
+            let wanted: VarList = stmt
+                .results
+                .iter()
+                .copied()
+                .filter(|v| needed.contains(v))
+                .collect();
             if wanted.is_empty() {
                 continue;
             }
             // One number of an array is less to keep than the array.
             let keeps_array = match stmt.prim() {
                 Some((Prim::Dim(_), args)) => local.contains(&args[0]),
-                Some((Prim::Index, args)) => is_stored.contains(&args[0]) && !needed.contains(&args[0]),
+                Some((Prim::Index, args)) => {
+                    is_stored.contains(&args[0]) && !needed.contains(&args[0])
+                }
                 _ => false,
             };
             if replayable && !keeps_array {
@@ -47,12 +81,15 @@ impl Reverse<'_> {
             }
         }
         needs.replayed.reverse();
-        needs.taped.extend(carried.iter().filter(|var| needed.contains(var)));
+        needs
+            .taped
+            .extend(carried.iter().filter(|var| needed.contains(var)));
         needs
     }
 
     fn is_replayable(&self, stmt: &Stmt, lean: bool) -> bool {
-        let allowed = |prim: &Prim| prim.is_cheap() || *prim == Prim::Fill || (lean && prim.is_call());
+        let allowed =
+            |prim: &Prim| prim.is_cheap() || *prim == Prim::Fill || (lean && prim.is_call());
         stmt.is_made_of(allowed) && self.can_run_later(stmt)
     }
 
@@ -66,7 +103,13 @@ impl Reverse<'_> {
 impl Needs {
     /// Puts the replayed statements before `reverse`, and renames what it reads. `restored` gives
     /// the values of the taped variables, and `prologue` the statements that define them.
-    pub fn supply(self, vars: &mut Vars, mut prologue: Vec<Stmt>, mut restored: Renamer, reverse: &mut Region) {
+    pub fn supply(
+        self,
+        vars: &mut Vars,
+        mut prologue: Vec<Stmt>,
+        mut restored: Renamer,
+        reverse: &mut Region,
+    ) {
         prologue.extend(self.replayed.iter().map(|stmt| restored.copy(vars, stmt)));
         reverse.substitute(&mut |var| restored.get(var));
         prologue.append(&mut reverse.stmts);

@@ -18,7 +18,9 @@ impl<'a> Simplifier<'a> {
     pub fn measure(&mut self, array: Var) {
         let rank = self.e.ty(array).rank();
         if rank > 0 && !self.shapes.dims.contains_key(&array) {
-            let dims = (0..rank).filter_map(|k| self.place_prim(Prim::Dim(k), &[array]).0).collect();
+            let dims = (0..rank)
+                .filter_map(|k| self.place_prim(Prim::Dim(k), &[array]).0)
+                .collect();
             self.shapes.dims.insert(array, dims);
         }
     }
@@ -26,8 +28,13 @@ impl<'a> Simplifier<'a> {
     /// Records an array's sizes, or those of them that are visible wherever it is.
     pub fn set_dims(&mut self, array: Var, dims: &[Var]) {
         let visible = |size| self.depth_of(size) <= self.depth_of(array);
-        let known: Vec<Option<Var>> = dims.iter().map(|&size| visible(size).then_some(size)).collect();
-        let read = |(k, size): (usize, Option<Var>)| size.or_else(|| self.place_prim(Prim::Dim(k), &[array]).0);
+        let known: Vec<Option<Var>> = dims
+            .iter()
+            .map(|&size| visible(size).then_some(size))
+            .collect();
+        let read = |(k, size): (usize, Option<Var>)| {
+            size.or_else(|| self.place_prim(Prim::Dim(k), &[array]).0)
+        };
         let dims = known.into_iter().enumerate().filter_map(read).collect();
         self.shapes.dims.insert(array, dims);
     }
@@ -55,7 +62,10 @@ impl<'a> Simplifier<'a> {
             Prim::Reshape => {
                 self.set_dims(array, &args[1..]);
                 let count = self.constant_size(array);
-                let elements = self.elements.get(&args[0]).filter(|e| Some(e.len()) == count);
+                let elements = self
+                    .elements
+                    .get(&args[0])
+                    .filter(|e| Some(e.len()) == count);
                 self.elements.extend(elements.cloned().map(|e| (array, e)));
             }
             Prim::Slice => {
@@ -100,7 +110,10 @@ impl<'a> Simplifier<'a> {
             };
             paths = paths.iter().flat_map(extend).collect();
         }
-        paths.iter().map(|path| self.prim(Prim::Index, path)).collect()
+        paths
+            .iter()
+            .map(|path| self.prim(Prim::Index, path))
+            .collect()
     }
 
     pub fn pack(&mut self, elements: &[Var], dims: &[Var]) -> Var {
@@ -118,10 +131,16 @@ impl<'a> Simplifier<'a> {
 
     /// The row-major offset of an element at constant indices that are in bounds.
     fn constant_offset(&self, array: Var, indices: &[Var]) -> Option<usize> {
-        let (dims, indices) = (self.constant_dims(&self.dims(array))?, self.constant_dims(indices)?);
+        let (dims, indices) = (
+            self.constant_dims(&self.dims(array))?,
+            self.constant_dims(indices)?,
+        );
         let mut axes = indices.iter().zip(&dims);
         let offset = axes.try_fold(0_usize, |offset, (&i, &size)| {
-            offset.checked_mul(size)?.checked_add(i).filter(|_| i < size)
+            offset
+                .checked_mul(size)?
+                .checked_add(i)
+                .filter(|_| i < size)
         });
         offset.filter(|_| indices.len() == dims.len())
     }
@@ -136,7 +155,13 @@ impl<'a> Simplifier<'a> {
             Prim::Slice => {
                 self.check(Failure::Index, indices[0], self.dims(view)[0]);
                 let shifted = self.binary(Binary::Add, args[1], indices[0]);
-                Some([args[0], shifted].iter().chain(&indices[1..]).copied().collect())
+                Some(
+                    [args[0], shifted]
+                        .iter()
+                        .chain(&indices[1..])
+                        .copied()
+                        .collect(),
+                )
             }
             _ => None,
         }
@@ -147,7 +172,11 @@ impl<'a> Simplifier<'a> {
             (Prim::Dim(axis), &[array]) => Some(self.dims(array)[*axis]),
             (Prim::Index, &[array, ref indices @ ..]) => self.fold_index(array, indices),
             (Prim::Update, &[array, ref indices @ .., value]) => {
-                let mut elements = self.elements.get(&array).filter(|e| e.len() <= SMALL)?.clone();
+                let mut elements = self
+                    .elements
+                    .get(&array)
+                    .filter(|e| e.len() <= SMALL)?
+                    .clone();
                 elements[self.constant_offset(array, indices)?] = value;
                 Some(self.pack(&elements, &self.dims(array)))
             }
@@ -169,10 +198,12 @@ impl<'a> Simplifier<'a> {
                 }
                 Some(args[0])
             }
-            (Prim::Table(table), _) => match table.1.elements.get(self.constant_offset(array, indices)?) {
-                Datum::Scalar(value) => Some(self.e.constant(value)),
-                Datum::Array(_) => None,
-            },
+            (Prim::Table(table), _) => {
+                match table.1.elements.get(self.constant_offset(array, indices)?) {
+                    Datum::Scalar(value) => Some(self.e.constant(value)),
+                    Datum::Array(_) => None,
+                }
+            }
             _ => None,
         }
     }
@@ -216,7 +247,10 @@ impl<'a> Simplifier<'a> {
         let yielded = match row_loop(looped).filter(|_| indices.len() > 1) {
             Some(rows) => {
                 self.stmts(&looped.body.stmts[..looped.body.stmts.len() - 1]);
-                let row_count = rows.as_loop().and_then(Loop::count).expect("a build is counted");
+                let row_count = rows
+                    .as_loop()
+                    .and_then(Loop::count)
+                    .expect("a build is counted");
                 for output in &looped.outputs {
                     if let Output::Stack(dims) = output {
                         let (expected, found) = (self.get(dims[0]), self.get(row_count));

@@ -53,13 +53,22 @@ impl<'a> Simplifier<'a> {
     /// Operations with poles stay in their branch, where their partials can do no harm.
     fn is_worth_selecting(&self, branches: &[Region; 2]) -> bool {
         let is_tame = |stmt: &Stmt| {
-            let has_pole = |prim: &Prim| matches!(prim, Prim::Unary(Unary::Sqrt) | Prim::Binary(Binary::Div));
+            let has_pole =
+                |prim: &Prim| matches!(prim, Prim::Unary(Unary::Sqrt) | Prim::Binary(Binary::Div));
             self.can_speculate(stmt)
-                && stmt.prim().is_some_and(|(prim, _)| prim.is_cheap() && !has_pole(prim))
+                && stmt
+                    .prim()
+                    .is_some_and(|(prim, _)| prim.is_cheap() && !has_pole(prim))
                 && stmt.results.iter().all(|&var| self.e.ty(var).is_scalar())
         };
         branches[0].stmts.len() + branches[1].stmts.len() <= SPECULATED
-            && branches[0].results.iter().all(|&var| self.e.ty(var).is_scalar())
-            && branches.iter().flat_map(|branch| &branch.stmts).all(is_tame)
+            && branches[0]
+                .results
+                .iter()
+                .all(|&var| self.e.ty(var).is_scalar())
+            && branches
+                .iter()
+                .flat_map(|branch| &branch.stmts)
+                .all(is_tame)
     }
 }

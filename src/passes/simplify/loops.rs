@@ -25,15 +25,27 @@ impl<'a> Simplifier<'a> {
 
     fn rebuild(&mut self, old: &'a Loop, count: Option<Var>) -> VarList {
         let mut outputs: Vec<Output> = old.outputs.iter().map(|o| self.output(o)).collect();
-        let first_test = old.carried().find(|c| Trips::While(c.0) == old.trips).map(|c| c.1);
+        let first_test = old
+            .carried()
+            .find(|c| Trips::While(c.0) == old.trips)
+            .map(|c| c.1);
         let entry = first_test.map(|test| Trips::While(self.get(test)));
-        self.enter(ScopeKind::Loop(entry.or(count.map(Trips::Count)).expect("a count or a test")));
+        self.enter(ScopeKind::Loop(
+            entry
+                .or(count.map(Trips::Count))
+                .expect("a count or a test"),
+        ));
         let params = self.bind_fresh(&old.body.params);
         self.counts.extend(count.map(|count| (params[0], count)));
         let mut known = vec![None; outputs.len()];
         let mut trips = count.map(Trips::Count);
         for (k, output) in outputs.iter_mut().enumerate() {
-            if let Output::Carry { param, init, same_shape } = output {
+            if let Output::Carry {
+                param,
+                init,
+                same_shape,
+            } = output
+            {
                 let old_param = std::mem::replace(param, self.bind_fresh(&[*param])[0]);
                 if *same_shape {
                     self.shape_like(*param, *init);
@@ -82,7 +94,12 @@ impl<'a> Simplifier<'a> {
     }
 
     fn note_progress(&mut self, output: &mut Output, next: Var) {
-        let Output::Carry { param, init, same_shape } = output else {
+        let Output::Carry {
+            param,
+            init,
+            same_shape,
+        } = output
+        else {
             return;
         };
         let (before, first, after) = (self.dims(*param), self.dims(*init), self.dims(next));
@@ -95,7 +112,11 @@ impl<'a> Simplifier<'a> {
 
     fn describe_output(&mut self, result: Var, output: &Output, yielded: Var, count: Option<Var>) {
         let row = match output {
-            Output::Carry { init, same_shape: true, .. } => return self.shape_like(result, *init),
+            Output::Carry {
+                init,
+                same_shape: true,
+                ..
+            } => return self.shape_like(result, *init),
             Output::Stack(dims) => dims.clone(),
             Output::Collect => {
                 let row = self.dims(yielded);
@@ -113,12 +134,25 @@ impl<'a> Simplifier<'a> {
 
     fn is_worth_unrolling(&mut self, old: &Loop, count: i64) -> bool {
         let has_loops = old.body.any(&mut |stmt| stmt.as_loop().is_some());
-        let has_calls = old.body.any(&mut |stmt| stmt.prim().is_some_and(|(prim, _)| prim.is_call()));
-        let trips = if has_calls { UNROLLED_TRIPS_WITH_CALLS } else { UNROLLED_TRIPS };
-        let size = if has_loops { UNROLLED_SIZE_WITH_LOOPS } else { UNROLLED_SIZE };
+        let has_calls = old
+            .body
+            .any(&mut |stmt| stmt.prim().is_some_and(|(prim, _)| prim.is_call()));
+        let trips = if has_calls {
+            UNROLLED_TRIPS_WITH_CALLS
+        } else {
+            UNROLLED_TRIPS
+        };
+        let size = if has_loops {
+            UNROLLED_SIZE_WITH_LOOPS
+        } else {
+            UNROLLED_SIZE
+        };
         let can_unroll = |output: &Output| match self.output(output) {
             Output::Stack(dims) => (self.constant_dims(&dims))
-                .and_then(|dims| dims.into_iter().try_fold(count as usize, usize::checked_mul))
+                .and_then(|dims| {
+                    dims.into_iter()
+                        .try_fold(count as usize, usize::checked_mul)
+                })
                 .is_some_and(|elements| (1..=SMALL).contains(&elements)),
             _ => true,
         };
@@ -152,7 +186,9 @@ impl<'a> Simplifier<'a> {
         let (&first, rest) = values.split_first().expect("at least one trip");
         match output {
             Output::Carry { .. } => *rest.last().unwrap_or(&first),
-            Output::Sum(init) => (values.iter()).fold(*init, |sum, &v| self.binary(Binary::Add, sum, v)),
+            Output::Sum(init) => {
+                (values.iter()).fold(*init, |sum, &v| self.binary(Binary::Add, sum, v))
+            }
             Output::Max => (rest.iter()).fold(first, |max, &v| self.binary(Binary::Max, max, v)),
             Output::ArgMax | Output::ArgMin => {
                 let (mut best, mut winner) = (first, self.e.constant(0_i64));

@@ -104,7 +104,9 @@ impl<'a> Simplifier<'a> {
     fn get(&mut self, old: Var) -> Var {
         match self.renamed[old.as_u32() as usize] {
             Some(new) => self.canonical(new),
-            None => self.e.constant(self.old.literal(old).expect("a variable in scope")),
+            None => self
+                .e
+                .constant(self.old.literal(old).expect("a variable in scope")),
         }
     }
 
@@ -113,7 +115,12 @@ impl<'a> Simplifier<'a> {
     }
 
     fn canonical(&self, mut var: Var) -> Var {
-        while let Some(&equal) = self.shapes.equal.get(&var).or_else(|| self.assumed.get(&var)) {
+        while let Some(&equal) = self
+            .shapes
+            .equal
+            .get(&var)
+            .or_else(|| self.assumed.get(&var))
+        {
             var = equal;
         }
         var
@@ -171,7 +178,12 @@ impl<'a> Simplifier<'a> {
                 [self.prim(prim.clone(), &args)][..].into()
             }
             Op::If(condition, branches) => self.branch(*condition, branches),
-            Op::Loop(_) if stmt.results.first().is_some_and(|v| self.to_inline.contains(v)) => {
+            Op::Loop(_)
+                if stmt
+                    .results
+                    .first()
+                    .is_some_and(|v| self.to_inline.contains(v)) =>
+            {
                 self.delayed.extend(stmt.results.iter().map(|&v| (v, stmt)));
                 self.progressed = true;
                 VarList::new()

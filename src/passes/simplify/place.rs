@@ -68,9 +68,18 @@ impl Simplifier<'_> {
 
     pub fn leave(&mut self, params: Vec<Var>, results: Vec<Var>) -> Region {
         let scope = self.scopes.pop().expect("a scope is open");
-        scope.expressions.iter().for_each(|key| _ = self.available.remove(key));
-        scope.assumptions.iter().for_each(|key| _ = self.assumed.remove(key));
-        scope.instances.iter().for_each(|key| _ = self.instances.remove(key));
+        scope
+            .expressions
+            .iter()
+            .for_each(|key| _ = self.available.remove(key));
+        scope
+            .assumptions
+            .iter()
+            .for_each(|key| _ = self.assumed.remove(key));
+        scope
+            .instances
+            .iter()
+            .for_each(|key| _ = self.instances.remove(key));
         self.e.close(params, results)
     }
 
@@ -96,7 +105,10 @@ impl Simplifier<'_> {
         if let Some(own) = own.filter(|&own| result == Some(own)) {
             self.definitions.insert(own, key.clone());
         }
-        let unique = matches!(key.0, Prim::Open | Prim::Close | Prim::Accumulate | Prim::Fill);
+        let unique = matches!(
+            key.0,
+            Prim::Open | Prim::Close | Prim::Accumulate | Prim::Fill
+        );
         if self.goal.rewrite && !unique {
             let entry = result.unwrap_or_else(|| self.e.constant(true));
             self.available.insert(key.clone(), entry);
@@ -110,13 +122,20 @@ impl Simplifier<'_> {
         let makes_arrays = stmt.results.iter().any(|&v| !self.e.ty(v).is_scalar());
         // A cheap build does more good beside its readers, where it can be inlined.
         let stays = has_effects(&stmt, &self.e.vars) || (makes_arrays && stmt.is_cheap());
-        let mobility = if stays { Mobility::Pinned } else { Mobility::Guarded };
+        let mobility = if stays {
+            Mobility::Pinned
+        } else {
+            Mobility::Guarded
+        };
         self.place(stmt, mobility).0
     }
 
     pub fn can_speculate(&self, stmt: &Stmt) -> bool {
         stmt.prim().is_some_and(|(prim, args)| {
-            matches!(self.mobility(prim, args), Mobility::Speculated | Mobility::Free)
+            matches!(
+                self.mobility(prim, args),
+                Mobility::Speculated | Mobility::Free
+            )
         })
     }
 
@@ -124,12 +143,16 @@ impl Simplifier<'_> {
         let is_float = |var: Var| self.e.ty(var).holds_floats();
         match prim {
             Prim::Dim(_) | Prim::Zero | Prim::Table(_) => Mobility::Free,
-            Prim::Open | Prim::Close | Prim::Accumulate | Prim::Fill | Prim::Empty(_) => Mobility::Pinned,
+            Prim::Open | Prim::Close | Prim::Accumulate | Prim::Fill | Prim::Empty(_) => {
+                Mobility::Pinned
+            }
             Prim::Slice | Prim::Reshape => Mobility::Pinned,
             Prim::Index if args.len() - 1 < self.e.ty(args[0]).rank() => Mobility::Pinned,
             Prim::Index if self.e.ty(args[0]).is_nested() => Mobility::Pinned,
             Prim::Index if self.is_in_bounds(args[0], &args[1..]) => Mobility::Speculated,
-            Prim::Index | Prim::Update | Prim::Check(_) | Prim::Vouch | Prim::Total => Mobility::Guarded,
+            Prim::Index | Prim::Update | Prim::Check(_) | Prim::Vouch | Prim::Total => {
+                Mobility::Guarded
+            }
             Prim::Binary(Binary::Div | Binary::Rem) if !is_float(args[0]) => {
                 match self.e.vars.int(args[1]) {
                     None | Some(0) => Mobility::Guarded,
@@ -143,7 +166,10 @@ impl Simplifier<'_> {
 
     /// The depth of the outermost region that a statement with these operands could go in.
     fn floor(&self, operands: &[Var]) -> usize {
-        let wall = self.scopes.iter().rposition(|s| matches!(s.kind, ScopeKind::Wall));
+        let wall = self
+            .scopes
+            .iter()
+            .rposition(|s| matches!(s.kind, ScopeKind::Wall));
         let depths = operands.iter().map(|&var| self.depth_of(var));
         depths.chain(wall).max().unwrap_or(0)
     }
@@ -203,14 +229,17 @@ impl Simplifier<'_> {
 
     /// Whether a loop of `count` trips lies outside the region at `depth`.
     pub fn is_inside_loop_of(&self, count: Var, depth: usize) -> bool {
-        let counts = |scope: &Scope| matches!(scope.kind, ScopeKind::Loop(Trips::Count(n)) if n == count);
+        let counts =
+            |scope: &Scope| matches!(scope.kind, ScopeKind::Loop(Trips::Count(n)) if n == count);
         self.scopes[..depth].iter().any(counts)
     }
 
     fn guard(&mut self, stmt: Stmt, runs: Var) -> Stmt {
         let results = stmt.results.to_vec();
         let types: Vec<Type> = results.iter().map(|&v| self.e.ty(v).clone()).collect();
-        let skipped = self.e.region(|e| types.iter().map(|ty| e.placeholder(ty)).collect());
+        let skipped = self
+            .e
+            .region(|e| types.iter().map(|ty| e.placeholder(ty)).collect());
         let taken = Region {
             params: Vec::new(),
             stmts: vec![stmt],

@@ -57,7 +57,10 @@ impl Simplifier<'_> {
     /// Literals go last, so that rules and sharing need look only one way.
     fn order_operands(&self, prim: &Prim, args: &mut [Var]) {
         use Binary::*;
-        if matches!(prim, Prim::Binary(Add | Mul | Eq | Ne | And | Or) | Prim::Plus) {
+        if matches!(
+            prim,
+            Prim::Binary(Add | Mul | Eq | Ne | And | Or) | Prim::Plus
+        ) {
             args.sort_by_key(|&var| (self.e.vars.literal(var).is_some(), var));
         }
     }
@@ -79,7 +82,9 @@ impl Simplifier<'_> {
             (Prim::Cast(to), &[x]) if self.e.ty(x).scalar() == *to => Some(x),
             (Prim::Select, &[condition, a, b]) => self.fold_select(condition, a, b),
             (Prim::Plus, &[zero, other] | &[other, zero]) if self.is_zero(zero) => Some(other),
-            (Prim::Scale, &[linear, by]) if self.is_zero(linear) || self.e.vars.float(by) == Some(1.0) => {
+            (Prim::Scale, &[linear, by])
+                if self.is_zero(linear) || self.e.vars.float(by) == Some(1.0) =>
+            {
                 Some(linear)
             }
             (Prim::Total, &[linear]) if self.is_zero(linear) => Some(self.e.constant(0.0)),
@@ -91,7 +96,12 @@ impl Simplifier<'_> {
         if let Some(opposite) = self.operand_of(Unary::Not, condition) {
             return Some(self.prim(Prim::Select, &[opposite, b, a]));
         }
-        let truth = |var| self.e.vars.literal(var).filter(|l| l.scalar == Scalar::Bool);
+        let truth = |var| {
+            self.e
+                .vars
+                .literal(var)
+                .filter(|l| l.scalar == Scalar::Bool)
+        };
         match [condition, a, b].map(|var| truth(var).map(Literal::is_true)) {
             [Some(holds), ..] => Some(if holds { a } else { b }),
             _ if a == b => Some(a),
@@ -112,7 +122,8 @@ impl Simplifier<'_> {
     fn fold_float(&mut self, op: Binary, a: Var, b: Var) -> Option<Var> {
         use Binary::*;
         let negated = [a, b].map(|var| self.operand_of(Unary::Neg, var));
-        let is_power_of_two = |c: f64| c.is_normal() && c.to_bits() << 12 == 0 && c.recip().is_normal();
+        let is_power_of_two =
+            |c: f64| c.is_normal() && c.to_bits() << 12 == 0 && c.recip().is_normal();
         Some(match (op, self.e.vars.float(b), negated) {
             (Add, Some(c), _) if c.to_bits() == (-0.0_f64).to_bits() => a,
             (Sub, Some(c), _) if c.to_bits() == 0 => a,
@@ -130,7 +141,9 @@ impl Simplifier<'_> {
             (Add, _, [_, Some(b)]) => self.binary(Sub, a, b),
             (Add, _, [Some(a), _]) => self.binary(Sub, b, a),
             (Sub, _, [_, Some(b)]) => self.binary(Add, a, b),
-            (Call(Function2::Pow), Some(2.0), _) if self.goal.is_last_order => self.binary(Mul, a, a),
+            (Call(Function2::Pow), Some(2.0), _) if self.goal.is_last_order => {
+                self.binary(Mul, a, a)
+            }
             (Powi, ..) => return self.fold_power(a, self.e.vars.int(b)?),
             _ => return None,
         })
@@ -153,7 +166,11 @@ impl Simplifier<'_> {
             }
             square = self.binary(Binary::Mul, square, square);
         }
-        Some(if exponent < 0 { self.binary(Binary::Div, one, power) } else { power })
+        Some(if exponent < 0 {
+            self.binary(Binary::Div, one, power)
+        } else {
+            power
+        })
     }
 
     fn fold_int(&mut self, op: Binary, a: Var, b: Var) -> Option<Var> {
@@ -188,9 +205,15 @@ impl Simplifier<'_> {
     pub fn is_within(&self, index: Var, size: Var) -> bool {
         let size = self.shapes.canonical(size);
         let int = |var| self.e.vars.int(var);
-        match self.counts.get(&index).map(|&count| self.shapes.canonical(count)) {
+        match self
+            .counts
+            .get(&index)
+            .map(|&count| self.shapes.canonical(count))
+        {
             Some(count) => count == size || int(count).zip(int(size)).is_some_and(|(n, m)| n <= m),
-            None => int(index).zip(int(size)).is_some_and(|(i, n)| (0..n).contains(&i)),
+            None => int(index)
+                .zip(int(size))
+                .is_some_and(|(i, n)| (0..n).contains(&i)),
         }
     }
 
