@@ -3,6 +3,7 @@
 mod ad;
 mod analysis;
 mod builder;
+mod call;
 mod error;
 mod interp;
 mod ir;
@@ -12,4 +13,5 @@ mod passes;
 mod pipeline;
 mod settings;
 
+pub use call::{Backend, CpuLevel, Interrupter, Optimisation, Options, Workspace};
 pub use error::{Error, ErrorKind, Result};

@@ -1,0 +1,82 @@
+//! Between the interpreter's values and the layout of native code.
+
+use std::sync::Arc;
+
+use super::scratch::refused;
+use super::{Element, Place, View};
+use crate::Result;
+use crate::call::element::Primitive;
+use crate::ir::{Array, Datum, Elements, Scalar, Type};
+
+/// Evaluates `$body` with `$native` as the Rust type of a scalar.
+macro_rules! with_native {
+    ($scalar:expr, $native:ident => $body:expr) => {
+        with_native!($scalar, $native => $body, F64 f64, F32 f32, I64 i64, I32 i32, Bool bool)
+    };
+    ($scalar:expr, $native:ident => $body:expr, $($variant:ident $ty:ty),*) => {
+        match $scalar {
+            $(Scalar::$variant => {
+                type $native = $ty;
+                $body
+            })*
+        }
+    };
+}
+
+pub fn write<'a>(datum: &'a Datum, place: Place<'a, '_>) -> Result<()> {
+    match datum {
+        Datum::Scalar(x) => with_native!(x.scalar, T => place.scalar(T::from_word(x.bits))),
+        Datum::Array(array) => write_array(array, place),
+    }
+}
+
+fn write_array<'a>(array: &'a Array, place: Place<'a, '_>) -> Result<()> {
+    let shape = &array.shape;
+    match &array.elements {
+        Elements::F64(elements) => place.borrow(shape, elements),
+        Elements::F32(elements) => place.borrow(shape, elements),
+        Elements::I64(elements) => place.borrow(shape, elements),
+        Elements::I32(elements) => place.borrow(shape, elements),
+        Elements::Bool(elements) => place.borrow(shape, elements),
+        Elements::Arrays(rows) => place.gather(shape, rows.iter(), |row, to| write_array(row, to)),
+    }
+}
+
+pub fn read(view: View) -> Result<Datum> {
+    Ok(match view.ty() {
+        Type::Scalar(scalar) => {
+            Datum::Scalar(with_native!(scalar, T => view.scalar::<T>()?.into()))
+        }
+        _ => Datum::Array(read_array(view)?),
+    })
+}
+
+fn read_array(view: View) -> Result<Arc<Array>> {
+    let elements = match view.ty().element() {
+        Type::Scalar(scalar) => with_native!(scalar, T => read_scalars::<T>(view)?),
+        _ => {
+            let rows = (0..view.count()).map(|offset| read_array(view.element(offset)?));
+            Elements::Arrays(rows.collect::<Result<_>>()?)
+        }
+    };
+    let shape = view.shape().to_vec();
+    Ok(Arc::new(Array { shape, elements }))
+}
+
+fn read_scalars<T: Element>(view: View) -> Result<Elements> {
+    let mut elements = Vec::new();
+    resize(&mut elements, view.count(), T::default)?;
+    view.copy_to(&mut elements)?;
+    Ok(T::elements(elements))
+}
+
+/// `Vec::resize_with`, with an error where memory is refused.
+#[inline]
+pub fn resize<T>(list: &mut Vec<T>, count: usize, blank: impl FnMut() -> T) -> Result<()> {
+    if count != list.len() {
+        let more = count.saturating_sub(list.len());
+        list.try_reserve_exact(more).map_err(|_| refused(count))?;
+        list.resize_with(count, blank);
+    }
+    Ok(())
+}

@@ -1,0 +1,292 @@
+//! A function that is ready to be called, on either back end.
+
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, OnceLock};
+
+use rayon::ThreadPool;
+
+use super::results::Layout;
+use super::source::{Source, contained};
+use super::view::Kind;
+use super::{Backend, Offers, Options, Place, Reader, View, Workspace, datum};
+use crate::error::Location;
+use crate::interp::{self, Limits};
+use crate::ir::{Datum, Failure, Fault, Program};
+use crate::lower::Native;
+use crate::pipeline::Presence;
+use crate::settings::Settings;
+use crate::{Error, ErrorKind, Result};
+
+pub struct Executable {
+    pub(super) source: Source,
+    pub(super) settings: Settings,
+    layout: Layout,
+    engine: Engine,
+    pool: Option<Arc<ThreadPool>>,
+}
+
+enum Engine {
+    Interpreter(Box<Program>),
+    Native {
+        fast: Box<Native>,
+        /// Tracks presence, for the calls in which the fast code cannot vouch for its result.
+        careful: OnceLock<Result<Box<Native>>>,
+    },
+}
+
+impl Executable {
+    pub fn new(program: Program, locations: Vec<Location>, options: &Options) -> Result<Self> {
+        let (pool, settings) = (options.pool()?, options.settings());
+        let layout = Layout::new(&program);
+        let source = Source::new(program, locations, options)?;
+        let engine = match options.backend {
+            Backend::Interpreter => Engine::Interpreter(source.interpretable(&settings)?.into()),
+            Backend::Native => Engine::Native {
+                fast: source.native(Presence::Ignored, &settings)?.into(),
+                careful: OnceLock::new(),
+            },
+        };
+        Ok(Self {
+            source,
+            settings,
+            layout,
+            engine,
+            pool,
+        })
+    }
+
+    pub fn call_data(&self, workspace: &mut Workspace, arguments: &[Datum]) -> Result<Vec<Datum>> {
+        let count = self.layout.results.len();
+        let mut results = Vec::with_capacity(count);
+        let read = |results: &mut Vec<Datum>, reader: Reader| {
+            for leaf in 0..count {
+                results.push(datum::read(reader.skip(leaf).leaf()?)?);
+            }
+            Ok(())
+        };
+        self.call(
+            workspace,
+            arguments.len(),
+            |leaf, place| datum::write(&arguments[leaf], place),
+            &mut results,
+            |_, _| {},
+            read,
+        )?;
+        Ok(results)
+    }
+
+    /// Calls the function. `write` gives each of so many leaves of the arguments, `offer` lends
+    /// buffers of the destination, and `read` takes the results.
+    #[inline(always)]
+    pub fn call<'a, D>(
+        &self,
+        workspace: &mut Workspace,
+        leaves: usize,
+        write: impl Fn(usize, Place<'a, '_>) -> Result<()>,
+        destination: &mut D,
+        offer: impl for<'o> FnOnce(&'o mut D, &mut Offers<'o, '_>),
+        read: impl FnOnce(&mut D, Reader) -> Result<()>,
+    ) -> Result<()> {
+        let layout = &self.layout;
+        self.load(workspace, leaves, write)?;
+        offer(destination, &mut Offers::new(layout, &mut workspace.words));
+        // The interpreter's results, which the words point into.
+        let mut kept = Vec::new();
+        // SAFETY: the arguments are borrowed for `'a`, and nothing touches the destination, or so
+        // the buffers that it offered, before the results are settled. They then lie in the
+        // arguments, `kept`, `self` or the workspace, all of which `read` can only read.
+        let outcome = unsafe {
+            self.run(workspace, &mut kept)
+                .and_then(|()| layout.settle(&mut workspace.words, &mut workspace.scratch))
+                .and_then(|()| read(destination, Reader::new(layout, &workspace.words)))
+        };
+        workspace.context.reset();
+        outcome
+    }
+
+    /// The arguments as the interpreter takes them.
+    pub fn collect<'a>(
+        &self,
+        workspace: &mut Workspace,
+        leaves: usize,
+        write: impl Fn(usize, Place<'a, '_>) -> Result<()>,
+    ) -> Result<Vec<Datum>> {
+        self.load(workspace, leaves, write)?;
+        // SAFETY: the arguments were just loaded, and are borrowed for `'a`.
+        unsafe { self.loaded(workspace) }
+    }
+
+    #[inline(always)]
+    fn load<'a>(
+        &self,
+        workspace: &mut Workspace,
+        leaves: usize,
+        write: impl Fn(usize, Place<'a, '_>) -> Result<()>,
+    ) -> Result<()> {
+        if leaves != self.layout.arguments.len() {
+            return Err(miscounted(self.layout.arguments.len(), leaves));
+        }
+        if workspace.words.len() < self.layout.word_count {
+            workspace.words.resize(self.layout.word_count, 0);
+        }
+        workspace.scratch.clear();
+        let owner = workspace.context.borrowed as u64;
+        for index in 0..leaves {
+            let leaf = &self.layout.arguments[index];
+            // SAFETY: the layout gives each leaf words of its own, below `word_count`.
+            let place = unsafe {
+                let memory = workspace.words.as_mut_ptr().add(leaf.at).cast();
+                Place::new(&leaf.ty, memory, false, owner, &mut workspace.scratch)
+            };
+            write(index, place)?;
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// The workspace holds this function's arguments, and what they borrow is alive.
+    unsafe fn loaded(&self, workspace: &Workspace) -> Result<Vec<Datum>> {
+        let views = self.layout.arguments.iter().map(|leaf| {
+            let memory = workspace.words[leaf.at..].as_ptr().cast();
+            // SAFETY: as the caller promises.
+            unsafe { View::new(&leaf.ty, memory, Kind::Whole) }
+        });
+        views.map(datum::read).collect()
+    }
+
+    /// # Safety
+    /// The workspace holds this function's arguments and offers, and what they borrow is alive.
+    #[inline(always)]
+    unsafe fn run(&self, workspace: &mut Workspace, kept: &mut Vec<Datum>) -> Result<()> {
+        if workspace.context.interrupt_flag().load(Ordering::Relaxed) {
+            return Err(interrupted(workspace));
+        }
+        // SAFETY: as the caller promises.
+        unsafe {
+            match &self.engine {
+                Engine::Native { fast, careful } => match self.enter(fast, workspace) {
+                    0 => Ok(()),
+                    status => self.recover(fast, status, careful, workspace),
+                },
+                Engine::Interpreter(program) => self.interpret(program, workspace, kept),
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for `run`, and the code was compiled from this function.
+    #[inline(always)]
+    unsafe fn enter(&self, native: &Native, workspace: &mut Workspace) -> u64 {
+        if let Some(pool) = &self.pool {
+            workspace.use_threads(pool);
+        }
+        self.layout.present_offers(&mut workspace.words);
+        let words = workspace.words.as_mut_ptr();
+        // SAFETY: each argument was checked against its parameter, and each offer against its
+        // result. Generated code checks every index itself, and never writes to an argument.
+        unsafe {
+            (native.entry)(
+                &mut workspace.context,
+                words,
+                words.add(self.layout.results_at),
+            )
+        }
+    }
+
+    /// After the fast code has failed: its error, or the careful code's outcome.
+    ///
+    /// # Safety
+    /// As for `run`.
+    #[cold]
+    unsafe fn recover(
+        &self,
+        fast: &Native,
+        status: u64,
+        careful: &OnceLock<Result<Box<Native>>>,
+        workspace: &mut Workspace,
+    ) -> Result<()> {
+        let mut last = fault(fast, status, workspace);
+        if last.failure == Failure::Unsure {
+            let compile = || {
+                Ok(self
+                    .source
+                    .native(Presence::Tracked, &self.settings)?
+                    .into())
+            };
+            let careful = careful
+                .get_or_init(compile)
+                .as_ref()
+                .map_err(Error::clone)?;
+            workspace.context.reset();
+            // SAFETY: the first run wrote to no argument.
+            match unsafe { self.enter(careful, workspace) } {
+                0 => return Ok(()),
+                status => last = fault(careful, status, workspace),
+            }
+        }
+        Err(self.fail(&last, workspace))
+    }
+
+    /// # Safety
+    /// As for `run`.
+    #[inline(never)]
+    unsafe fn interpret(
+        &self,
+        program: &Program,
+        workspace: &mut Workspace,
+        kept: &mut Vec<Datum>,
+    ) -> Result<()> {
+        // SAFETY: as the caller promises.
+        let arguments = unsafe { self.loaded(workspace) }?;
+        let limits = limits(workspace);
+        let outcome = contained(|| Ok(interp::run(program, arguments, &limits)))?;
+        *kept = outcome
+            .map_err(|fault| self.fail(&fault, workspace))?
+            .results;
+        assert_eq!(kept.len(), self.layout.results.len());
+        for (leaf, result) in self.layout.results.iter().zip(&*kept) {
+            let memory = workspace.words[leaf.at..].as_mut_ptr().cast();
+            // SAFETY: the layout gives each leaf words of its own.
+            let place = unsafe { Place::new(&leaf.ty, memory, false, 0, &mut workspace.scratch) };
+            datum::write(result, place)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn fail(&self, fault: &Fault, workspace: &Workspace) -> Error {
+        match fault.failure {
+            Failure::Interrupted => self.source.locate(interrupted(workspace), fault.at),
+            _ => self.source.explain(fault),
+        }
+    }
+}
+
+pub(super) fn limits(workspace: &Workspace) -> Limits {
+    Limits {
+        memory: workspace.memory_limit(),
+        interrupted: workspace.context.interrupt_flag().clone(),
+    }
+}
+
+fn fault(native: &Native, status: u64, workspace: &Workspace) -> Fault {
+    let (failure, at) = native.failures[status as usize - 1].clone();
+    let values = workspace.context.values;
+    Fault {
+        failure,
+        values,
+        at,
+    }
+}
+
+/// Uses the interrupt up, so that the next call runs.
+#[cold]
+fn interrupted(workspace: &Workspace) -> Error {
+    workspace.interrupter().withdraw();
+    Error::new(ErrorKind::Interrupted, "interrupted")
+}
+
+#[cold]
+fn miscounted(expected: usize, found: usize) -> Error {
+    let message = format!("the arguments have {found} parts, but the function takes {expected}");
+    Error::new(ErrorKind::Argument, message)
+}

@@ -1,0 +1,29 @@
+//! The boundary between safe Rust and a compiled function.
+//!
+//! Every value crosses it as IR leaves, in the layout of native code: written through a [`Place`]
+//! and read through a [`View`]. Both check what they are given against the program's own types,
+//! so no mistake outside this module can cause undefined behaviour. The interpreter is called
+//! through the same layout.
+
+mod datum;
+mod element;
+mod executable;
+mod inspect;
+mod options;
+mod place;
+mod results;
+mod scratch;
+mod source;
+mod view;
+mod workspace;
+
+pub use datum::resize;
+pub use element::{Element, Float, Number};
+pub use executable::Executable;
+pub use inspect::listing;
+pub use options::{Backend, CpuLevel, Optimisation, Options};
+pub use place::{Place, element_count, misshapen};
+pub use results::{Offers, Reader};
+pub use source::contained;
+pub use view::View;
+pub use workspace::{Interrupter, Workspace};

@@ -1,0 +1,202 @@
+//! How a function is compiled.
+
+use std::sync::Arc;
+
+use cotangent_runtime::math::Level;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::settings::Settings;
+use crate::{Error, ErrorKind, Result};
+
+/// The most threads that [`Options::threads`] starts.
+const MAX_THREADS: usize = 1024;
+
+/// What runs a function.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Backend {
+    /// Machine code for this processor.
+    #[default]
+    Native,
+    /// The reference interpreter: slow, and on one thread.
+    Interpreter,
+}
+
+/// Something that the compiler does unless [`Options::without`] turns it off.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Optimisation {
+    /// Folding constants, sharing repeated work and hoisting it out of loops.
+    Simplify,
+    /// Merging loops, so that the arrays between them are never stored.
+    Fuse,
+    /// Running several trips of a loop in one instruction.
+    Vectorise,
+}
+
+/// A set of vector instructions. Each includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum CpuLevel {
+    /// What every processor of the architecture has.
+    Baseline,
+    /// AVX2 with FMA.
+    Avx2,
+    /// AVX-512 F, DQ and VL.
+    Avx512,
+}
+
+#[derive(Clone, Debug)]
+enum Threads {
+    Count(usize),
+    Pool(Arc<ThreadPool>),
+}
+
+/// A size that is known at compile time.
+#[derive(Clone, Copy, Debug)]
+pub struct FixedSize {
+    pub argument: usize,
+    /// The IR parameter that has the size.
+    pub leaf: usize,
+    pub axis: usize,
+    pub size: usize,
+}
+
+impl FixedSize {
+    pub fn refusal(argument: usize, axis: usize) -> Error {
+        let message = format!(
+            "cannot fix the size: the function has no array argument {argument} with an axis {axis}"
+        );
+        Error::new(ErrorKind::Argument, message)
+    }
+}
+
+/// How a function is compiled. The default is fully optimised native code, on the calling thread.
+///
+/// ```
+/// use cotangent::{Optimisation, Options};
+///
+/// let options = Options::new().threads(2).without(Optimisation::Fuse);
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Options {
+    pub(super) backend: Backend,
+    pub(super) sizes: Vec<FixedSize>,
+    settings: Settings,
+    threads: Threads,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            backend: Backend::default(),
+            sizes: Vec::new(),
+            settings: Settings::default(),
+            threads: Threads::Count(1),
+        }
+    }
+}
+
+impl Options {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Chooses what runs the function.
+    pub fn backend(mut self, backend: Backend) -> Self {
+        self.backend = backend;
+        self
+    }
+
+    /// Shares large loops among so many threads, from 1 to 1024, which the compiled function owns.
+    /// Small calls stay on the calling thread.
+    pub fn threads(mut self, count: usize) -> Self {
+        self.threads = Threads::Count(count);
+        self
+    }
+
+    /// Shares large loops among the threads of your own pool.
+    pub fn thread_pool(mut self, pool: Arc<ThreadPool>) -> Self {
+        self.threads = Threads::Pool(pool);
+        self
+    }
+
+    /// Turns an optimisation off. Results change by rounding at most.
+    pub fn without(mut self, optimisation: Optimisation) -> Self {
+        *match optimisation {
+            Optimisation::Simplify => &mut self.settings.simplify,
+            Optimisation::Fuse => &mut self.settings.fuse,
+            Optimisation::Vectorise => &mut self.settings.vectorise,
+        } = false;
+        self
+    }
+
+    /// Uses no instructions above this level. Those that the processor lacks are never used.
+    pub fn max_cpu_level(mut self, level: CpuLevel) -> Self {
+        self.settings.level = Level::host().min(match level {
+            CpuLevel::Baseline => Level::Baseline,
+            CpuLevel::Avx2 => Level::Avx2,
+            CpuLevel::Avx512 => Level::Avx512,
+        });
+        self
+    }
+
+    /// Compiles for one size of an axis of an array argument, both counted from 0. Short loops
+    /// gain the most. A call with any other size is an error.
+    pub fn fixed_size(mut self, argument: usize, axis: usize, size: usize) -> Self {
+        self.sizes.push(FixedSize {
+            argument,
+            leaf: argument,
+            axis,
+            size,
+        });
+        self
+    }
+
+    /// These options for a function whose arguments have so many leaves each, and are arrays or not.
+    pub(crate) fn for_arguments(&self, arguments: &[(usize, bool)]) -> Result<Self> {
+        let mut options = self.clone();
+        options.sizes.clear();
+        for &fixed in &self.sizes {
+            let Some(&(count, true)) = arguments.get(fixed.argument) else {
+                return Err(FixedSize::refusal(fixed.argument, fixed.axis));
+            };
+            let first: usize = arguments[..fixed.argument].iter().map(|(n, _)| n).sum();
+            let leaves = (first..first + count).map(|leaf| FixedSize { leaf, ..fixed });
+            options.sizes.extend(leaves);
+        }
+        Ok(options)
+    }
+
+    pub(super) fn settings(&self) -> Settings {
+        let threads = match &self.threads {
+            Threads::Count(count) => *count,
+            Threads::Pool(pool) => pool.current_num_threads(),
+        };
+        Settings {
+            parallel: threads > 1 && self.backend == Backend::Native,
+            ..self.settings.clone()
+        }
+    }
+
+    /// The threads for parallel code, started if need be.
+    pub(super) fn pool(&self) -> Result<Option<Arc<ThreadPool>>> {
+        match self.threads {
+            Threads::Count(count) if !(1..=MAX_THREADS).contains(&count) => {
+                let message = format!("there must be 1 to {MAX_THREADS} threads, not {count}");
+                Err(Error::new(ErrorKind::Argument, message))
+            }
+            _ if !self.settings().parallel => Ok(None),
+            Threads::Count(count) => match ThreadPoolBuilder::new().num_threads(count).build() {
+                Ok(pool) => Ok(Some(Arc::new(pool))),
+                Err(cause) => {
+                    let message = format!("cannot start {count} threads: {cause}");
+                    Err(Error::new(ErrorKind::Limit, message))
+                }
+            },
+            Threads::Pool(ref pool) => Ok(Some(pool.clone())),
+        }
+    }
+}

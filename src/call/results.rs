@@ -1,0 +1,230 @@
+//! Where a call's values lie among its words, the buffers offered for results, and reading them.
+
+use std::marker::PhantomData;
+
+use super::place::{HEADER, stride};
+use super::scratch::Scratch;
+use super::view::Kind;
+use super::{Element, View};
+use crate::ir::{Program, Scalar, Type, Var};
+use crate::{Error, ErrorKind, Result};
+
+const NO_OFFER: u64 = u64::MAX;
+
+pub struct Leaf {
+    pub ty: Type,
+    /// The index of its first word.
+    pub at: usize,
+    /// For an array result, the index of two words that keep its offer: an address and a count.
+    offer: Option<usize>,
+}
+
+/// A call's words: the arguments, then the results, then the offers.
+pub struct Layout {
+    pub arguments: Vec<Leaf>,
+    pub results: Vec<Leaf>,
+    pub results_at: usize,
+    pub word_count: usize,
+    has_array_results: bool,
+    /// An array of arrays could point into an offered buffer, so with one there are no offers.
+    takes_offers: bool,
+}
+
+impl Layout {
+    pub fn new(program: &Program) -> Self {
+        let lay_out = |vars: &[Var], next: &mut usize| -> Vec<Leaf> {
+            let leaf = |&var| {
+                let (ty, at) = (program.vars.ty(var).clone(), *next);
+                *next += stride(&ty).div_ceil(8);
+                let offer = None;
+                Leaf { ty, at, offer }
+            };
+            vars.iter().map(leaf).collect()
+        };
+        let mut next = 0;
+        let arguments = lay_out(&program.body.params, &mut next);
+        let results_at = next;
+        let mut results = lay_out(&program.body.results, &mut next);
+        let offers_at = next;
+        for leaf in results.iter_mut().filter(|leaf| !leaf.ty.is_scalar()) {
+            leaf.offer = Some(next);
+            next += 2;
+        }
+        Self {
+            has_array_results: next > offers_at,
+            takes_offers: !results.iter().any(|leaf| leaf.ty.is_nested()),
+            arguments,
+            results,
+            results_at,
+            word_count: next,
+        }
+    }
+
+    /// Each array result, with where its offer is kept.
+    #[inline]
+    fn arrays(&self) -> impl Iterator<Item = (&Leaf, usize)> {
+        let leaves = if self.has_array_results {
+            &self.results[..]
+        } else {
+            &[]
+        };
+        leaves.iter().filter_map(|leaf| Some((leaf, leaf.offer?)))
+    }
+
+    /// Puts the offers where native code looks for them.
+    #[inline]
+    pub fn present_offers(&self, words: &mut [u64]) {
+        for (leaf, offer) in self.arrays() {
+            words.copy_within(offer..offer + 2, leaf.at);
+        }
+    }
+
+    /// Moves to scratch memory any result that lies in a buffer offered for another.
+    ///
+    /// # Safety
+    /// The words hold a call's results, and the offered buffers are still borrowed.
+    #[inline]
+    pub unsafe fn settle(&self, words: &mut [u64], scratch: &mut Scratch) -> Result<()> {
+        for (leaf, _) in self.arrays() {
+            if leaf.is_delivered(words) {
+                continue;
+            }
+            let address = words[leaf.at];
+            let is_in_offer = |(other, offer): (&Leaf, usize)| {
+                let (start, count) = (words[offer], words[offer + 1]);
+                let bytes = stride(other.ty.element()) as u64;
+                count != NO_OFFER && (start..start + count * bytes).contains(&address)
+            };
+            if self.arrays().any(is_in_offer) {
+                let (count, bytes) = (leaf.count(words) as usize, stride(leaf.ty.element()));
+                let copy = scratch.take(count, bytes)?;
+                // SAFETY: the result has so many bytes, and so has the new buffer.
+                unsafe { copy.copy_from_nonoverlapping(address as *const u8, count * bytes) };
+                words[leaf.at] = copy as u64;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Leaf {
+    #[inline]
+    fn count(&self, words: &[u64]) -> u64 {
+        let sizes = &words[self.at + HEADER..][..self.ty.rank()];
+        sizes.iter().fold(1, |all, size| size.saturating_mul(all))
+    }
+
+    #[inline(always)]
+    fn is_delivered(&self, words: &[u64]) -> bool {
+        self.offer.is_some_and(|offer| {
+            words[offer + 1] != NO_OFFER
+                && words[offer] == words[self.at]
+                && words[offer + 1] == self.count(words)
+        })
+    }
+}
+
+/// Takes buffers, borrowed for `'o`, in which native code may build results.
+pub struct Offers<'o, 'w> {
+    layout: &'w Layout,
+    words: &'w mut [u64],
+    borrow: PhantomData<fn(&'o ()) -> &'o ()>,
+}
+
+impl<'o, 'w> Offers<'o, 'w> {
+    #[inline]
+    pub(super) fn new(layout: &'w Layout, words: &'w mut [u64]) -> Self {
+        for (_, offer) in layout.arrays() {
+            words[offer..offer + 2].copy_from_slice(&[0, NO_OFFER]);
+        }
+        let borrow = PhantomData;
+        Self {
+            layout,
+            words,
+            borrow,
+        }
+    }
+
+    /// Offers a buffer for a leaf of the result. One that does not suit is ignored.
+    #[inline]
+    pub(crate) fn offer<T: Element>(&mut self, leaf: usize, buffer: &'o mut [T]) {
+        if let Some(leaf) = self.layout.results.get(leaf)
+            && let Some(offer) = leaf.offer
+            && self.layout.takes_offers
+            && T::SCALAR != Scalar::Bool
+            && *leaf.ty.element() == Type::Scalar(T::SCALAR)
+            && !buffer.is_empty()
+        {
+            self.words[offer + 1] = buffer.len() as u64;
+            self.words[offer] = buffer.as_mut_ptr() as u64;
+        }
+    }
+}
+
+/// The leaves of one value among a call's results.
+#[derive(Clone, Copy)]
+pub struct Reader<'r> {
+    origin: Origin<'r>,
+    first: usize,
+}
+
+#[derive(Clone, Copy)]
+enum Origin<'r> {
+    Call(&'r [Leaf], &'r [u64]),
+    /// The same element of each of another value's leaves.
+    Element(&'r Reader<'r>, usize),
+}
+
+impl<'r> Reader<'r> {
+    /// # Safety
+    /// The words hold settled results, whose memory stays as it is during `'r`.
+    #[inline(always)]
+    pub(super) unsafe fn new(layout: &'r Layout, words: &'r [u64]) -> Self {
+        let origin = Origin::Call(&layout.results, words);
+        Self { origin, first: 0 }
+    }
+
+    /// The value that starts so many leaves further on.
+    #[inline(always)]
+    pub(crate) fn skip(mut self, leaves: usize) -> Self {
+        self.first += leaves;
+        self
+    }
+
+    /// An element of this array, counted in row-major order.
+    #[inline]
+    pub(crate) fn element(&self, offset: usize) -> Reader<'_> {
+        let origin = Origin::Element(self, offset);
+        Reader { origin, first: 0 }
+    }
+
+    /// The value's first leaf.
+    #[inline(always)]
+    pub(crate) fn leaf(self) -> Result<View<'r>> {
+        match self.origin {
+            Origin::Call(leaves, words) => {
+                let Some(leaf) = leaves.get(self.first) else {
+                    return Err(too_few_results());
+                };
+                let kind = match leaf.is_delivered(words) {
+                    true => Kind::Delivered,
+                    false => Kind::Whole,
+                };
+                // SAFETY: the words hold this result, as `new` was promised.
+                Ok(unsafe { View::new(&leaf.ty, words.as_ptr().add(leaf.at).cast(), kind) })
+            }
+            Origin::Element(array, offset) => array.skip(self.first).leaf_element(offset),
+        }
+    }
+
+    #[inline(never)]
+    fn leaf_element(self, offset: usize) -> Result<View<'r>> {
+        self.leaf()?.element(offset)
+    }
+}
+
+#[cold]
+fn too_few_results() -> Error {
+    let message = "the destination has more parts than the function's result";
+    Error::new(ErrorKind::Argument, message)
+}
