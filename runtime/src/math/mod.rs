@@ -3,6 +3,8 @@
 mod normal;
 mod polygamma;
 mod scalar;
+#[cfg(target_arch = "x86_64")]
+mod wide;
 
 pub use scalar::powi;
 

@@ -19,7 +19,8 @@ impl Function {
         self.scalar(Level::Baseline)(x)
     }
 
-    /// The function for generated code to call.
+    /// The function for generated code to call. It is the same at every level, since at one lane
+    /// the wide kernels are no faster.
     pub fn scalar(self, _level: Level) -> extern "C" fn(f64) -> f64 {
         match self {
             Self::Exp => native!(|x| x.exp()),
@@ -31,7 +32,7 @@ impl Function {
             Self::Tan => native!(|x| x.tan()),
             Self::Sinh => native!(|x| x.sinh()),
             Self::Cosh => native!(|x| x.cosh()),
-            Self::Tanh => native!(|x| x.tanh()),
+            Self::Tanh => native!(|x| tanh(x)),
             Self::Asin => native!(|x| x.asin()),
             Self::Acos => native!(|x| x.acos()),
             Self::Atan => native!(|x| x.atan()),
@@ -48,8 +49,17 @@ impl Function {
     }
 
     /// The address of the function at eight lanes, if it has such a form.
-    pub fn wide(self, _level: Level) -> Option<*const u8> {
-        None
+    ///
+    /// It is an `extern "sysv64" fn(__m128d, __m128d, __m128d, __m128d, *mut [f64; 8])`. Each
+    /// result is within 2 ULP, and depends on its own lane alone.
+    pub fn wide(self, level: Level) -> Option<*const u8> {
+        cfg_select! {
+            target_arch = "x86_64" => super::wide::entry(self, level),
+            _ => {
+                _ = level;
+                None
+            }
+        }
     }
 }
 
@@ -69,6 +79,14 @@ impl Function2 {
             Self::Polygamma => native!(|order, x| polygamma(order, x)),
         }
     }
+}
+
+fn tanh(x: f64) -> f64 {
+    // `exp` is the faster, and from here on the subtraction cancels nothing.
+    if x.abs() > 0.55 {
+        return (1.0 - 2.0 * sigmoid(-2.0 * x.abs())).copysign(x);
+    }
+    x.tanh()
 }
 
 fn sigmoid(x: f64) -> f64 {

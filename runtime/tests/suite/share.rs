@@ -1,0 +1,103 @@
+//! Loops that are shared among threads.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use cotangent_runtime::{Context, Total, share};
+
+const HEAVY: u64 = 1 << 40;
+const FAILED: u64 = 7;
+const INTERRUPTED: u64 = 9;
+
+/// Adds each trip to `total[trip % 3]` and to the first sum, and counts chunks in the second. The
+/// environment is the first trip that fails.
+unsafe extern "C" fn task(
+    context: *mut Context,
+    environment: *const u64,
+    from: u64,
+    to: u64,
+    totals: *const *mut f64,
+    sums: *mut f64,
+) -> u64 {
+    assert_eq!(from % 8, 0);
+    // SAFETY: `run` passes one word, one total of four elements, and two sums.
+    unsafe {
+        if (*(*context).interrupted).load(Relaxed) {
+            return INTERRUPTED;
+        }
+        for trip in from..to {
+            if trip >= *environment {
+                (*context).values = [trip as i64, 0];
+                return FAILED;
+            }
+            *(*totals).add(trip as usize % 3) += trip as f64;
+            *sums += trip as f64;
+        }
+        *sums.add(1) += 1.0;
+    }
+    0
+}
+
+/// The number of chunks, once the totals are checked; or the status.
+fn run(context: &mut Context, count: u64, work: u64, fails_at: u64) -> Result<f64, u64> {
+    let (mut total, mut sums) = ([1.0, 1.0, 1.0, -0.0f64], [5.0, 0.0]);
+    let described = Total {
+        data: total.as_mut_ptr(),
+        elements: 4,
+    };
+    let to = sums.as_mut_ptr();
+    // SAFETY: the sizes are those that `task` expects.
+    let status = unsafe { share(context, task, &fails_at, count, work, &described, 1, to, 2) };
+    if status != 0 {
+        return Err(status);
+    }
+    let expected = [0, 1, 2].map(|k| 1.0 + (k..count).step_by(3).sum::<u64>() as f64);
+    assert_eq!(total[..3], expected);
+    assert!(
+        total[3].is_sign_negative(),
+        "an absent element stays absent"
+    );
+    assert_eq!(sums[0], 5.0 + (0..count).sum::<u64>() as f64);
+    Ok(sums[1])
+}
+
+fn with_threads(count: usize) -> Context {
+    let threads = rayon::ThreadPoolBuilder::new().num_threads(count).build();
+    let mut context = Context::default();
+    context.set_thread_pool(Some(Arc::new(threads.unwrap())));
+    context
+}
+
+#[test]
+fn heavy_loops_get_a_chunk_for_each_thread() {
+    let context = &mut with_threads(3);
+    for (count, chunks) in [(1001, 3.0), (0, 1.0), (8, 1.0), (9, 2.0), (24, 3.0)] {
+        assert_eq!(run(context, count, HEAVY, u64::MAX), Ok(chunks));
+    }
+}
+
+#[test]
+fn a_loop_runs_whole_without_threads_work_or_memory() {
+    let mut starved = with_threads(2);
+    starved.set_memory_limit(0);
+    for (mut context, work) in [
+        (Context::default(), HEAVY),
+        (with_threads(1), HEAVY),
+        (with_threads(2), 1000),
+        (starved, HEAVY),
+    ] {
+        assert_eq!(run(&mut context, 100, work, u64::MAX), Ok(1.0));
+        assert_eq!(context.held_bytes(), 0);
+    }
+}
+
+#[test]
+fn the_first_failure_is_reported_and_the_context_works_again() {
+    let context = &mut with_threads(3);
+    assert_eq!(run(context, 900, HEAVY, 450), Err(FAILED));
+    assert_eq!(context.values, [450, 0]);
+    context.interrupt_flag().store(true, Relaxed);
+    assert_eq!(run(context, 900, HEAVY, u64::MAX), Err(INTERRUPTED));
+    context.set_interrupt_flag(Arc::default());
+    assert_eq!(run(context, 900, HEAVY, u64::MAX), Ok(3.0));
+}

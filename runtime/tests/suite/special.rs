@@ -1,0 +1,96 @@
+//! The special functions, against values from mpmath at 80 digits.
+
+use cotangent_runtime::math::Function::{LogNdtr, LogNdtrGap, LogNdtrSlope};
+use cotangent_runtime::math::Function2::{Polygamma, Xlogy};
+use cotangent_runtime::math::powi;
+
+const INFINITY: f64 = f64::INFINITY;
+
+#[track_caller]
+fn assert_close(actual: f64, expected: f64) {
+    let error = (actual / expected - 1.0).abs();
+    assert!(error < 1e-14, "{actual:e}, not {expected:e}");
+}
+
+#[test]
+fn the_normal_distribution_is_accurate_in_both_tails() {
+    for (function, x, expected) in [
+        (LogNdtr, -1000000.0, -500000000014.73444),
+        (LogNdtr, -30.0, -454.3212439563432),
+        (LogNdtr, -4.5, -12.59241973571308),
+        (LogNdtr, 1.0, -0.17275377902344988),
+        (LogNdtr, 30.0, -4.906713927148187e-198),
+        (LogNdtrSlope, -1000000.0, 1000000.000001),
+        (LogNdtrSlope, -4.5, 4.704319844827732),
+        (LogNdtrSlope, 30.0, 1.4736461348785476e-196),
+        (LogNdtrGap, -1000000.0, 9.99999999998e-07),
+        (LogNdtrGap, -2.25, 0.34640253868696214),
+        (LogNdtrGap, -1.5, 0.4386771666225432),
+        (LogNdtrGap, 3.0, 3.004437839042126),
+    ] {
+        assert_close(function.eval(x), expected);
+    }
+    for (function, limits) in [
+        (LogNdtr, [-INFINITY, 0.0]),
+        (LogNdtrSlope, [INFINITY, 0.0]),
+        (LogNdtrGap, [0.0, INFINITY]),
+    ] {
+        assert_eq!([-INFINITY, INFINITY].map(|x| function.eval(x)), limits);
+        assert!(function.eval(f64::NAN).is_nan());
+    }
+}
+
+#[test]
+fn polygamma_is_accurate_on_both_sides() {
+    for (order, x, expected) in [
+        (0.0, 1.4616321449683622, -9.241265521729427e-17),
+        (0.0, 1e-09, -1000000000.5772156),
+        (0.0, 25.5, 3.2189424728839198),
+        (0.0, -3.25, 4.46627587235028),
+        (1.0, 0.75, 2.5418796476716063),
+        (1.0, 1000000000000.0, 1.0000000000005e-12),
+        (1.0, -7.125, 67.26291371998705),
+        (2.0, -2.5, -0.1082040516417274),
+        (2.0, -0.25, 122.69736678366236),
+        (5.0, 3.5, 0.08704917856718349),
+        (12.0, 40.0, -2.755399787284401e-12),
+    ] {
+        assert_close(Polygamma.eval(order, x), expected);
+    }
+}
+
+#[test]
+fn polygamma_is_total() {
+    for (order, x, expected) in [
+        (0.0, 0.0, -INFINITY),
+        (0.0, INFINITY, INFINITY),
+        (1.0, 0.0, INFINITY),
+        (1.0, -3.0, INFINITY),
+        (1.0, INFINITY, 0.0),
+    ] {
+        assert_eq!(Polygamma.eval(order, x), expected);
+    }
+    for order in [0.0, 2.0] {
+        for x in [f64::NAN, -INFINITY, -3.0, -1e300] {
+            assert!(Polygamma.eval(order, x).is_nan());
+        }
+    }
+    for order in [f64::NAN, -1.0, 0.5, 1e18] {
+        assert!(Polygamma.eval(order, 1.0).is_nan());
+    }
+}
+
+#[test]
+fn powers_keep_their_sign_and_range() {
+    assert_eq!(powi(f64::NAN, 0), 1.0);
+    assert_eq!(powi(-3.0, 5), -243.0);
+    assert_eq!(powi(-0.0, -3), -INFINITY);
+    assert_eq!([powi(-1.0, i64::MAX), powi(-1.0, i64::MIN)], [-1.0, 1.0]);
+    assert_eq!(powi(2f64.powi(530), -2), f64::from_bits(1 << 14));
+}
+
+#[test]
+fn xlogy_is_zero_at_zero_unless_y_is_nan() {
+    assert_eq!(Xlogy.eval(0.0, 0.0), 0.0);
+    assert!(Xlogy.eval(0.0, f64::NAN).is_nan());
+}
