@@ -122,10 +122,10 @@ impl Window {
         Ok(Self { offset, shape })
     }
 
-    /// Fails unless the shape is `expected`. `what` names the two in the failure.
-    pub fn require_shape(&self, expected: &[usize], what: &str) -> Fallible<()> {
+    /// Fails unless the shape is that which an array's rows have.
+    pub fn require_shape(&self, expected: &[usize]) -> Fallible<()> {
         match expected.iter().zip(&self.shape).find(|(a, b)| a != b) {
-            Some((&a, &b)) => Err(stop(Failure::Sizes(what.into()), a as i64, b as i64)),
+            Some((&a, &b)) => Err(stop(Failure::stacked_rows(), a as i64, b as i64)),
             None => Ok(()),
         }
     }
@@ -263,7 +263,7 @@ impl<M: Mark> Array<M> {
             let mut row = value.array().clone();
             drop(value);
             let expected = &self.window.shape[at.len()..];
-            (row.window).require_shape(expected, "an array's row and its replacement")?;
+            row.window.require_shape(expected)?;
             // A row of this very array must not force a copy of the whole.
             if Rc::ptr_eq(&row.buffer, &self.buffer) {
                 row = row.copy(memory)?;

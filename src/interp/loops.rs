@@ -118,7 +118,7 @@ impl<M: Mark> Machine<'_, M> {
             }
             Partial::Gathered(buffer, row) => {
                 let array = self.peek(yielded).array();
-                array.window.require_shape(row, "the rows of an array")?;
+                array.window.require_shape(row)?;
                 buffer.extend(array)?;
             }
         }

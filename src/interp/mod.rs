@@ -10,6 +10,8 @@ mod memory;
 mod prims;
 mod provenance;
 mod scalar;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
