@@ -12,6 +12,25 @@ mod lower;
 mod passes;
 mod pipeline;
 mod settings;
+mod trace;
 
 pub use call::{Backend, CpuLevel, Interrupter, Optimisation, Options, Workspace};
 pub use error::{Error, ErrorKind, Result};
+pub use trace::*;
+
+/// What most programs need, for a glob import.
+pub mod prelude {
+    pub use crate::{
+        Array, Choice, Compiled, Either, Matrix, Maybe, Options, Scalar, Tensor, TensorView,
+        Traced, Value, Vector, Workspace, array, branch, build, constant, custom_vjp, error, grad,
+        iterate, jacobian, jvp, range, recompute, record, replicate, stop_gradient, trace,
+        value_and_grad, vjp, while_loop,
+    };
+}
+
+/// For the expansion of [`record!`] alone.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::call::{Offers, Place, Reader};
+    pub use crate::trace::{session::Node, value::Type};
+}

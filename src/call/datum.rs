@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use super::scratch::refused;
-use super::{Element, Place, View};
+use super::{Place, Primitive, View};
 use crate::Result;
-use crate::call::element::Primitive;
 use crate::ir::{Array, Datum, Elements, Scalar, Type};
 
 /// Evaluates `$body` with `$native` as the Rust type of a scalar.
@@ -63,7 +62,7 @@ fn read_array(view: View) -> Result<Arc<Array>> {
     Ok(Arc::new(Array { shape, elements }))
 }
 
-fn read_scalars<T: Element>(view: View) -> Result<Elements> {
+fn read_scalars<T: Primitive>(view: View) -> Result<Elements> {
     let mut elements = Vec::new();
     resize(&mut elements, view.count(), T::default)?;
     view.copy_to(&mut elements)?;

@@ -6,11 +6,11 @@
 //! through the same layout.
 
 mod datum;
-mod element;
 mod executable;
 mod inspect;
 mod options;
 mod place;
+mod primitive;
 mod results;
 mod scratch;
 mod source;
@@ -18,11 +18,11 @@ mod view;
 mod workspace;
 
 pub use datum::resize;
-pub use element::{Element, Float, Number};
 pub use executable::Executable;
 pub use inspect::listing;
 pub use options::{Backend, CpuLevel, Optimisation, Options};
 pub use place::{Place, element_count, misshapen};
+pub use primitive::Primitive;
 pub use results::{Offers, Reader};
 pub use source::contained;
 pub use view::View;

@@ -5,7 +5,7 @@
 use std::marker::PhantomData;
 use std::ptr;
 
-use super::Element;
+use super::Primitive;
 use super::scratch::Scratch;
 use crate::ir::Type;
 use crate::{Error, ErrorKind, Result};
@@ -79,7 +79,7 @@ impl<'a, 'w> Place<'a, 'w> {
     }
 
     #[inline(always)]
-    pub(crate) fn scalar<T: Element>(self, value: T) -> Result<()> {
+    pub(crate) fn scalar<T: Primitive>(self, value: T) -> Result<()> {
         if !matches!(self.ty, Type::Scalar(scalar) if *scalar == T::SCALAR) {
             return Err(mismatch(self.ty, &Type::Scalar(T::SCALAR).to_string()));
         }
@@ -95,7 +95,7 @@ impl<'a, 'w> Place<'a, 'w> {
 
     /// An array that is read where it lies.
     #[inline]
-    pub(crate) fn borrow<T: Element>(self, shape: &[usize], elements: &'a [T]) -> Result<()> {
+    pub(crate) fn borrow<T: Primitive>(self, shape: &[usize], elements: &'a [T]) -> Result<()> {
         if *self.element_type(shape, elements.len())? != Type::Scalar(T::SCALAR) {
             return Err(mismatch(self.ty, &format!("an array of {}", T::SCALAR)));
         }

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use super::place::{HEADER, stride};
 use super::scratch::Scratch;
 use super::view::Kind;
-use super::{Element, View};
+use super::{Primitive, View};
 use crate::ir::{Program, Scalar, Type, Var};
 use crate::{Error, ErrorKind, Result};
 
@@ -147,7 +147,7 @@ impl<'o, 'w> Offers<'o, 'w> {
 
     /// Offers a buffer for a leaf of the result. One that does not suit is ignored.
     #[inline]
-    pub(crate) fn offer<T: Element>(&mut self, leaf: usize, buffer: &'o mut [T]) {
+    pub(crate) fn offer<T: Primitive>(&mut self, leaf: usize, buffer: &'o mut [T]) {
         if let Some(leaf) = self.layout.results.get(leaf)
             && let Some(offer) = leaf.offer
             && self.layout.takes_offers

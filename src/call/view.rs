@@ -2,7 +2,7 @@
 
 use std::slice;
 
-use super::Element;
+use super::Primitive;
 use super::place::{HEADER, mismatch, stride};
 use crate::ir::{Scalar, Type};
 use crate::{Error, ErrorKind, Result};
@@ -41,7 +41,7 @@ impl<'r> View<'r> {
     }
 
     #[inline(always)]
-    pub(crate) fn scalar<T: Element>(self) -> Result<T> {
+    pub(crate) fn scalar<T: Primitive>(self) -> Result<T> {
         if !matches!(self.ty, Type::Scalar(scalar) if *scalar == T::SCALAR) {
             return Err(self.unfit(&T::SCALAR.to_string()));
         }
@@ -92,7 +92,7 @@ impl<'r> View<'r> {
 
     /// Copies an array's elements, unless they were written to `destination` in the first place.
     #[inline]
-    pub(crate) fn copy_to<T: Element>(self, destination: &mut [T]) -> Result<()> {
+    pub(crate) fn copy_to<T: Primitive>(self, destination: &mut [T]) -> Result<()> {
         let count = destination.len();
         let fits = *self.ty.element() == Type::Scalar(T::SCALAR) && count == self.count();
         let Some(start) = self.address().filter(|_| fits) else {

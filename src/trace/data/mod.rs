@@ -1,0 +1,188 @@
+//! Ordinary Rust data as the arguments and results of compiled functions.
+//!
+//! Data crosses the boundary a leaf at a time: a tuple's leaves are those of its fields, an
+//! `Option` or `Either` has a tag before its payloads, and an array has one array for each leaf of
+//! its element.
+
+mod either;
+#[cfg(feature = "ndarray")]
+mod ndarray;
+mod products;
+mod record;
+mod sequences;
+mod tensor;
+
+pub use either::Either;
+pub use tensor::{Tensor, TensorView};
+
+use super::{Scalar, Value};
+use crate::Result;
+use crate::call::{Offers, Place, Reader};
+
+/// Data that can be passed for a parameter of the traced type `V`.
+///
+/// | parameter | data |
+/// |---|---|
+/// | `Scalar<T>` | `T` |
+/// | `Array<V, 1>`, so `Vector<T>` | a slice, `Vec` or fixed array of data for `V` |
+/// | `Array<V, 2>`, so `Matrix<T>` | a slice, `Vec` or fixed array of rows: `Vec`s or fixed arrays |
+/// | `Array<V, R>` | a [`Tensor`] or [`TensorView`]; with the `ndarray` feature, its arrays and views |
+/// | a tuple, `[V; N]` | a tuple, a fixed array |
+/// | `Maybe<V>`, `Choice<A, B>` | `Option`, [`Either`] |
+/// | the traced form of a [`record!`](crate::record) | the record |
+///
+/// A reference to data is data. Scalars that lie together in row-major order are read in place;
+/// anything else is copied to the workspace.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be passed for a parameter of type `{V}`",
+    note = "several arguments go in one tuple, and integers are `i64`",
+    note = "a flat slice becomes a matrix with `TensorView::new([rows, columns], slice)`"
+)]
+pub trait Input<V: Value> {
+    #[doc(hidden)]
+    fn write<'a>(&'a self, leaf: usize, place: Place<'a, '_>) -> Result<()>;
+
+    #[doc(hidden)]
+    fn write_array<'a>(
+        items: &'a [Self],
+        shape: &[usize],
+        leaf: usize,
+        place: Place<'a, '_>,
+    ) -> Result<()>
+    where
+        Self: Sized,
+    {
+        place.gather(shape, items.iter(), |item, place| item.write(leaf, place))
+    }
+}
+
+/// Data that a result of the traced type `V` can overwrite.
+///
+/// These are the types of [`Input`] that can be written to. A `Vec`, a [`Tensor`] or an owned
+/// ndarray takes the result's shape, and any other must have it already. A slice takes an array of
+/// any rank with as many elements, in row-major order.
+#[diagnostic::on_unimplemented(message = "`{Self}` cannot hold a result of type `{V}`")]
+pub trait Output<V: Value> {
+    /// Lends the buffers in which the leaves from `first` on could be built.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn offer<'o>(&'o mut self, _first: usize, _offers: &mut Offers<'o, '_>) {}
+
+    #[doc(hidden)]
+    fn read(&mut self, from: Reader) -> Result<()>;
+
+    #[doc(hidden)]
+    fn offer_array<'o>(_items: &'o mut [Self], _first: usize, _offers: &mut Offers<'o, '_>)
+    where
+        Self: Sized,
+    {
+    }
+
+    /// Reads as many elements as there are items.
+    #[doc(hidden)]
+    fn read_array(items: &mut [Self], from: Reader) -> Result<()>
+    where
+        Self: Sized,
+    {
+        let mut items = items.iter_mut().enumerate();
+        items.try_for_each(|(offset, item)| item.read(from.element(offset)))
+    }
+}
+
+/// Where [`Compiled::call_into`](crate::Compiled::call_into) puts a result of the traced type `V`:
+/// `&mut` to an [`Output`], or for a tuple, a tuple of destinations.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a destination for a result of type `{V}`",
+    note = "pass `&mut` to each part, as in `(&mut value, &mut gradient)`"
+)]
+pub trait Destination<V: Value> {
+    #[doc(hidden)]
+    fn offer<'o>(&'o mut self, first: usize, offers: &mut Offers<'o, '_>);
+
+    #[doc(hidden)]
+    fn read(&mut self, from: Reader) -> Result<()>;
+}
+
+/// Owned data, which a call can return and a [`record!`](crate::record) can hold.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no traced form",
+    note = "use scalars, `Vec`, `Tensor`, fixed arrays, tuples, `Option`, `Either` or records"
+)]
+pub trait Data: Sized + Input<Self::Traced> + Output<Self::Traced> {
+    /// The type that stands for this one in a traced function.
+    type Traced: Value;
+
+    /// Any value, for a result to overwrite.
+    #[doc(hidden)]
+    fn blank() -> Self;
+}
+
+impl<V: Value, H: Input<V> + ?Sized> Input<V> for &H {
+    #[inline(always)]
+    fn write<'a>(&'a self, leaf: usize, place: Place<'a, '_>) -> Result<()> {
+        H::write(self, leaf, place)
+    }
+}
+
+impl<V: Value, H: Output<V> + ?Sized> Destination<V> for &mut H {
+    #[inline(always)]
+    fn offer<'o>(&'o mut self, first: usize, offers: &mut Offers<'o, '_>) {
+        H::offer(self, first, offers);
+    }
+
+    #[inline(always)]
+    fn read(&mut self, from: Reader) -> Result<()> {
+        H::read(self, from)
+    }
+}
+
+macro_rules! scalars {
+    ($($native:ty),*) => {$(
+        impl Input<Scalar<$native>> for $native {
+            #[inline(always)]
+            fn write<'a>(&'a self, _: usize, place: Place<'a, '_>) -> Result<()> {
+                place.scalar(*self)
+            }
+
+            #[inline]
+            fn write_array<'a>(
+                items: &'a [Self],
+                shape: &[usize],
+                _: usize,
+                place: Place<'a, '_>,
+            ) -> Result<()> {
+                place.borrow(shape, items)
+            }
+        }
+
+        impl Output<Scalar<$native>> for $native {
+            #[inline(always)]
+            fn read(&mut self, from: Reader) -> Result<()> {
+                *self = from.leaf()?.scalar()?;
+                Ok(())
+            }
+
+            #[inline]
+            fn offer_array<'o>(items: &'o mut [Self], first: usize, offers: &mut Offers<'o, '_>) {
+                offers.offer(first, items);
+            }
+
+            #[inline]
+            fn read_array(items: &mut [Self], from: Reader) -> Result<()> {
+                from.leaf()?.copy_to(items)
+            }
+        }
+
+        impl Data for $native {
+            type Traced = Scalar<$native>;
+
+            #[inline]
+            fn blank() -> Self {
+                Self::default()
+            }
+        }
+
+    )*};
+}
+
+scalars!(f64, f32, i64, i32, bool);

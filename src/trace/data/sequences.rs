@@ -1,0 +1,154 @@
+//! Slices, `Vec`s and fixed arrays as arrays of rank 1, and nested as arrays of rank 2.
+
+use super::{Data, Input, Output};
+use crate::call::{Offers, Place, Reader, resize};
+use crate::trace::{Array, Value};
+use crate::{Error, ErrorKind, Result};
+
+impl<V: Value, H: Input<V>> Input<Array<V, 1>> for [H] {
+    #[inline]
+    fn write<'a>(&'a self, leaf: usize, place: Place<'a, '_>) -> Result<()> {
+        H::write_array(self, &[self.len()], leaf, place)
+    }
+}
+
+impl<V: Value, H: Input<V>, const N: usize> Input<Array<V, 2>> for [[H; N]] {
+    #[inline]
+    fn write<'a>(&'a self, leaf: usize, place: Place<'a, '_>) -> Result<()> {
+        H::write_array(self.as_flattened(), &[self.len(), N], leaf, place)
+    }
+}
+
+impl<V: Value, H: Input<V>> Input<Array<V, 2>> for [Vec<H>] {
+    fn write<'a>(&'a self, leaf: usize, place: Place<'a, '_>) -> Result<()> {
+        let width = self.first().map_or(0, Vec::len);
+        if let Some(row) = self.iter().position(|row| row.len() != width) {
+            let found = self[row].len();
+            let message = format!(
+                "a matrix's rows must have one length, but row 0 has {width} elements and row \
+                 {row} has {found}"
+            );
+            return Err(Error::new(ErrorKind::Argument, message));
+        }
+        let items = self.iter().flatten();
+        place.gather(&[self.len(), width], items, |item, to| item.write(leaf, to))
+    }
+}
+
+impl<V: Value, H, const R: usize> Input<Array<V, R>> for Vec<H>
+where
+    Array<V, R>: Value,
+    [H]: Input<Array<V, R>>,
+{
+    #[inline]
+    fn write<'a>(&'a self, leaf: usize, place: Place<'a, '_>) -> Result<()> {
+        self[..].write(leaf, place)
+    }
+}
+
+impl<V: Value, H, const R: usize, const N: usize> Input<Array<V, R>> for [H; N]
+where
+    Array<V, R>: Value,
+    [H]: Input<Array<V, R>>,
+{
+    #[inline]
+    fn write<'a>(&'a self, leaf: usize, place: Place<'a, '_>) -> Result<()> {
+        self[..].write(leaf, place)
+    }
+}
+
+impl<V: Value, H: Output<V>, const R: usize> Output<Array<V, R>> for [H]
+where
+    Array<V, R>: Value,
+{
+    #[inline]
+    fn offer<'o>(&'o mut self, first: usize, offers: &mut Offers<'o, '_>) {
+        H::offer_array(self, first, offers);
+    }
+
+    #[inline]
+    fn read(&mut self, from: Reader) -> Result<()> {
+        let array = from.leaf()?;
+        if array.count() != self.len() {
+            return Err(array.unfit(&format!("a slice of {} elements", self.len())));
+        }
+        H::read_array(self, from)
+    }
+}
+
+impl<V: Value, H: Output<V>, const N: usize> Output<Array<V, 1>> for [H; N] {
+    #[inline]
+    fn offer<'o>(&'o mut self, first: usize, offers: &mut Offers<'o, '_>) {
+        H::offer_array(self, first, offers);
+    }
+
+    #[inline]
+    fn read(&mut self, from: Reader) -> Result<()> {
+        expect_shape(from, &[N])?;
+        H::read_array(self, from)
+    }
+}
+
+impl<V: Value, H: Output<V>, const M: usize, const N: usize> Output<Array<V, 2>> for [[H; N]; M] {
+    #[inline]
+    fn offer<'o>(&'o mut self, first: usize, offers: &mut Offers<'o, '_>) {
+        H::offer_array(self.as_flattened_mut(), first, offers);
+    }
+
+    #[inline]
+    fn read(&mut self, from: Reader) -> Result<()> {
+        expect_shape(from, &[M, N])?;
+        H::read_array(self.as_flattened_mut(), from)
+    }
+}
+
+impl<V: Value, H: Output<V> + Data> Output<Array<V, 1>> for Vec<H> {
+    #[inline]
+    fn offer<'o>(&'o mut self, first: usize, offers: &mut Offers<'o, '_>) {
+        <H as Output<V>>::offer_array(self, first, offers);
+    }
+
+    #[inline]
+    fn read(&mut self, from: Reader) -> Result<()> {
+        resize(self, from.leaf()?.count(), H::blank)?;
+        <H as Output<V>>::read_array(self, from)
+    }
+}
+
+impl<V: Value, H: Output<V> + Data> Output<Array<V, 2>> for Vec<Vec<H>> {
+    fn read(&mut self, from: Reader) -> Result<()> {
+        let [height, width] = shape_of(from)?;
+        resize(self, height, Vec::new)?;
+        for (i, row) in self.iter_mut().enumerate() {
+            resize(row, width, H::blank)?;
+            for (j, item) in row.iter_mut().enumerate() {
+                <H as Output<V>>::read(item, from.element(i * width + j))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<H: Data> Data for Vec<H> {
+    type Traced = Array<H::Traced, 1>;
+
+    fn blank() -> Self {
+        Vec::new()
+    }
+}
+
+#[inline]
+pub(super) fn shape_of<const R: usize>(from: Reader) -> Result<[usize; R]> {
+    let array = from.leaf()?;
+    let shape = array.shape().try_into();
+    shape.map_err(|_| array.unfit(&format!("of rank {R}")))
+}
+
+#[inline]
+pub(super) fn expect_shape(from: Reader, shape: &[usize]) -> Result<()> {
+    let array = from.leaf()?;
+    match array.shape() == shape {
+        true => Ok(()),
+        false => Err(array.unfit(&format!("of shape {shape:?}"))),
+    }
+}
