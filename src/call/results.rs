@@ -186,7 +186,7 @@ impl<'r> Reader<'r> {
 
     /// The value that starts so many leaves further on.
     #[inline(always)]
-    pub(crate) fn skip(mut self, leaves: usize) -> Self {
+    pub fn skip(mut self, leaves: usize) -> Self {
         self.first += leaves;
         self
     }
