@@ -8,3 +8,18 @@ pub const OPERATIONS: usize = 4_000_000;
 
 /// Axes of one rectangular array.
 pub const RANK: usize = 32;
+
+/// Bytes in a model file.
+pub const SOURCE_BYTES: usize = 64 << 20;
+
+/// Expressions, patterns and types inside one another in a model file, and calls inside calls.
+pub const NESTING: usize = 1000;
+
+/// Expressions that the calls of a model file's closures may add to those written in it.
+pub const CLOSURE_EXPANSION: usize = 2_000_000;
+
+/// The parts of a type in a model file, at all depths.
+pub const TYPE_SIZE: usize = 10_000;
+
+/// Types inside one another in a model file. Each axis of an array counts as one.
+pub const TYPE_DEPTH: usize = 64;

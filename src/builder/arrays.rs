@@ -9,7 +9,7 @@ type Element<'a> = &'a mut dyn FnMut(&[Var]) -> Result<Term>;
 
 impl Builder {
     /// Applies a primitive to each leaf of an array, with these further operands.
-    fn each_leaf(&self, prim: Prim, array: &Term, operands: &[Var]) -> Vec<Var> {
+    pub(super) fn each_leaf(&self, prim: Prim, array: &Term, operands: &[Var]) -> Vec<Var> {
         let apply = |&leaf| self.emit(|e| e.prim(prim.clone(), &[&[leaf], operands].concat()));
         array.leaves.iter().map(apply).collect()
     }
@@ -195,11 +195,19 @@ impl Builder {
             |dims: Vec<Var>| Ok(self.tuple(&dims.into_iter().map(Term::int).collect::<Vec<_>>()));
         let of_first = || sizes(self.dims(&self.read(rows, &vec![zero; dims.len()])));
         let inner = self.branch_on(has_rows, of_first, || sizes(vec![zero; row_ty.rank()]))?;
-        self.tabulate_blocks(&dims, &inner.leaves, &mut |at| {
+        let stacked = self.tabulate_blocks(&dims, &inner.leaves, &mut |at| {
             let row = self.read(rows, at);
             self.require_equal_dims("the rows of `stack`", &inner.leaves, &self.dims(&row));
             Ok(row)
-        })
+        })?;
+        self.0.borrow_mut().stacked.insert(stacked.var(), dims.len());
+        Ok(stacked)
+    }
+
+    /// If the term is the result of a `stack`, the rank of the array of rows.
+    pub(super) fn stacked_axes(&self, term: &Term) -> Option<usize> {
+        let axes = self.0.borrow().stacked.get(&term.var()).copied();
+        axes.filter(|_| term.ty.rank() > 0)
     }
 
     /// The array with an element replaced by a value of its type.

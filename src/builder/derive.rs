@@ -7,6 +7,15 @@ use super::{Builder, Term, Ty};
 use crate::error::Result;
 use crate::ir::{Derive, Emitter, Literal, Mode, Op, Scalar, Var};
 
+/// Why the command or operation `what` cannot take a function with this result.
+pub fn not_one_float(what: &str, result: &Ty) -> String {
+    let cure = match result.holds_floats() {
+        true => "use `jacobian`, or reduce the result to one number",
+        false => "only floats have derivatives",
+    };
+    format!("`{what}` needs a scalar result, one `f64` or `f32`, but found `{result}`: {cure}")
+}
+
 impl Builder {
     pub(super) fn holds_floats(&self, leaf: Var) -> bool {
         self.emit(|e| e.ty(leaf).holds_floats())
@@ -93,13 +102,7 @@ impl Builder {
         if result.as_scalar().is_some_and(Scalar::is_float) {
             return Ok(());
         }
-        let cure = match result.holds_floats() {
-            true => "use `jacobian`, or reduce the result to one number",
-            false => "convert it with `as f64`",
-        };
-        Err(self.error(format!(
-            "`{what}` needs a function whose result is one `f64` or `f32`, but it is `{result}`: {cure}"
-        )))
+        Err(self.error(not_one_float(what, result)))
     }
 
     /// Gives `(y, gradient)`.

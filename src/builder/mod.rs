@@ -6,6 +6,7 @@
 //! A [`Builder`] is a handle. No method holds its state while a closure runs, so closures may call
 //! back into it. A closure may be called more than once.
 
+mod annotation;
 mod arrays;
 mod control;
 mod custom;
@@ -22,13 +23,15 @@ mod ty;
 use std::cell::RefCell;
 use std::rc::Rc;
 
+pub use annotation::{Annotation, Size};
+pub use derive::not_one_float;
 pub use function::Built;
 pub use reduce::Extreme;
-pub use scalar::{BinaryOp, Comparison, UnaryOp};
+pub use scalar::{BinaryOp, Comparison, Domain, UnaryOp};
 pub use ty::{Term, Ty};
 
 use crate::error::{Error, ErrorKind, Location, Result};
-use crate::ir::{Emitter, Failure, Literal, Region, Var, Vars};
+use crate::ir::{Emitter, Failure, Literal, Region, Var, VarMap, Vars};
 use crate::limits;
 
 #[derive(Clone)]
@@ -43,6 +46,8 @@ struct State {
     regions_made: u64,
     /// Operations that define no variable, and that `Vars::count` therefore misses.
     checks: usize,
+    /// For each result of `stack`, how many of its axes were there before.
+    stacked: VarMap<usize>,
 }
 
 /// One of a builder's regions. A term is in scope for as long as the region that made it is open.
@@ -57,6 +62,7 @@ impl Builder {
             open: vec![RegionId(0)],
             regions_made: 1,
             checks: 0,
+            stacked: VarMap::default(),
         })))
     }
 

@@ -50,7 +50,7 @@ pub enum Comparison {
 
 /// The scalars that an operation accepts.
 #[derive(Clone, Copy)]
-pub(super) enum Domain {
+pub enum Domain {
     Any,
     Numbers,
     Floats,
@@ -59,7 +59,7 @@ pub(super) enum Domain {
 }
 
 impl Domain {
-    fn holds(self, scalar: Scalar) -> bool {
+    pub fn holds(self, scalar: Scalar) -> bool {
         match self {
             Self::Any => true,
             Self::Numbers => scalar != Scalar::Bool,
@@ -69,13 +69,13 @@ impl Domain {
         }
     }
 
-    fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         match self {
             Self::Any => "scalars",
             Self::Numbers => "numbers",
-            Self::Floats => "floats",
-            Self::Integers => "integers",
-            Self::Bools => "`bool`s",
+            Self::Floats => "floats (`f64` or `f32`)",
+            Self::Integers => "integers (`i64` or `i32`)",
+            Self::Bools => "`bool`",
         }
     }
 }
@@ -103,7 +103,7 @@ pub(super) fn whole(scalar: Scalar, value: i32) -> Literal {
 }
 
 impl UnaryOp {
-    fn domain(self) -> Domain {
+    pub fn domain(self) -> Domain {
         match self {
             Self::Not => Domain::Bools,
             Self::Neg | Self::Abs | Self::Sign | Self::Relu => Domain::Numbers,
@@ -146,7 +146,7 @@ impl UnaryOp {
 }
 
 impl BinaryOp {
-    fn domain(self) -> Domain {
+    pub fn domain(self) -> Domain {
         match self {
             Self::And | Self::Or => Domain::Bools,
             Self::Pow | Self::Powi | Self::Atan2 | Self::Xlogy => Domain::Floats,

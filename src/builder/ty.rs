@@ -166,8 +166,13 @@ impl Term {
         self.leaves[0]
     }
 
+    /// Whether an `Option` is `Some`, or an `Either` is `Left`.
+    pub fn tag(&self) -> Self {
+        Self::scalar(Scalar::Bool, self.var())
+    }
+
     /// A tuple's parts, or a variant's payloads. Not for arrays.
-    pub(super) fn children(&self) -> Vec<Term> {
+    pub fn children(&self) -> Vec<Term> {
         let mut leaves = self.leaves[self.ty.own_leaves()..].iter().copied();
         let child = |ty: &Ty| Term {
             ty: ty.clone(),

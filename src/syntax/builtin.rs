@@ -1,0 +1,162 @@
+//! The names that every model file starts with.
+
+use super::ast::Variant;
+use crate::builder::{BinaryOp, Extreme, UnaryOp};
+use crate::ir::Function;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Builtin {
+    Unary(UnaryOp),
+    Binary(BinaryOp),
+    Variant(Variant),
+    Range,
+    Build,
+    Map,
+    Zip,
+    Replicate,
+    Reshape,
+    Transpose,
+    Concat,
+    Slice,
+    Stack,
+    Len,
+    Shape,
+    Update,
+    ScatterAdd,
+    Sum,
+    Product,
+    Extreme(Extreme),
+    ArgExtreme(Extreme),
+    SumInner,
+    ExtremeInner(Extreme),
+    FoldInner,
+    Fold,
+    Scan,
+    Iterate,
+    WhileLoop,
+    Dot,
+    Matvec,
+    Matmul,
+    Norm,
+    Logsumexp,
+    Cholesky,
+    SolveLower,
+    Grad,
+    Jvp,
+    Vjp,
+    Jacobian,
+    StopGradient,
+    Recompute,
+    CustomVjp,
+    Error,
+}
+
+pub fn constant_named(name: &str) -> Option<f64> {
+    Some(match name {
+        "PI" => std::f64::consts::PI,
+        "INFINITY" => f64::INFINITY,
+        "NAN" => f64::NAN,
+        _ => return None,
+    })
+}
+
+impl Builtin {
+    /// The built-in, and how many arguments it takes.
+    pub fn named(name: &str) -> Option<(Self, usize)> {
+        let unary = |op| (Self::Unary(op), 1);
+        let call = |function| unary(UnaryOp::Call(function));
+        let binary = |op| (Self::Binary(op), 2);
+        Some(match name {
+            "exp" => call(Function::Exp),
+            "expm1" => call(Function::Expm1),
+            "log" => call(Function::Log),
+            "log1p" => call(Function::Log1p),
+            "sin" => call(Function::Sin),
+            "cos" => call(Function::Cos),
+            "tan" => call(Function::Tan),
+            "sinh" => call(Function::Sinh),
+            "cosh" => call(Function::Cosh),
+            "tanh" => call(Function::Tanh),
+            "asin" => call(Function::Asin),
+            "acos" => call(Function::Acos),
+            "atan" => call(Function::Atan),
+            "sigmoid" => call(Function::Sigmoid),
+            "softplus" => call(Function::Softplus),
+            "erf" => call(Function::Erf),
+            "erfc" => call(Function::Erfc),
+            "log_ndtr" => call(Function::LogNdtr),
+            "lgamma" => call(Function::Lgamma),
+            "digamma" => unary(UnaryOp::Digamma),
+            "sqrt" => unary(UnaryOp::Sqrt),
+            "abs" => unary(UnaryOp::Abs),
+            "floor" => unary(UnaryOp::Floor),
+            "ceil" => unary(UnaryOp::Ceil),
+            "sign" => unary(UnaryOp::Sign),
+            "is_nan" => unary(UnaryOp::IsNan),
+            "relu" => unary(UnaryOp::Relu),
+            "atan2" => binary(BinaryOp::Atan2),
+            "pow" => binary(BinaryOp::Pow),
+            "powi" => binary(BinaryOp::Powi),
+            "max" => binary(BinaryOp::Max),
+            "min" => binary(BinaryOp::Min),
+            "xlogy" => binary(BinaryOp::Xlogy),
+            "Some" => (Self::Variant(Variant::Some), 1),
+            "Left" => (Self::Variant(Variant::Left), 1),
+            "Right" => (Self::Variant(Variant::Right), 1),
+            "range" => (Self::Range, 1),
+            "build" => (Self::Build, 2),
+            "map" => (Self::Map, 2),
+            "zip" => (Self::Zip, 2),
+            "replicate" => (Self::Replicate, 2),
+            "reshape" => (Self::Reshape, 2),
+            "transpose" => (Self::Transpose, 1),
+            "concat" => (Self::Concat, 2),
+            "slice" => (Self::Slice, 3),
+            "stack" => (Self::Stack, 1),
+            "len" => (Self::Len, 1),
+            "shape" => (Self::Shape, 1),
+            "update" => (Self::Update, 3),
+            "scatter_add" => (Self::ScatterAdd, 3),
+            "sum" => (Self::Sum, 1),
+            "product" => (Self::Product, 1),
+            "maximum" => (Self::Extreme(Extreme::Maximum), 1),
+            "minimum" => (Self::Extreme(Extreme::Minimum), 1),
+            "argmax" => (Self::ArgExtreme(Extreme::Maximum), 1),
+            "argmin" => (Self::ArgExtreme(Extreme::Minimum), 1),
+            "sum_inner" => (Self::SumInner, 1),
+            "maximum_inner" => (Self::ExtremeInner(Extreme::Maximum), 1),
+            "minimum_inner" => (Self::ExtremeInner(Extreme::Minimum), 1),
+            "fold_inner" | "fold_inner_commutative" => (Self::FoldInner, 3),
+            "fold" => (Self::Fold, 3),
+            "scan" => (Self::Scan, 3),
+            "iterate" => (Self::Iterate, 3),
+            "while_loop" => (Self::WhileLoop, 3),
+            "dot" => (Self::Dot, 2),
+            "matvec" => (Self::Matvec, 2),
+            "matmul" => (Self::Matmul, 2),
+            "norm" => (Self::Norm, 1),
+            "logsumexp" => (Self::Logsumexp, 1),
+            "cholesky" => (Self::Cholesky, 1),
+            "solve_lower" => (Self::SolveLower, 2),
+            "grad" => (Self::Grad, 2),
+            "jvp" => (Self::Jvp, 3),
+            "vjp" => (Self::Vjp, 3),
+            "jacobian" => (Self::Jacobian, 2),
+            "stop_gradient" => (Self::StopGradient, 1),
+            "recompute" => (Self::Recompute, 1),
+            "custom_vjp" => (Self::CustomVjp, 3),
+            "error" => (Self::Error, 1),
+            _ => return None,
+        })
+    }
+
+    /// Whether the argument at this position is a closure.
+    pub fn takes_closure(self, position: usize) -> bool {
+        match self {
+            Self::Grad | Self::Jvp | Self::Vjp | Self::Jacobian | Self::Recompute => position == 0,
+            Self::Build | Self::Map | Self::WhileLoop | Self::CustomVjp => position >= 1,
+            Self::FoldInner | Self::Fold | Self::Scan | Self::Iterate => position == 2,
+            _ => false,
+        }
+    }
+}

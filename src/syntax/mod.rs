@@ -1,0 +1,103 @@
+//! The front end for model files.
+//!
+//! [`parse`] reads a file into a tree, with each local name resolved. [`check`] infers the types
+//! of every function, and flattens it into steps, with closures inlined. [`elaborate`] then runs
+//! the steps of one function through the builder, and inlines the functions that it calls.
+
+mod ast;
+mod builtin;
+mod check;
+mod elaborate;
+mod lex;
+mod parse;
+mod steps;
+
+use std::sync::Arc;
+
+pub use ast::{Declared, Signature};
+
+use crate::builder::Built;
+use crate::error::{Error, ErrorKind, Location, Result, Source};
+use crate::limits;
+
+/// Enough for `limits::NESTING` in an unoptimised build. Only the part in use takes memory.
+const STACK_BYTES: usize = 128 << 20;
+
+/// A range of bytes in the source.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Span {
+    start: u32,
+    end: u32,
+}
+
+impl Span {
+    fn to(self, last: Self) -> Self {
+        Self { end: last.end, ..self }
+    }
+}
+
+/// A model file's text, as the origin of locations and errors.
+#[derive(Clone)]
+struct File(Arc<Source>);
+
+impl File {
+    fn text(&self, span: Span) -> &str {
+        &self.0.text[span.start as usize..span.end as usize]
+    }
+
+    fn location(&self, span: Span) -> Location {
+        Location::Model(self.0.clone(), span.start as usize..span.end as usize)
+    }
+
+    fn error(&self, span: Span, message: impl Into<String>) -> Error {
+        Error::new(ErrorKind::Program, message).at(self.location(span))
+    }
+
+    fn past_limit(&self, span: Span, problem: &str, limit: usize) -> Error {
+        let message = format!("{problem}: the limit is {limit}");
+        Error::new(ErrorKind::Limit, message).at(self.location(span))
+    }
+}
+
+/// A model file whose functions have all been checked. There is at least one.
+pub struct Module {
+    file: File,
+    functions: Vec<steps::Function>,
+}
+
+impl Module {
+    pub fn new(name: &str, text: &str) -> Result<Self> {
+        if text.len() > limits::SOURCE_BYTES {
+            let (size, limit) = (text.len(), limits::SOURCE_BYTES);
+            let message = format!("{name} is too large: it has {size} bytes, and the limit is {limit}");
+            return Err(Error::new(ErrorKind::Limit, message));
+        }
+        let file = File(Arc::new(Source {
+            name: name.into(),
+            text: text.strip_prefix('\u{feff}').unwrap_or(text).into(),
+        }));
+        let functions = on_large_stack(|| check::check(&file, &parse::parse(&file)?))?;
+        Ok(Self { file, functions })
+    }
+
+    pub fn signatures(&self) -> impl ExactSizeIterator<Item = &Arc<Signature>> {
+        self.functions.iter().map(|function| &function.signature)
+    }
+
+    /// The function at this position in the file. Its first location is its result's type.
+    pub fn build(&self, function: usize) -> Result<Built> {
+        on_large_stack(|| elaborate::elaborate(self, function))
+    }
+}
+
+/// The front end recurses on nesting, and the caller's own stack may be small.
+fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
+        let handle = thread.spawn_scoped(scope, work).map_err(|cause| {
+            Error::new(ErrorKind::Limit, format!("cannot start a thread to read the model: {cause}"))
+        })?;
+        let panicked = |_| Err(Error::new(ErrorKind::Internal, "internal error in reading the model"));
+        handle.join().unwrap_or_else(panicked)
+    })
+}
