@@ -9,9 +9,11 @@ mod interp;
 mod ir;
 mod limits;
 mod lower;
+pub mod model;
 mod passes;
 mod pipeline;
 mod settings;
+mod syntax;
 mod trace;
 
 pub use call::{Backend, CpuLevel, Interrupter, Optimisation, Options, Workspace};

@@ -64,7 +64,10 @@ impl Builder {
     /// from any that does so at run time, else 0.
     pub fn find_size(&self, name: usize, args: &[(&Term, Annotation)]) -> Result<Term> {
         let size = Size::Named(name);
-        if let Some(found) = args.iter().find_map(|&(arg, annotation)| self.always_shown(size, arg, annotation)) {
+        if let Some(found) = args
+            .iter()
+            .find_map(|&(arg, annotation)| self.always_shown(size, arg, annotation))
+        {
             return Ok(Term::int(found));
         }
         let mut largest = self.literal(0i64);
@@ -97,8 +100,19 @@ impl Builder {
             return Ok(largest);
         }
         if term.ty.rank() == 0 {
-            for (k, (child, annotation)) in term.children().iter().zip(annotation.children()).enumerate() {
-                largest = self.largest_shown(size, child, annotation, self.in_use(term, k, in_use), largest)?;
+            for (k, (child, annotation)) in term
+                .children()
+                .iter()
+                .zip(annotation.children())
+                .enumerate()
+            {
+                largest = self.largest_shown(
+                    size,
+                    child,
+                    annotation,
+                    self.in_use(term, k, in_use),
+                    largest,
+                )?;
             }
             return Ok(largest);
         }
@@ -109,7 +123,8 @@ impl Builder {
         }
         let found = self.carry_over(&dims, &Term::int(largest), &mut |largest, at| {
             let element = self.read(term, at);
-            self.largest_shown(size, &element, annotation.element(), None, largest.var()).map(Term::int)
+            self.largest_shown(size, &element, annotation.element(), None, largest.var())
+                .map(Term::int)
         })?;
         Ok(found.var())
     }
@@ -128,8 +143,18 @@ impl Builder {
     }
 
     /// Checks a term's sizes at run time, and gives the term to use from here on.
-    pub fn check_sizes(&self, what: &str, term: &Term, annotation: Annotation, named: &[(&str, Term)]) -> Result<Term> {
-        let subject = Subject { what, named, in_loop: false };
+    pub fn check_sizes(
+        &self,
+        what: &str,
+        term: &Term,
+        annotation: Annotation,
+        named: &[(&str, Term)],
+    ) -> Result<Term> {
+        let subject = Subject {
+            what,
+            named,
+            in_loop: false,
+        };
         let term = self.with_rows_sized(&subject, term, annotation);
         self.keep(what, self.check_within(&subject, &term, annotation, None)?);
         self.term(term.ty, term.leaves)
@@ -145,7 +170,10 @@ impl Builder {
 
     /// A `stack` of no rows does not show their sizes, so it takes them from the annotation.
     fn with_rows_sized(&self, subject: &Subject, term: &Term, annotation: Annotation) -> Term {
-        let Some(outer) = self.stacked_axes(term).filter(|_| annotation.says_anything()) else {
+        let Some(outer) = self
+            .stacked_axes(term)
+            .filter(|_| annotation.says_anything())
+        else {
             return term.clone();
         };
         let mut dims = self.dims(term);
@@ -161,23 +189,43 @@ impl Builder {
     }
 
     /// Emits the checks, and gives a witness of them.
-    fn check_within(&self, subject: &Subject, term: &Term, annotation: Annotation, in_use: Option<Var>) -> Result<Var> {
+    fn check_within(
+        &self,
+        subject: &Subject,
+        term: &Term,
+        annotation: Annotation,
+        in_use: Option<Var>,
+    ) -> Result<Var> {
         let mut witnesses = Vec::new();
         if !annotation.says_anything() {
             return Ok(self.add_up(witnesses));
         }
         if term.ty.rank() == 0 {
-            for (k, (child, annotation)) in term.children().iter().zip(annotation.children()).enumerate() {
-                witnesses.push(self.check_within(subject, child, annotation, self.in_use(term, k, in_use))?);
+            for (k, (child, annotation)) in term
+                .children()
+                .iter()
+                .zip(annotation.children())
+                .enumerate()
+            {
+                witnesses.push(self.check_within(
+                    subject,
+                    child,
+                    annotation,
+                    self.in_use(term, k, in_use),
+                )?);
             }
             return Ok(self.add_up(witnesses));
         }
         let dims = self.dims(term);
         for (&dim, &size) in dims.iter().zip(annotation.own()) {
-            let Some(expected) = self.expected(subject, size) else { continue };
+            let Some(expected) = self.expected(subject, size) else {
+                continue;
+            };
             let found = self.unless_unused(in_use, dim, expected);
             let what = match size {
-                Size::Named(name) => format!("{} and the size `{}`", subject.what, subject.named[name].0),
+                Size::Named(name) => {
+                    format!("{} and the size `{}`", subject.what, subject.named[name].0)
+                }
                 _ => format!("{} and its declared size", subject.what),
             };
             self.require_equal_dims(&what, &[found], &[expected]);
@@ -186,7 +234,10 @@ impl Builder {
             }
         }
         if annotation.element().says_anything() {
-            let subject = Subject { in_loop: true, ..*subject };
+            let subject = Subject {
+                in_loop: true,
+                ..*subject
+            };
             witnesses.push(self.sum_over(&dims, Scalar::I64, &mut |at| {
                 self.check_within(&subject, &self.read(term, at), annotation.element(), None)
             })?);

@@ -200,7 +200,10 @@ impl Builder {
             self.require_equal_dims("the rows of `stack`", &inner.leaves, &self.dims(&row));
             Ok(row)
         })?;
-        self.0.borrow_mut().stacked.insert(stacked.var(), dims.len());
+        self.0
+            .borrow_mut()
+            .stacked
+            .insert(stacked.var(), dims.len());
         Ok(stacked)
     }
 

@@ -36,7 +36,9 @@ pub struct Declared {
 impl Signature {
     /// The `i64` parameter that has a size's name, and so gives its value.
     pub fn parameter_for_size(&self, size: usize) -> Option<usize> {
-        self.params.iter().position(|(name, _)| *name == self.size_names[size])
+        self.params
+            .iter()
+            .position(|(name, _)| *name == self.size_names[size])
     }
 }
 

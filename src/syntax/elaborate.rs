@@ -3,10 +3,10 @@
 use std::cell::{Cell, RefCell};
 
 use super::Module;
+use super::Span;
 use super::ast::{Declared, Variant};
 use super::builtin::Builtin;
 use super::steps::{Action, Block, Decision, Function, Slot, Step};
-use super::Span;
 use crate::builder::{Builder, Built, Term};
 use crate::error::Result;
 use crate::limits;
@@ -16,7 +16,9 @@ pub fn elaborate(module: &Module, function: usize) -> Result<Built> {
     let signature = &function.signature;
     let builder = Builder::new(module.file.location(signature.result.span));
     let params = signature.params.iter();
-    let params: Vec<Term> = params.map(|(_, declared)| builder.parameter(&declared.ty)).collect();
+    let params: Vec<Term> = params
+        .map(|(_, declared)| builder.parameter(&declared.ty))
+        .collect();
     let shared = Shared {
         module,
         builder,
@@ -49,7 +51,10 @@ impl Shared<'_> {
     /// Arguments of the wrong size are reported at the call, or for the outermost at the parameter.
     fn call(&self, function: &Function, args: &[Term], site: Option<Span>) -> Result<Term> {
         let (builder, signature) = (&self.builder, &function.signature);
-        let annotations = signature.params.iter().map(|(_, declared)| declared.annotation());
+        let annotations = signature
+            .params
+            .iter()
+            .map(|(_, declared)| declared.annotation());
         let annotated: Vec<_> = args.iter().zip(annotations).collect();
         let mut sizes = Vec::new();
         for (size, name) in signature.size_names.iter().enumerate() {
@@ -77,7 +82,11 @@ impl Shared<'_> {
         inputs.extend(activation.sizes.iter().map(|(_, size)| size.clone()));
         let result = activation.run(&function.body, &inputs)?;
         self.locate(signature.result.span);
-        activation.annotate(&format!("the result of `{}`", signature.name), &result, &signature.result)
+        activation.annotate(
+            &format!("the result of `{}`", signature.name),
+            &result,
+            &signature.result,
+        )
     }
 }
 
@@ -92,7 +101,9 @@ impl Activation<'_> {
     }
 
     fn annotate(&self, what: &str, term: &Term, declared: &Declared) -> Result<Term> {
-        self.shared.builder.check_sizes(what, term, declared.annotation(), &self.sizes)
+        self.shared
+            .builder
+            .check_sizes(what, term, declared.annotation(), &self.sizes)
     }
 
     fn run(&self, block: &Block, args: &[Term]) -> Result<Term> {
@@ -106,7 +117,11 @@ impl Activation<'_> {
             made.set(made.get() + result.leaves.len());
             if made.get() > 4 * limits::OPERATIONS {
                 let problem = "the function is too large: it has too many operations once its calls are inlined";
-                return Err(self.shared.module.file.past_limit(step.span, problem, limits::OPERATIONS));
+                return Err(self.shared.module.file.past_limit(
+                    step.span,
+                    problem,
+                    limits::OPERATIONS,
+                ));
             }
             self.set(step.result, result);
         }
@@ -128,7 +143,11 @@ impl Activation<'_> {
             Action::Index => b.index(&args[0], &args[1..]),
             Action::Branch => b.branch(&args[0], || block(0), || block(1)),
             Action::Match(decision) => self.decide(decision, &args[0], &step.blocks),
-            Action::Call(callee) => self.shared.call(&self.shared.module.functions[*callee], &args, Some(step.span)),
+            Action::Call(callee) => self.shared.call(
+                &self.shared.module.functions[*callee],
+                &args,
+                Some(step.span),
+            ),
             Action::Annotate(annotation) => self.annotate(&annotation.0, &args[0], &annotation.1),
             Action::Raise(text) => b.raise(text, inferred()),
         }
@@ -138,9 +157,13 @@ impl Activation<'_> {
         match decision {
             Decision::Arm(arm) => self.run(&arms[*arm], &[]),
             Decision::Test(path, next) => {
-                let variant = path.iter().fold(subject.clone(), |term, &k| term.children().swap_remove(k));
+                let variant = path
+                    .iter()
+                    .fold(subject.clone(), |term, &k| term.children().swap_remove(k));
                 let side = |k: usize| self.decide(&next[k], subject, arms);
-                self.shared.builder.branch(&variant.tag(), || side(0), || side(1))
+                self.shared
+                    .builder
+                    .branch(&variant.tag(), || side(0), || side(1))
             }
         }
     }
@@ -184,7 +207,9 @@ impl Activation<'_> {
             Builtin::Fold => b.fold(&args[0], &args[1], of_two),
             Builtin::Scan => b.scan(&args[0], &args[1], of_two),
             Builtin::Iterate => b.iterate(&args[0], &args[1], of_two),
-            Builtin::WhileLoop => b.while_loop(&args[0], of_one, |state| self.run(&step.blocks[1], &[state])),
+            Builtin::WhileLoop => b.while_loop(&args[0], of_one, |state| {
+                self.run(&step.blocks[1], &[state])
+            }),
             Builtin::Dot => b.dot(&args[0], &args[1]),
             Builtin::Matvec => b.matvec(&args[0], &args[1]),
             Builtin::Matmul => b.matmul(&args[0], &args[1]),
@@ -198,7 +223,9 @@ impl Activation<'_> {
             Builtin::Jacobian => Ok(b.jacobian(&args[0], of_one)?.1),
             Builtin::StopGradient => b.stop_gradient(&args[0]),
             Builtin::Recompute => b.recompute(|| closure(&[])),
-            Builtin::CustomVjp => b.custom_vjp(&args[0], of_one, |tape, dy| self.run(&step.blocks[1], &[tape, dy])),
+            Builtin::CustomVjp => b.custom_vjp(&args[0], of_one, |tape, dy| {
+                self.run(&step.blocks[1], &[tape, dy])
+            }),
             Builtin::Error => unreachable!("the checker makes it `Action::Raise`"),
         }
     }

@@ -12,7 +12,9 @@ const SYMBOLS: [&str; 30] = [
     "->", "=>", "==", "!=", "<=", ">=", "&&", "||", "..", "(", ")", "[", "]", "{", "}", ",", ";",
     ":", ".", "=", "<", ">", "+", "-", "*", "/", "%", "!", "|", "^",
 ];
-const KEYWORDS: [&str; 9] = ["fn", "let", "if", "else", "match", "as", "true", "false", "_"];
+const KEYWORDS: [&str; 9] = [
+    "fn", "let", "if", "else", "match", "as", "true", "false", "_",
+];
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Token {
@@ -73,7 +75,9 @@ impl<'a> Lexer<'a> {
                 Some(symbol) => Token::Symbol(symbol),
                 None => {
                     self.take_char();
-                    return Err(self.error(format!("unexpected character {c:?} (U+{:04X})", c as u32)));
+                    return Err(
+                        self.error(format!("unexpected character {c:?} (U+{:04X})", c as u32))
+                    );
                 }
             },
         };
@@ -97,7 +101,10 @@ impl<'a> Lexer<'a> {
     }
 
     fn eat(&mut self, prefix: &str) -> bool {
-        self.rest.strip_prefix(prefix).map(|rest| self.rest = rest).is_some()
+        self.rest
+            .strip_prefix(prefix)
+            .map(|rest| self.rest = rest)
+            .is_some()
     }
 
     fn take_char(&mut self) -> Option<char> {
@@ -143,7 +150,10 @@ impl<'a> Lexer<'a> {
 
     fn number(&mut self) -> Result<Number> {
         let prefixes = [("0x", 16), ("0o", 8), ("0b", 2)];
-        let radix = prefixes.into_iter().find(|(prefix, _)| self.eat(prefix)).map_or(10, |(_, radix)| radix);
+        let radix = prefixes
+            .into_iter()
+            .find(|(prefix, _)| self.eat(prefix))
+            .map_or(10, |(_, radix)| radix);
         let from = self.rest;
         self.take_while(|c| c.is_digit(radix) || c == '_');
         let has_fraction = radix == 10 && !self.after_dot && self.fraction_and_exponent();
@@ -161,11 +171,24 @@ impl<'a> Lexer<'a> {
             }
         };
         let value = match has_fraction || suffix.is_some_and(Scalar::is_float) {
-            true => digits.parse().ok().zip(digits.parse().ok()).map(|(wide, narrow)| Magnitude::Float(wide, narrow)),
-            false => u64::from_str_radix(&digits, radix).ok().map(|digits| Magnitude::Integer { digits, negative: false }),
+            true => digits
+                .parse()
+                .ok()
+                .zip(digits.parse().ok())
+                .map(|(wide, narrow)| Magnitude::Float(wide, narrow)),
+            false => u64::from_str_radix(&digits, radix)
+                .ok()
+                .map(|digits| Magnitude::Integer {
+                    digits,
+                    negative: false,
+                }),
         };
         let literal = self.file.text(self.span());
-        let value = value.ok_or_else(|| self.error(format!("the literal {literal} is malformed, or out of range for `i64`")))?;
+        let value = value.ok_or_else(|| {
+            self.error(format!(
+                "the literal {literal} is malformed, or out of range for `i64`"
+            ))
+        })?;
         Ok(Number { value, suffix })
     }
 
@@ -197,7 +220,9 @@ impl<'a> Lexer<'a> {
                 None => return Err(self.error("unterminated string: expected a closing `\"`")),
                 Some('"') => return Ok(text),
                 Some('\r') => {}
-                Some('\\') if self.rest.starts_with(['\r', '\n']) => _ = self.take_while(char::is_whitespace),
+                Some('\\') if self.rest.starts_with(['\r', '\n']) => {
+                    _ = self.take_while(char::is_whitespace)
+                }
                 Some('\\') => {
                     let escaped = self.escape();
                     text.push(escaped.ok_or_else(|| self.error("unknown escape in a string"))?);

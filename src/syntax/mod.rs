@@ -14,14 +14,12 @@ mod steps;
 
 use std::sync::Arc;
 
-pub use ast::{Declared, Signature};
+pub use ast::Signature;
 
 use crate::builder::Built;
+use crate::call::contained;
 use crate::error::{Error, ErrorKind, Location, Result, Source};
 use crate::limits;
-
-/// Enough for `limits::NESTING` in an unoptimised build. Only the part in use takes memory.
-const STACK_BYTES: usize = 128 << 20;
 
 /// A range of bytes in the source.
 #[derive(Clone, Copy, Debug, Default)]
@@ -32,7 +30,10 @@ pub struct Span {
 
 impl Span {
     fn to(self, last: Self) -> Self {
-        Self { end: last.end, ..self }
+        Self {
+            end: last.end,
+            ..self
+        }
     }
 }
 
@@ -69,14 +70,15 @@ impl Module {
     pub fn new(name: &str, text: &str) -> Result<Self> {
         if text.len() > limits::SOURCE_BYTES {
             let (size, limit) = (text.len(), limits::SOURCE_BYTES);
-            let message = format!("{name} is too large: it has {size} bytes, and the limit is {limit}");
+            let message =
+                format!("{name} is too large: it has {size} bytes, and the limit is {limit}");
             return Err(Error::new(ErrorKind::Limit, message));
         }
         let file = File(Arc::new(Source {
             name: name.into(),
             text: text.strip_prefix('\u{feff}').unwrap_or(text).into(),
         }));
-        let functions = on_large_stack(|| check::check(&file, &parse::parse(&file)?))?;
+        let functions = contained(|| check::check(&file, &parse::parse(&file)?))?;
         Ok(Self { file, functions })
     }
 
@@ -86,18 +88,6 @@ impl Module {
 
     /// The function at this position in the file. Its first location is its result's type.
     pub fn build(&self, function: usize) -> Result<Built> {
-        on_large_stack(|| elaborate::elaborate(self, function))
+        contained(|| elaborate::elaborate(self, function))
     }
-}
-
-/// The front end recurses on nesting, and the caller's own stack may be small.
-fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
-        let handle = thread.spawn_scoped(scope, work).map_err(|cause| {
-            Error::new(ErrorKind::Limit, format!("cannot start a thread to read the model: {cause}"))
-        })?;
-        let panicked = |_| Err(Error::new(ErrorKind::Internal, "internal error in reading the model"));
-        handle.join().unwrap_or_else(panicked)
-    })
 }

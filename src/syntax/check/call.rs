@@ -18,15 +18,29 @@ impl<'a> Checker<'a> {
         let found = match item {
             Item::Callable(callable) => return Ok(callable),
             Item::Text(_) => "a string".into(),
-            Item::Value(slot) => format!("a value of type `{}`", self.types.describe(self.ty(slot))),
+            Item::Value(slot) => {
+                format!("a value of type `{}`", self.types.describe(self.ty(slot)))
+            }
         };
         let name = self.file.text(span);
         let is_name = name.chars().all(unicode_ident::is_xid_continue);
-        let subject = if is_name { format!("`{name}`, ") } else { String::new() };
-        Err(self.file.error(span, format!("expected a closure or function, found {subject}{found}")))
+        let subject = if is_name {
+            format!("`{name}`, ")
+        } else {
+            String::new()
+        };
+        Err(self.file.error(
+            span,
+            format!("expected a closure or function, found {subject}{found}"),
+        ))
     }
 
-    pub(super) fn call(&mut self, callable: Callable<'a>, args: Arguments<'_, 'a>, span: Span) -> Result<Slot> {
+    pub(super) fn call(
+        &mut self,
+        callable: Callable<'a>,
+        args: Arguments<'_, 'a>,
+        span: Span,
+    ) -> Result<Slot> {
         let (name, arity) = match callable {
             Callable::Closure(closure, _) => (None, closure.params.len()),
             Callable::Builtin(name, _, arity) => (Some(name), arity),
@@ -37,17 +51,27 @@ impl<'a> Checker<'a> {
         };
         if args.len() != arity {
             let callee = name.map_or("the closure".into(), |name| format!("`{name}`"));
-            let message = format!("wrong number of arguments: {callee} takes {arity}, but is given {}", args.len());
+            let message = format!(
+                "wrong number of arguments: {callee} takes {arity}, but is given {}",
+                args.len()
+            );
             return Err(self.file.error(span, message));
         }
         match callable {
             Callable::Closure(closure, parent) => self.call_closure(closure, parent, args),
             Callable::Function(position) => self.call_function(position, args, span),
-            Callable::Builtin(name, builtin, _) => self.call_builtin(Site::operation(name, span), builtin, args),
+            Callable::Builtin(name, builtin, _) => {
+                self.call_builtin(Site::operation(name, span), builtin, args)
+            }
         }
     }
 
-    fn call_closure(&mut self, closure: &'a Closure, parent: usize, args: Arguments<'_, 'a>) -> Result<Slot> {
+    fn call_closure(
+        &mut self,
+        closure: &'a Closure,
+        parent: usize,
+        args: Arguments<'_, 'a>,
+    ) -> Result<Slot> {
         self.body.frames.push(Frame {
             level: self.body.frames[parent].level + 1,
             parent,
@@ -59,12 +83,22 @@ impl<'a> Checker<'a> {
         let result = self.value(&closure.body)?;
         self.body.frames.pop();
         match &closure.result {
-            Some(declared) => self.annotate("the closure's result".into(), result, declared, closure.body.value_span()),
+            Some(declared) => self.annotate(
+                "the closure's result".into(),
+                result,
+                declared,
+                closure.body.value_span(),
+            ),
             None => Ok(result),
         }
     }
 
-    fn call_function(&mut self, position: usize, args: Arguments<'_, 'a>, span: Span) -> Result<Slot> {
+    fn call_function(
+        &mut self,
+        position: usize,
+        args: Arguments<'_, 'a>,
+        span: Span,
+    ) -> Result<Slot> {
         let signature = &self.tree.functions[position].signature;
         let mut slots = Vec::new();
         for ((name, declared), &(arg, span)) in signature.params.iter().zip(args) {
@@ -77,16 +111,25 @@ impl<'a> Checker<'a> {
         self.body.call_depth = self.body.call_depth.max(callee.call_depth + 1);
         self.grow(callee.inlined_size, span)?;
         if self.body.call_depth > limits::NESTING {
-            return Err(self.file.past_limit(span, "calls are nested too deeply", limits::NESTING));
+            return Err(self
+                .file
+                .past_limit(span, "calls are nested too deeply", limits::NESTING));
         }
         let ty = self.types.import(&signature.result.ty);
         self.step(Action::Call(position), &slots, Vec::new(), ty, span)
     }
 
-    fn call_builtin(&mut self, site: Site<'a>, builtin: Builtin, args: Arguments<'_, 'a>) -> Result<Slot> {
+    fn call_builtin(
+        &mut self,
+        site: Site<'a>,
+        builtin: Builtin,
+        args: Arguments<'_, 'a>,
+    ) -> Result<Slot> {
         if builtin == Builtin::Error {
             let (Item::Text(text), _) = args[0] else {
-                return Err(self.file.error(args[0].1, "`error` takes a string, as in `error(\"text\")`"));
+                return Err(self
+                    .file
+                    .error(args[0].1, "`error` takes a string, as in `error(\"text\")`"));
             };
             let ty = self.types.unknown();
             return self.step(Action::Raise(text.into()), &[], Vec::new(), ty, site.span);
@@ -102,9 +145,19 @@ impl<'a> Checker<'a> {
     }
 
     /// A block that calls the closure on parameters of these types.
-    pub(super) fn lambda(&mut self, (callable, span): (Callable<'a>, Span), params: &[TypeId]) -> Result<Block> {
-        let params = params.iter().map(|&ty| self.slot(ty, span)).collect::<Result<Vec<_>>>()?;
-        let args: Vec<_> = params.iter().map(|&slot| (Item::Value(slot), span)).collect();
+    pub(super) fn lambda(
+        &mut self,
+        (callable, span): (Callable<'a>, Span),
+        params: &[TypeId],
+    ) -> Result<Block> {
+        let params = params
+            .iter()
+            .map(|&ty| self.slot(ty, span))
+            .collect::<Result<Vec<_>>>()?;
+        let args: Vec<_> = params
+            .iter()
+            .map(|&slot| (Item::Value(slot), span))
+            .collect();
         self.block(params, span, |c| c.call(callable, &args, span))
     }
 }

@@ -27,7 +27,9 @@ impl<'a> Checker<'a> {
         let message = match item {
             Item::Value(slot) => return Ok(slot),
             Item::Text(_) => "expected a value, found a string: only `error` takes one",
-            Item::Callable(_) => "expected a value, found a closure or function: it can be called or passed as an argument, but not stored or returned",
+            Item::Callable(_) => {
+                "expected a value, found a closure or function: it can be called or passed as an argument, but not stored or returned"
+            }
         };
         Err(self.file.error(span, message))
     }
@@ -35,7 +37,10 @@ impl<'a> Checker<'a> {
     pub(super) fn visit(&mut self, span: Span) -> Result<()> {
         let problem = "the function is too large: its closures expand to too many operations";
         let left = self.visits_left.checked_sub(1);
-        self.visits_left = left.ok_or_else(|| self.file.past_limit(span, problem, limits::CLOSURE_EXPANSION))?;
+        self.visits_left = left.ok_or_else(|| {
+            self.file
+                .past_limit(span, problem, limits::CLOSURE_EXPANSION)
+        })?;
         Ok(())
     }
 
@@ -59,7 +64,10 @@ impl<'a> Checker<'a> {
             ExprKind::Local(local) => return Ok(self.local(*local)),
             ExprKind::Global(name) => return self.global(*name),
             ExprKind::Closure(closure) => {
-                return Ok(Item::Callable(Callable::Closure(closure, self.body.frames.len() - 1)));
+                return Ok(Item::Callable(Callable::Closure(
+                    closure,
+                    self.body.frames.len() - 1,
+                )));
             }
             ExprKind::Number(number) => self.number(*number, span),
             ExprKind::Bool(value) => self.boolean(*value, span),
@@ -86,7 +94,10 @@ impl<'a> Checker<'a> {
             }
             ExprKind::If(parts) => {
                 let [condition, then, otherwise] = &**parts;
-                let test = self.condition(Site::phrase("the condition of `if`", condition.span), condition)?;
+                let test = self.condition(
+                    Site::phrase("the condition of `if`", condition.span),
+                    condition,
+                )?;
                 let site = Site::phrase("the branches of `if`", otherwise.value_span());
                 self.branch(site, test, |c| c.value(then), |c| c.value(otherwise))
             }
@@ -104,8 +115,19 @@ impl<'a> Checker<'a> {
             return Ok(Item::Callable(Callable::Builtin(name, builtin, arity)));
         }
         let slot = match constant_named(name) {
-            Some(value) => self.number(Number { value: Magnitude::Float(value, value as f32), suffix: None }, span),
-            None if name == "None" => self.builtin(Site::operation(name, span), Builtin::Variant(Variant::None), &[], &[]),
+            Some(value) => self.number(
+                Number {
+                    value: Magnitude::Float(value, value as f32),
+                    suffix: None,
+                },
+                span,
+            ),
+            None if name == "None" => self.builtin(
+                Site::operation(name, span),
+                Builtin::Variant(Variant::None),
+                &[],
+                &[],
+            ),
             None => Err(self.unknown_name(name, span)),
         };
         slot.map(Item::Value)
@@ -118,8 +140,11 @@ impl<'a> Checker<'a> {
             Some(_) => Some("it is defined later, and a function sees only earlier ones"),
             None => advice(name),
         };
-        let reason = reason.map(|reason| format!(": {reason}")).unwrap_or_default();
-        self.file.error(span, format!("unknown name `{name}`{reason}"))
+        let reason = reason
+            .map(|reason| format!(": {reason}"))
+            .unwrap_or_default();
+        self.file
+            .error(span, format!("unknown name `{name}`{reason}"))
     }
 
     fn number(&mut self, number: Number, span: Span) -> Result<Slot> {
@@ -149,7 +174,11 @@ impl<'a> Checker<'a> {
     fn array(&mut self, elements: &'a [Expr], span: Span) -> Result<Slot> {
         let (slots, element) = (self.values(elements)?, self.types.unknown());
         for (&slot, expr) in slots.iter().zip(elements) {
-            self.expect(Site::phrase("an array's elements", expr.span), element, self.ty(slot))?;
+            self.expect(
+                Site::phrase("an array's elements", expr.span),
+                element,
+                self.ty(slot),
+            )?;
         }
         let ty = self.types.array(element, 1);
         self.step(Action::Array, &slots, Vec::new(), ty, span)
@@ -176,7 +205,12 @@ impl<'a> Checker<'a> {
         self.step(Action::Branch, &[test], vec![then, otherwise], ty, span)
     }
 
-    fn link(&mut self, (item, item_span): (Item<'a>, Span), link: &'a Link, span: Span) -> Result<Slot> {
+    fn link(
+        &mut self,
+        (item, item_span): (Item<'a>, Span),
+        link: &'a Link,
+        span: Span,
+    ) -> Result<Slot> {
         self.visit(span)?;
         if let Link::Call(args) = link {
             let callable = self.as_callable(item, item_span)?;
@@ -190,14 +224,24 @@ impl<'a> Checker<'a> {
             Link::Cast(to) => self.cast(subject, *to, span),
             Link::Index(indices) => self.index(subject, indices, span),
             Link::Field(position) => {
-                let ty = self.apply(Site::phrase("a field", span), Rule::Field(*position), self.ty(subject))?;
+                let ty = self.apply(
+                    Site::phrase("a field", span),
+                    Rule::Field(*position),
+                    self.ty(subject),
+                )?;
                 self.step(Action::Child(*position), &[subject], Vec::new(), ty, span)
             }
             Link::Call(_) => unreachable!("handled above"),
         }
     }
 
-    fn operator(&mut self, operator: Operator, left: Slot, right: &'a Expr, span: Span) -> Result<Slot> {
+    fn operator(
+        &mut self,
+        operator: Operator,
+        left: Slot,
+        right: &'a Expr,
+        span: Span,
+    ) -> Result<Slot> {
         let site = Site::operation(self.file.text(span), span);
         let boolean = TypeId::scalar(Scalar::Bool);
         match operator {
@@ -208,18 +252,38 @@ impl<'a> Checker<'a> {
             Operator::Compare(comparison) => {
                 let right = self.value(right)?;
                 for side in [left, right] {
-                    self.restrict(Site::phrase("a comparison", span), Domain::Any, self.ty(side))?;
+                    self.restrict(
+                        Site::phrase("a comparison", span),
+                        Domain::Any,
+                        self.ty(side),
+                    )?;
                 }
                 self.expect(site, self.ty(left), self.ty(right))?;
-                self.step(Action::Compare(comparison), &[left, right], Vec::new(), boolean, span)
+                self.step(
+                    Action::Compare(comparison),
+                    &[left, right],
+                    Vec::new(),
+                    boolean,
+                    span,
+                )
             }
             Operator::And => {
                 self.expect(site, boolean, self.ty(left))?;
-                self.branch(site, left, |c| c.condition(site, right), |c| c.boolean(false, span))
+                self.branch(
+                    site,
+                    left,
+                    |c| c.condition(site, right),
+                    |c| c.boolean(false, span),
+                )
             }
             Operator::Or => {
                 self.expect(site, boolean, self.ty(left))?;
-                self.branch(site, left, |c| c.boolean(true, span), |c| c.condition(site, right))
+                self.branch(
+                    site,
+                    left,
+                    |c| c.boolean(true, span),
+                    |c| c.condition(site, right),
+                )
             }
         }
     }
@@ -230,7 +294,10 @@ impl<'a> Checker<'a> {
         self.restrict(site, Domain::Any, from)?;
         if to == Scalar::Bool && self.types.unify(from, TypeId::scalar(to)).is_err() {
             let from = self.types.describe(from);
-            return Err(self.file.error(span, format!("cannot cast `{from}` as `bool`: compare it with zero instead")));
+            return Err(self.file.error(
+                span,
+                format!("cannot cast `{from}` as `bool`: compare it with zero instead"),
+            ));
         }
         let ty = self.apply(site, Rule::Broadcast(TypeId::scalar(to)), self.ty(subject))?;
         self.step(Action::Cast(to), &[subject], Vec::new(), ty, span)
@@ -238,14 +305,20 @@ impl<'a> Checker<'a> {
 
     fn index(&mut self, array: Slot, indices: &'a [Expr], span: Span) -> Result<Slot> {
         if indices.is_empty() {
-            return Err(self.file.error(span, "expected an index between `[` and `]`"));
+            return Err(self
+                .file
+                .error(span, "expected an index between `[` and `]`"));
         }
         let site = Site::phrase("what is indexed", span);
         let element = self.apply(site, Rule::Element, self.ty(array))?;
         let mut args = vec![array];
         for index in indices {
             let slot = self.value(index)?;
-            self.restrict(Site::phrase("an index", index.span), Domain::Integers, self.ty(slot))?;
+            self.restrict(
+                Site::phrase("an index", index.span),
+                Domain::Integers,
+                self.ty(slot),
+            )?;
             args.push(slot);
         }
         let ty = self.apply(site, Rule::Like(element, indices.len()), self.ty(array))?;

@@ -38,7 +38,10 @@ pub fn check(file: &File, tree: &Tree) -> Result<Vec<Function>> {
     for function in &tree.functions {
         let (name, span) = (function.signature.name.as_str(), function.signature.span);
         if checker.positions.contains_key(name) {
-            return Err(file.error(span, format!("duplicate function: `{name}` is defined twice")));
+            return Err(file.error(
+                span,
+                format!("duplicate function: `{name}` is defined twice"),
+            ));
         }
         let checked = checker.function(function)?;
         checker.positions.insert(name, checker.checked.len());
@@ -143,24 +146,38 @@ impl<'a> Checker<'a> {
         for _ in &signature.size_names {
             params.push(self.slot(TypeId::scalar(Scalar::I64), signature.span)?);
         }
-        let locals = params.iter().map(|&slot| (slot, Item::Value(slot))).collect();
-        self.body.frames.push(Frame { level: 0, parent: 0, locals });
+        let locals = params
+            .iter()
+            .map(|&slot| (slot, Item::Value(slot)))
+            .collect();
+        self.body.frames.push(Frame {
+            level: 0,
+            parent: 0,
+            locals,
+        });
         let body = self.block(params, signature.span, |c| c.value(&function.body))?;
         let expected = self.types.import(&signature.result.ty);
         let what = format!("the result of `{}`", signature.name);
-        self.expect(Site::phrase(&what, function.body.value_span()), expected, self.ty(body.result))?;
+        self.expect(
+            Site::phrase(&what, function.body.value_span()),
+            expected,
+            self.ty(body.result),
+        )?;
         self.solve_deferred()?;
 
         let mut done = std::mem::take(&mut self.body);
         let mut export = |slot: Slot| {
             let (ty, span) = done.slots[slot as usize];
-            self.types.export(ty).map_err(|_| too_large(self.file, span))
+            self.types
+                .export(ty)
+                .map_err(|_| too_large(self.file, span))
         };
         // A type may have grown since its value was made.
         (0..done.slots.len() as Slot).try_for_each(|slot| export(slot).map(drop))?;
         for &(slot, number) in &done.numbers {
             let span = done.slots[slot as usize].1;
-            done.constants.push((slot, literal(self.file, span, number, &export(slot)?)?));
+            done.constants
+                .push((slot, literal(self.file, span, number, &export(slot)?)?));
         }
         let inferred = done.to_infer.iter().map(|&slot| Ok((slot, export(slot)?)));
         Ok(Function {
@@ -180,7 +197,9 @@ impl<'a> Checker<'a> {
 
     fn slot(&mut self, ty: TypeId, span: Span) -> Result<Slot> {
         self.grow(1, span)?;
-        self.types.measure(ty).map_err(|_| too_large(self.file, span))?;
+        self.types
+            .measure(ty)
+            .map_err(|_| too_large(self.file, span))?;
         self.body.slots.push((ty, span));
         Ok(self.body.slots.len() as Slot - 1)
     }
@@ -190,21 +209,47 @@ impl<'a> Checker<'a> {
         if self.body.inlined_size <= limits::OPERATIONS {
             return Ok(());
         }
-        let problem = "the function is too large: it has too many operations once its calls are inlined";
+        let problem =
+            "the function is too large: it has too many operations once its calls are inlined";
         Err(self.file.past_limit(span, problem, limits::OPERATIONS))
     }
 
-    fn step(&mut self, action: Action, args: &[Slot], blocks: Vec<Block>, ty: TypeId, span: Span) -> Result<Slot> {
+    fn step(
+        &mut self,
+        action: Action,
+        args: &[Slot],
+        blocks: Vec<Block>,
+        ty: TypeId,
+        span: Span,
+    ) -> Result<Slot> {
         let result = self.slot(ty, span)?;
-        if matches!(action, Action::Array | Action::Raise(_) | Action::Builtin(Builtin::Variant(_))) {
+        if matches!(
+            action,
+            Action::Array | Action::Raise(_) | Action::Builtin(Builtin::Variant(_))
+        ) {
             self.body.to_infer.push(result);
         }
-        let step = Step { result, action, args: args.into(), blocks: blocks.into(), span };
-        self.body.open.last_mut().expect("a block is open").push(step);
+        let step = Step {
+            result,
+            action,
+            args: args.into(),
+            blocks: blocks.into(),
+            span,
+        };
+        self.body
+            .open
+            .last_mut()
+            .expect("a block is open")
+            .push(step);
         Ok(result)
     }
 
-    fn block(&mut self, params: Vec<Slot>, span: Span, fill: impl FnOnce(&mut Self) -> Result<Slot>) -> Result<Block> {
+    fn block(
+        &mut self,
+        params: Vec<Slot>,
+        span: Span,
+        fill: impl FnOnce(&mut Self) -> Result<Slot>,
+    ) -> Result<Block> {
         if self.body.open.len() > limits::REGION_DEPTH {
             let problem = "loops, branches and derivatives are nested too deeply";
             return Err(self.file.past_limit(span, problem, limits::REGION_DEPTH));
@@ -212,7 +257,11 @@ impl<'a> Checker<'a> {
         self.body.open.push(Vec::new());
         let result = fill(self)?;
         let steps = self.body.open.pop().expect("it was just opened");
-        Ok(Block { params, steps, result })
+        Ok(Block {
+            params,
+            steps,
+            result,
+        })
     }
 
     fn local(&self, local: Local) -> Item<'a> {
@@ -246,7 +295,9 @@ impl<'a> Checker<'a> {
 
     fn cure(&mut self, expected: TypeId, found: TypeId) -> &'static str {
         match (self.types.node(expected), self.types.node(found)) {
-            (Node::Scalars(_), Node::Scalars(_)) if self.types.describe(expected) != "bool" => "; convert with `as`",
+            (Node::Scalars(_), Node::Scalars(_)) if self.types.describe(expected) != "bool" => {
+                "; convert with `as`"
+            }
             (Node::Compound(Head::Array(2..), _), Node::Compound(Head::Array(1), row))
                 if matches!(self.types.node(row[0]), Node::Compound(Head::Array(_), _)) =>
             {
@@ -258,7 +309,8 @@ impl<'a> Checker<'a> {
 
     fn mismatch(&mut self, site: Site, expected: &str, found: TypeId, cure: &str) -> Error {
         let (what, found) = (site.what, self.types.describe(found));
-        let message = format!("mismatched types in {what}: expected {expected}, found `{found}`{cure}");
+        let message =
+            format!("mismatched types in {what}: expected {expected}, found `{found}`{cure}");
         self.file.error(site.span, message)
     }
 }
@@ -284,10 +336,19 @@ fn literal(file: &File, span: Span, number: Magnitude, ty: &Ty) -> Result<Litera
             }
         }
         Magnitude::Float(wide, narrow) => {
-            let literal = if is_wide { Literal::from(wide) } else { narrow.into() };
+            let literal = if is_wide {
+                Literal::from(wide)
+            } else {
+                narrow.into()
+            };
             let is_digits = file.text(span).starts_with(|c: char| c.is_ascii_digit());
             Some(literal).filter(|literal| !is_digits || literal.float().is_finite())
         }
     };
-    literal.ok_or_else(|| file.error(span, format!("the literal {} is out of range for `{ty}`", file.text(span))))
+    literal.ok_or_else(|| {
+        file.error(
+            span,
+            format!("the literal {} is out of range for `{ty}`", file.text(span)),
+        )
+    })
 }

@@ -50,13 +50,22 @@ impl<'a> Checker<'a> {
         match tests_of(pattern).first() {
             None => Ok(()),
             Some((_, variant)) => {
-                let message = format!("this pattern does not cover `{:?}`: use `match`", variant.other());
+                let message = format!(
+                    "this pattern does not cover `{:?}`: use `match`",
+                    variant.other()
+                );
                 Err(self.file.error(pattern.span, message))
             }
         }
     }
 
-    pub(super) fn annotate(&mut self, what: String, slot: Slot, declared: &Declared, span: Span) -> Result<Slot> {
+    pub(super) fn annotate(
+        &mut self,
+        what: String,
+        slot: Slot,
+        declared: &Declared,
+        span: Span,
+    ) -> Result<Slot> {
         let ty = self.types.import(&declared.ty);
         self.expect(Site::phrase(&what, span), ty, self.ty(slot))?;
         let action = Action::Annotate((what, declared.clone()).into());
@@ -82,26 +91,46 @@ impl<'a> Checker<'a> {
         let ((ty, children), parts): (_, Vec<(usize, &Pattern)>) = match &pattern.kind {
             PatternKind::Ignore => return Ok(()),
             PatternKind::Bind(local) => {
-                let frame = self.body.frames.last_mut().expect("the function has a frame");
+                let frame = self
+                    .body
+                    .frames
+                    .last_mut()
+                    .expect("the function has a frame");
                 frame.locals.insert(local.index, item);
                 return Ok(());
             }
-            PatternKind::Tuple(parts) => (self.vague(Head::Tuple, parts.len()), parts.iter().enumerate().collect()),
+            PatternKind::Tuple(parts) => (
+                self.vague(Head::Tuple, parts.len()),
+                parts.iter().enumerate().collect(),
+            ),
             PatternKind::Variant(variant, payload) => {
-                let parts = payload.iter().map(|payload| (variant.payload(), &**payload));
+                let parts = payload
+                    .iter()
+                    .map(|payload| (variant.payload(), &**payload));
                 (self.variant_type(*variant), parts.collect())
             }
         };
         let whole = self.as_value(item, pattern.span)?;
         self.expect(Site::phrase("a pattern", pattern.span), self.ty(whole), ty)?;
         for (k, part) in parts {
-            let child = self.step(Action::Child(k), &[whole], Vec::new(), children[k], part.span)?;
+            let child = self.step(
+                Action::Child(k),
+                &[whole],
+                Vec::new(),
+                children[k],
+                part.span,
+            )?;
             self.destructure(part, Item::Value(child))?;
         }
         Ok(())
     }
 
-    pub(super) fn arms(&mut self, subject: &'a Expr, arms: &'a [(Pattern, Expr)], span: Span) -> Result<Slot> {
+    pub(super) fn arms(
+        &mut self,
+        subject: &'a Expr,
+        arms: &'a [(Pattern, Expr)],
+        span: Span,
+    ) -> Result<Slot> {
         let (subject, ty) = (self.value(subject)?, self.types.unknown());
         let mut blocks = Vec::new();
         for (pattern, body) in arms {
@@ -109,7 +138,11 @@ impl<'a> Checker<'a> {
                 c.destructure(pattern, Item::Value(subject))?;
                 c.value(body)
             })?;
-            self.expect(Site::phrase("the arms of `match`", body.value_span()), ty, self.ty(block.result))?;
+            self.expect(
+                Site::phrase("the arms of `match`", body.value_span()),
+                ty,
+                self.ty(block.result),
+            )?;
             blocks.push(block);
         }
         let tests: Vec<_> = arms.iter().map(|(pattern, _)| tests_of(pattern)).collect();
@@ -118,30 +151,61 @@ impl<'a> Checker<'a> {
     }
 
     /// How to find the first arm whose tests pass, given the outcomes that are `known`.
-    fn decide(&mut self, arms: &[Vec<Test>], known: &mut Vec<Test>, span: Span) -> Result<Decision> {
+    fn decide(
+        &mut self,
+        arms: &[Vec<Test>],
+        known: &mut Vec<Test>,
+        span: Span,
+    ) -> Result<Decision> {
         if known.len() > limits::REGION_DEPTH {
-            return Err(self.file.past_limit(span, "this `match` needs too many tests", limits::REGION_DEPTH));
+            return Err(self.file.past_limit(
+                span,
+                "this `match` needs too many tests",
+                limits::REGION_DEPTH,
+            ));
         }
         for (arm, tests) in arms.iter().enumerate() {
             tests.iter().try_for_each(|_| self.visit(span))?;
-            let outcome = |path: &[usize]| known.iter().find(|test| test.0 == path).map(|test| test.1);
-            if tests.iter().any(|(path, variant)| outcome(path) == Some(variant.other())) {
+            let outcome =
+                |path: &[usize]| known.iter().find(|test| test.0 == path).map(|test| test.1);
+            if tests
+                .iter()
+                .any(|(path, variant)| outcome(path) == Some(variant.other()))
+            {
                 continue;
             }
-            let Some((path, variant)) = tests.iter().find(|(path, _)| outcome(path).is_none()) else {
+            let Some((path, variant)) = tests.iter().find(|(path, _)| outcome(path).is_none())
+            else {
                 return Ok(Decision::Arm(arm));
             };
-            let set = if variant.tag() { *variant } else { variant.other() };
+            let set = if variant.tag() {
+                *variant
+            } else {
+                variant.other()
+            };
             let mut assuming = |variant| {
                 known.push((path.clone(), variant));
                 let decision = self.decide(arms, known, span);
                 known.pop();
                 decision
             };
-            return Ok(Decision::Test(path.clone(), [assuming(set)?, assuming(set.other())?].into()));
+            return Ok(Decision::Test(
+                path.clone(),
+                [assuming(set)?, assuming(set.other())?].into(),
+            ));
         }
-        let missing: Vec<_> = known.iter().map(|(_, variant)| format!("`{variant:?}`")).collect();
-        let missing = if missing.is_empty() { "any value".into() } else { missing.join(" with ") };
-        Err(self.file.error(span, format!("this `match` is not exhaustive: it is missing an arm for {missing}")))
+        let missing: Vec<_> = known
+            .iter()
+            .map(|(_, variant)| format!("`{variant:?}`"))
+            .collect();
+        let missing = if missing.is_empty() {
+            "any value".into()
+        } else {
+            missing.join(" with ")
+        };
+        Err(self.file.error(
+            span,
+            format!("this `match` is not exhaustive: it is missing an arm for {missing}"),
+        ))
     }
 }

@@ -41,7 +41,12 @@ impl<'a> Checker<'a> {
             return self.apply_now(site, rule, subject);
         }
         let result = self.types.unknown();
-        self.body.deferred.push(Deferred { rule, subject, result, site });
+        self.body.deferred.push(Deferred {
+            rule,
+            subject,
+            result,
+            site,
+        });
         Ok(result)
     }
 
@@ -68,7 +73,8 @@ impl<'a> Checker<'a> {
             (Rule::Field(position), _) => match self.types.node(subject) {
                 Node::Compound(Head::Tuple, parts) if position < parts.len() => Ok(parts[position]),
                 _ => {
-                    let message = format!("`{}` has no field {position}", self.types.describe(subject));
+                    let message =
+                        format!("`{}` has no field {position}", self.types.describe(subject));
                     Err(self.file.error(site.span, message))
                 }
             },
@@ -79,10 +85,15 @@ impl<'a> Checker<'a> {
                 Err(self.mismatch(site, "a number or an array of numbers", subject, STACK_CURE))
             }
             (Rule::Element | Rule::Scalar, Some((element, _))) => Ok(element),
-            (Rule::Like(element, fewer), Some((_, rank))) if fewer <= rank => Ok(self.types.array(element, rank - fewer)),
+            (Rule::Like(element, fewer), Some((_, rank))) if fewer <= rank => {
+                Ok(self.types.array(element, rank - fewer))
+            }
             (Rule::Like(_, count), Some((_, rank))) => {
                 let ty = self.types.describe(subject);
-                Err(self.file.error(site.span, format!("too many indices: {count} for `{ty}`, which has rank {rank}")))
+                Err(self.file.error(
+                    site.span,
+                    format!("too many indices: {count} for `{ty}`, which has rank {rank}"),
+                ))
             }
             (Rule::Broadcast(other), Some((_, rank))) => match self.as_array(other) {
                 None => Ok(self.types.array(other, rank)),
@@ -94,9 +105,15 @@ impl<'a> Checker<'a> {
                 }
             },
             (Rule::Shape, Some((_, 1))) => Ok(TypeId::scalar(Scalar::I64)),
-            (Rule::Shape, Some((_, rank))) => Ok(self.types.compound(Head::Tuple, &vec![TypeId::scalar(Scalar::I64); rank])),
+            (Rule::Shape, Some((_, rank))) => Ok(self
+                .types
+                .compound(Head::Tuple, &vec![TypeId::scalar(Scalar::I64); rank])),
             (Rule::Stack, Some((row, rank))) => match self.as_array(row) {
-                Some((_, inner)) if rank + inner > limits::RANK => Err(self.file.past_limit(site.span, "the array's rank is too high", limits::RANK)),
+                Some((_, inner)) if rank + inner > limits::RANK => Err(self.file.past_limit(
+                    site.span,
+                    "the array's rank is too high",
+                    limits::RANK,
+                )),
                 Some((element, inner)) => Ok(self.types.array(element, rank + inner)),
                 None => Err(self.mismatch(site, "an array of arrays", subject, "")),
             },
@@ -108,8 +125,15 @@ impl<'a> Checker<'a> {
             let waiting = std::mem::take(&mut self.body.deferred);
             let count = waiting.len();
             for deferred in waiting {
-                let Deferred { rule, subject, result, site } = deferred;
-                self.types.spend().map_err(|_| too_large(self.file, site.span))?;
+                let Deferred {
+                    rule,
+                    subject,
+                    result,
+                    site,
+                } = deferred;
+                self.types
+                    .spend()
+                    .map_err(|_| too_large(self.file, site.span))?;
                 if self.blocker(rule, subject).is_some() {
                     self.body.deferred.push(deferred);
                 } else {
@@ -126,11 +150,21 @@ impl<'a> Checker<'a> {
 
     /// Nothing decides the type that the first rule waits for, so it gets the simplest that fits.
     fn guess(&mut self) -> Result<()> {
-        let Deferred { rule, subject, site, .. } = self.body.deferred[0];
+        let Deferred {
+            rule,
+            subject,
+            site,
+            ..
+        } = self.body.deferred[0];
         let unknown = self.blocker(rule, subject).expect("no rule could go on");
         let simplest = match rule {
             Rule::Scalar | Rule::Broadcast(_) => self.types.within(Domain::Any),
-            Rule::Field(_) => return Err(self.file.error(site.span, "cannot infer the type of this tuple: give it one with `let`")),
+            Rule::Field(_) => {
+                return Err(self.file.error(
+                    site.span,
+                    "cannot infer the type of this tuple: give it one with `let`",
+                ));
+            }
             _ => {
                 let element = self.types.unknown();
                 self.types.array(element, 1)
@@ -142,10 +176,14 @@ impl<'a> Checker<'a> {
     /// Requires an integer, or a tuple of them, and gives how many there are.
     pub(super) fn count_integers(&mut self, site: Site, ty: TypeId) -> Result<usize> {
         let integers = match self.types.node(ty) {
-            Node::Compound(Head::Tuple, parts) if (1..=limits::RANK).contains(&parts.len()) => parts,
+            Node::Compound(Head::Tuple, parts) if (1..=limits::RANK).contains(&parts.len()) => {
+                parts
+            }
             _ => SmallVec::from_elem(ty, 1),
         };
-        integers.iter().try_for_each(|&part| self.restrict(site, Domain::Integers, part))?;
+        integers
+            .iter()
+            .try_for_each(|&part| self.restrict(site, Domain::Integers, part))?;
         Ok(integers.len())
     }
 }

@@ -14,7 +14,13 @@ type Closures<'s, 'a> = &'s [(Callable<'a>, Span)];
 
 impl<'a> Checker<'a> {
     /// A call whose number of arguments is right.
-    pub(super) fn builtin(&mut self, site: Site<'a>, builtin: Builtin, values: &[Slot], closures: Closures<'_, 'a>) -> Result<Slot> {
+    pub(super) fn builtin(
+        &mut self,
+        site: Site<'a>,
+        builtin: Builtin,
+        values: &[Slot],
+        closures: Closures<'_, 'a>,
+    ) -> Result<Slot> {
         let args: Vec<TypeId> = values.iter().map(|&slot| self.ty(slot)).collect();
         let mut blocks = Vec::new();
         let ty = match closures {
@@ -35,7 +41,13 @@ impl<'a> Checker<'a> {
     }
 
     /// Requires arrays of these ranks, of one scalar of the domain, and gives that.
-    fn tensors(&mut self, site: Site, domain: Domain, args: &[TypeId], ranks: &[usize]) -> Result<TypeId> {
+    fn tensors(
+        &mut self,
+        site: Site,
+        domain: Domain,
+        args: &[TypeId],
+        ranks: &[usize],
+    ) -> Result<TypeId> {
         let scalar = self.types.unknown();
         for (&arg, &rank) in args.iter().zip(ranks) {
             let element = self.ranked(site, arg, rank)?;
@@ -58,10 +70,23 @@ impl<'a> Checker<'a> {
         self.scalars(site, domain, array)
     }
 
-    fn elementwise(&mut self, site: Site<'a>, op: BinaryOp, a: TypeId, b: TypeId) -> Result<TypeId> {
-        let (left, right) = (self.apply(site, Rule::Scalar, a)?, self.apply(site, Rule::Scalar, b)?);
+    fn elementwise(
+        &mut self,
+        site: Site<'a>,
+        op: BinaryOp,
+        a: TypeId,
+        b: TypeId,
+    ) -> Result<TypeId> {
+        let (left, right) = (
+            self.apply(site, Rule::Scalar, a)?,
+            self.apply(site, Rule::Scalar, b)?,
+        );
         match op {
-            BinaryOp::Powi => self.restrict(Site::phrase("the exponent of `powi` (`pow` takes a float)", site.span), Domain::Integers, right)?,
+            BinaryOp::Powi => self.restrict(
+                Site::phrase("the exponent of `powi` (`pow` takes a float)", site.span),
+                Domain::Integers,
+                right,
+            )?,
             _ => self.expect(site, left, right)?,
         }
         self.restrict(site, op.domain(), left)?;
@@ -74,14 +99,17 @@ impl<'a> Checker<'a> {
             Builtin::Unary(op) => {
                 self.scalars(site, op.domain(), args[0])?;
                 match op {
-                    UnaryOp::IsNan => self.apply(site, Rule::Broadcast(TypeId::scalar(Scalar::Bool)), args[0])?,
+                    UnaryOp::IsNan => {
+                        self.apply(site, Rule::Broadcast(TypeId::scalar(Scalar::Bool)), args[0])?
+                    }
                     _ => args[0],
                 }
             }
             Builtin::Binary(op) => self.elementwise(site, op, args[0], args[1])?,
             Builtin::Variant(variant) => {
                 let (ty, payloads) = self.variant_type(variant);
-                args.iter().try_for_each(|&arg| self.expect(site, payloads[variant.payload()], arg))?;
+                args.iter()
+                    .try_for_each(|&arg| self.expect(site, payloads[variant.payload()], arg))?;
                 ty
             }
             Builtin::Range | Builtin::Replicate => {
@@ -89,14 +117,20 @@ impl<'a> Checker<'a> {
                 self.types.array(args.get(1).copied().unwrap_or(int), 1)
             }
             Builtin::Zip => {
-                let elements = [self.apply(site, Rule::Element, args[0])?, self.apply(site, Rule::Element, args[1])?];
+                let elements = [
+                    self.apply(site, Rule::Element, args[0])?,
+                    self.apply(site, Rule::Element, args[1])?,
+                ];
                 let second = self.apply(site, Rule::Like(elements[1], 0), args[0])?;
                 self.expect(site, second, args[1])?;
                 let pair = self.types.compound(Head::Tuple, &elements);
                 self.apply(site, Rule::Like(pair, 0), args[0])?
             }
             Builtin::Reshape => {
-                let (element, rank) = (self.apply(site, Rule::Element, args[0])?, self.count_integers(site, args[1])?);
+                let (element, rank) = (
+                    self.apply(site, Rule::Element, args[0])?,
+                    self.count_integers(site, args[1])?,
+                );
                 self.types.array(element, rank)
             }
             Builtin::Transpose => self.ranked(site, args[0], 2).map(|_| args[0])?,
@@ -105,36 +139,56 @@ impl<'a> Checker<'a> {
                 self.apply(site, Rule::Element, args[0]).map(|_| args[0])?
             }
             Builtin::Slice => {
-                args[1..].iter().try_for_each(|&end| self.restrict(site, Domain::Integers, end))?;
+                args[1..]
+                    .iter()
+                    .try_for_each(|&end| self.restrict(site, Domain::Integers, end))?;
                 self.apply(site, Rule::Element, args[0]).map(|_| args[0])?
             }
             Builtin::Stack => self.apply(site, Rule::Stack, args[0])?,
             Builtin::Len => self.apply(site, Rule::Element, args[0]).map(|_| int)?,
             Builtin::Shape => self.apply(site, Rule::Shape, args[0])?,
             Builtin::Update => {
-                let (element, count) = (self.apply(site, Rule::Element, args[0])?, self.count_integers(site, args[1])?);
+                let (element, count) = (
+                    self.apply(site, Rule::Element, args[0])?,
+                    self.count_integers(site, args[1])?,
+                );
                 let part = self.apply(site, Rule::Like(element, count), args[0])?;
                 self.expect(site, part, args[2]).map(|()| args[0])?
             }
             Builtin::ScatterAdd => {
-                let (scalar, index) = (self.numbers(site, Domain::Numbers, args[0])?, self.ranked(site, args[1], 1)?);
+                let (scalar, index) = (
+                    self.numbers(site, Domain::Numbers, args[0])?,
+                    self.ranked(site, args[1], 1)?,
+                );
                 let count = self.count_integers(site, index)?;
                 self.apply(site, Rule::Like(scalar, count), args[0])?;
                 let values = self.apply(site, Rule::Like(scalar, count - 1), args[0])?;
                 self.expect(site, values, args[2]).map(|()| args[0])?
             }
-            Builtin::Sum | Builtin::Product | Builtin::Extreme(_) => self.numbers(site, Domain::Numbers, args[0])?,
+            Builtin::Sum | Builtin::Product | Builtin::Extreme(_) => {
+                self.numbers(site, Domain::Numbers, args[0])?
+            }
             Builtin::Norm | Builtin::Logsumexp => self.numbers(site, Domain::Floats, args[0])?,
-            Builtin::ArgExtreme(_) => self.tensors(site, Domain::Numbers, args, &[1]).map(|_| int)?,
+            Builtin::ArgExtreme(_) => self
+                .tensors(site, Domain::Numbers, args, &[1])
+                .map(|_| int)?,
             Builtin::SumInner | Builtin::ExtremeInner(_) => {
                 let scalar = self.numbers(site, Domain::Numbers, args[0])?;
                 self.apply(site, Rule::Like(scalar, 1), args[0])?
             }
             Builtin::Dot => self.tensors(site, Domain::Numbers, args, &[1, 1])?,
-            Builtin::Matvec => self.tensors(site, Domain::Numbers, args, &[2, 1]).map(|_| args[1])?,
-            Builtin::Matmul => self.tensors(site, Domain::Numbers, args, &[2, 2]).map(|_| args[1])?,
-            Builtin::Cholesky => self.tensors(site, Domain::Floats, args, &[2]).map(|_| args[0])?,
-            Builtin::SolveLower => self.tensors(site, Domain::Floats, args, &[2, 1]).map(|_| args[1])?,
+            Builtin::Matvec => self
+                .tensors(site, Domain::Numbers, args, &[2, 1])
+                .map(|_| args[1])?,
+            Builtin::Matmul => self
+                .tensors(site, Domain::Numbers, args, &[2, 2])
+                .map(|_| args[1])?,
+            Builtin::Cholesky => self
+                .tensors(site, Domain::Floats, args, &[2])
+                .map(|_| args[0])?,
+            Builtin::SolveLower => self
+                .tensors(site, Domain::Floats, args, &[2, 1])
+                .map(|_| args[1])?,
             Builtin::StopGradient => args[0],
             _ => unreachable!("{builtin:?} takes a closure or a string"),
         })
@@ -160,7 +214,8 @@ impl<'a> Checker<'a> {
                 (Callable::Closure(closure, _), _) => closure.body.value_span(),
                 (_, span) => span,
             };
-            c.expect(Site::phrase(&what, span), result.unwrap_or(found), found).map(|()| found)
+            c.expect(Site::phrase(&what, span), result.unwrap_or(found), found)
+                .map(|()| found)
         };
         Ok(match builtin {
             Builtin::Build => {
@@ -182,7 +237,8 @@ impl<'a> Checker<'a> {
             Builtin::Fold | Builtin::Scan => {
                 let element = self.ranked(site, args[0], 1)?;
                 next(self, &[args[1], element], Some(args[1]))?;
-                self.types.array(args[1], usize::from(builtin == Builtin::Scan))
+                self.types
+                    .array(args[1], usize::from(builtin == Builtin::Scan))
             }
             Builtin::Iterate => {
                 self.restrict(site, Domain::Integers, args[0])?;
@@ -195,7 +251,10 @@ impl<'a> Checker<'a> {
             Builtin::Grad => {
                 let (result, float) = (next(self, args, None)?, self.types.within(Domain::Floats));
                 if self.types.unify(float, result).is_err() {
-                    let result = self.types.export(result).map_err(|_| too_large(self.file, site.span))?;
+                    let result = self
+                        .types
+                        .export(result)
+                        .map_err(|_| too_large(self.file, site.span))?;
                     return Err(self.file.error(site.span, not_one_float("grad", &result)));
                 }
                 args[0]
@@ -213,7 +272,10 @@ impl<'a> Checker<'a> {
             Builtin::Jacobian => {
                 let scalar = self.tensors(site, Domain::Floats, args, &[1])?;
                 let y = next(self, args, None)?;
-                let site = Site::phrase("the result of the closure given to `jacobian` (`grad` takes a scalar)", site.span);
+                let site = Site::phrase(
+                    "the result of the closure given to `jacobian` (`grad` takes a scalar)",
+                    site.span,
+                );
                 self.tensors(site, Domain::Floats, &[y], &[1])?;
                 self.types.array(scalar, 2)
             }

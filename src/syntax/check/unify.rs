@@ -7,7 +7,13 @@ use crate::ir::Scalar;
 use crate::limits;
 
 /// In order of preference, for a type that nothing else decides.
-const SCALARS: [Scalar; 5] = [Scalar::F64, Scalar::I64, Scalar::F32, Scalar::I32, Scalar::Bool];
+const SCALARS: [Scalar; 5] = [
+    Scalar::F64,
+    Scalar::I64,
+    Scalar::F32,
+    Scalar::I32,
+    Scalar::Bool,
+];
 
 /// How many parts of types a file's check may visit.
 const EFFORT: usize = 16 * limits::OPERATIONS;
@@ -45,14 +51,21 @@ pub struct Types {
 
 impl TypeId {
     pub fn scalar(scalar: Scalar) -> Self {
-        Self(SCALARS.iter().position(|&s| s == scalar).expect("all are listed") as u32)
+        Self(
+            SCALARS
+                .iter()
+                .position(|&s| s == scalar)
+                .expect("all are listed") as u32,
+        )
     }
 }
 
 impl Types {
     pub fn new() -> Self {
         Self {
-            nodes: (0..SCALARS.len()).map(|bit| Node::Scalars(1 << bit)).collect(),
+            nodes: (0..SCALARS.len())
+                .map(|bit| Node::Scalars(1 << bit))
+                .collect(),
             effort_left: EFFORT,
         }
     }
@@ -68,7 +81,9 @@ impl Types {
 
     pub fn within(&mut self, domain: Domain) -> TypeId {
         let bits = SCALARS.iter().enumerate();
-        self.add(Node::Scalars(bits.map(|(bit, &s)| u8::from(domain.holds(s)) << bit).sum()))
+        self.add(Node::Scalars(
+            bits.map(|(bit, &s)| u8::from(domain.holds(s)) << bit).sum(),
+        ))
     }
 
     pub fn compound(&mut self, head: Head, children: &[TypeId]) -> TypeId {
@@ -91,7 +106,11 @@ impl Types {
             Ty::Either(_) => Head::Either,
             Ty::Array(_, rank) => Head::Array(*rank),
         };
-        let children = ty.children().iter().map(|child| self.import(child)).collect();
+        let children = ty
+            .children()
+            .iter()
+            .map(|child| self.import(child))
+            .collect();
         self.add(Node::Compound(head, children))
     }
 
@@ -130,9 +149,18 @@ impl Types {
         if *size > limits::TYPE_SIZE || depth > limits::TYPE_DEPTH {
             return Err(Clash::TooLarge);
         }
-        let Node::Compound(head, children) = self.node(id) else { return Ok(()) };
-        let depth = depth + if let Head::Array(rank) = head { rank } else { 1 };
-        children.into_iter().try_for_each(|child| self.measure_within(child, depth, size))
+        let Node::Compound(head, children) = self.node(id) else {
+            return Ok(());
+        };
+        let depth = depth
+            + if let Head::Array(rank) = head {
+                rank
+            } else {
+                1
+            };
+        children
+            .into_iter()
+            .try_for_each(|child| self.measure_within(child, depth, size))
     }
 
     pub fn unify(&mut self, a: TypeId, b: TypeId) -> Result<(), Clash> {
@@ -152,9 +180,10 @@ impl Types {
             // Any two domains are disjoint, or else one holds the other.
             (Node::Scalars(x), Node::Scalars(y)) if x & y == x => self.settle(b, a),
             (Node::Scalars(x), Node::Scalars(y)) if x & y == y => self.settle(a, b),
-            (Node::Compound(x, xs), Node::Compound(y, ys)) if x == y && xs.len() == ys.len() => {
-                xs.into_iter().zip(ys).try_for_each(|(x, y)| self.unify_within(x, y, depth + 1))
-            }
+            (Node::Compound(x, xs), Node::Compound(y, ys)) if x == y && xs.len() == ys.len() => xs
+                .into_iter()
+                .zip(ys)
+                .try_for_each(|(x, y)| self.unify_within(x, y, depth + 1)),
             _ => Err(Clash::Different),
         }
     }
@@ -196,10 +225,15 @@ impl Types {
     fn describe_measured(&mut self, id: TypeId) -> String {
         let (head, children) = match self.node(id) {
             Node::Compound(head, children) => (head, children),
-            Node::Scalars(bits) if bits.count_ones() <= 2 => return self.export_measured(id).to_string(),
+            Node::Scalars(bits) if bits.count_ones() <= 2 => {
+                return self.export_measured(id).to_string();
+            }
             _ => return "_".into(),
         };
-        let parts: Vec<_> = children.iter().map(|&child| self.describe_measured(child)).collect();
+        let parts: Vec<_> = children
+            .iter()
+            .map(|&child| self.describe_measured(child))
+            .collect();
         let parts = parts.join(", ");
         match head {
             Head::Tuple if children.len() == 1 => format!("({parts},)"),

@@ -12,7 +12,9 @@ const COMPARISON: u8 = 3;
 
 /// A binary operator, and how tightly it binds.
 fn operator(token: &Token) -> Option<(Operator, u8)> {
-    let Token::Symbol(symbol) = *token else { return None };
+    let Token::Symbol(symbol) = *token else {
+        return None;
+    };
     let compare = |comparison| (Operator::Compare(comparison), COMPARISON);
     Some(match symbol {
         "||" => (Operator::Or, 1),
@@ -48,7 +50,11 @@ impl Parser<'_> {
         if self.expression_count <= limits::OPERATIONS {
             return Ok(());
         }
-        Err(self.file.past_limit(self.span, "the file is too large: it has too many expressions", limits::OPERATIONS))
+        Err(self.file.past_limit(
+            self.span,
+            "the file is too large: it has too many expressions",
+            limits::OPERATIONS,
+        ))
     }
 
     fn chain(&self, start: Span, first: Expr, mut links: Vec<(Link, Span)>) -> Expr {
@@ -70,9 +76,14 @@ impl Parser<'_> {
             links.push((Link::Cast(to), start.to(self.advance()?)));
         }
         let mut last = None;
-        while let Some((operator, strength)) = operator(&self.token).filter(|&(_, strength)| strength > floor) {
+        while let Some((operator, strength)) =
+            operator(&self.token).filter(|&(_, strength)| strength > floor)
+        {
             if last.replace(strength) == Some(COMPARISON) && strength == COMPARISON {
-                return Err(self.file.error(self.span, "comparisons cannot be chained: join them with `&&`"));
+                return Err(self.file.error(
+                    self.span,
+                    "comparisons cannot be chained: join them with `&&`",
+                ));
             }
             let span = self.advance()?;
             links.push((Link::Operator(operator, self.operators(strength)?), span));
@@ -90,7 +101,14 @@ impl Parser<'_> {
         let start = self.advance()?;
         let mut operand = self.nested(Self::prefixed)?;
         // The lowest integer is in range only together with its sign.
-        if let ExprKind::Number(Number { value: Magnitude::Integer { negative: negative @ false, .. }, .. }) = &mut operand.kind
+        if let ExprKind::Number(Number {
+            value:
+                Magnitude::Integer {
+                    negative: negative @ false,
+                    ..
+                },
+            ..
+        }) = &mut operand.kind
             && op == UnaryOp::Neg
         {
             *negative = true;
@@ -122,10 +140,14 @@ impl Parser<'_> {
     fn field(&mut self) -> Result<usize> {
         let text = self.file.text(self.span);
         if self.token == Token::Name {
-            let message = format!("there are no methods or named fields: write `{text}(x)` in place of `x.{text}()`");
+            let message = format!(
+                "there are no methods or named fields: write `{text}(x)` in place of `x.{text}()`"
+            );
             return Err(self.file.error(self.span, message));
         }
-        let position = text.parse().map_err(|_| self.unexpected("a field's number"))?;
+        let position = text
+            .parse()
+            .map_err(|_| self.unexpected("a field's number"))?;
         self.advance()?;
         Ok(position)
     }
@@ -136,14 +158,20 @@ impl Parser<'_> {
             Token::Number(number) => ExprKind::Number(*number),
             Token::Text(text) => ExprKind::Text(text.clone()),
             Token::Symbol(word @ ("true" | "false")) => ExprKind::Bool(*word == "true"),
-            Token::Name => self.scope.find(self.file.text(start)).map_or(ExprKind::Global(start), ExprKind::Local),
+            Token::Name => self
+                .scope
+                .find(self.file.text(start))
+                .map_or(ExprKind::Global(start), ExprKind::Local),
             Token::Symbol("{") => return self.block(),
             Token::Symbol("if") => return self.conditional(),
             Token::Symbol("match") => return self.arms(),
             Token::Symbol("|" | "||") => return self.closure(),
             Token::Symbol("(") => {
                 self.advance()?;
-                let tuple = |parts, span| Expr { kind: ExprKind::Tuple(parts), span };
+                let tuple = |parts, span| Expr {
+                    kind: ExprKind::Tuple(parts),
+                    span,
+                };
                 return self.parenthesised(Self::expression, tuple);
             }
             Token::Symbol("[") => {
@@ -169,7 +197,10 @@ impl Parser<'_> {
             bindings.push((binder, value));
         }
         let value = match self.at("}") {
-            true => Expr { kind: ExprKind::Tuple(Vec::new()), span: self.span },
+            true => Expr {
+                kind: ExprKind::Tuple(Vec::new()),
+                span: self.span,
+            },
             false => self.expression()?,
         };
         if self.at(";") {
@@ -185,7 +216,10 @@ impl Parser<'_> {
         let start = self.expect("if")?;
         let (condition, then) = (self.expression()?, self.block()?);
         if !self.eat("else")? {
-            return Err(self.file.error(start, "this `if` is missing its `else`: both branches must give a value"));
+            return Err(self.file.error(
+                start,
+                "this `if` is missing its `else`: both branches must give a value",
+            ));
         }
         let otherwise = match self.at("if") {
             true => self.nested(Self::conditional)?,
@@ -223,6 +257,16 @@ impl Parser<'_> {
         let result = self.eat("->")?.then(|| self.declared()).transpose()?;
         let body = self.expression()?;
         self.scope.leave(mark);
-        Ok(self.finish(start, ExprKind::Closure(Closure { params, result, body }.into())))
+        Ok(self.finish(
+            start,
+            ExprKind::Closure(
+                Closure {
+                    params,
+                    result,
+                    body,
+                }
+                .into(),
+            ),
+        ))
     }
 }

@@ -110,8 +110,13 @@ impl<'a> Parser<'a> {
             let word = self.file.text(span);
             advice(word).filter(|_| word != "=" || self.at("="))
         });
-        let advice = advice.map(|advice| format!(": {advice}")).unwrap_or_default();
-        self.file.error(self.span, format!("expected {expected}, found {found}{advice}"))
+        let advice = advice
+            .map(|advice| format!(": {advice}"))
+            .unwrap_or_default();
+        self.file.error(
+            self.span,
+            format!("expected {expected}, found {found}{advice}"),
+        )
     }
 
     fn name(&mut self, expected: &str) -> Result<&'a str> {
@@ -122,7 +127,11 @@ impl<'a> Parser<'a> {
     }
 
     /// Items between commas, through `close`. Also says whether a comma came last.
-    fn list<T>(&mut self, close: &str, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<(Vec<T>, bool)> {
+    fn list<T>(
+        &mut self,
+        close: &str,
+        mut item: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<(Vec<T>, bool)> {
         let (mut items, mut comma) = (Vec::new(), false);
         while !self.eat(close)? {
             if !items.is_empty() && !comma {
@@ -135,7 +144,11 @@ impl<'a> Parser<'a> {
     }
 
     /// After `(`: one item in parentheses, or else the parts of a tuple.
-    fn parenthesised<T>(&mut self, item: impl FnMut(&mut Self) -> Result<T>, tuple: impl FnOnce(Vec<T>, Span) -> T) -> Result<T> {
+    fn parenthesised<T>(
+        &mut self,
+        item: impl FnMut(&mut Self) -> Result<T>,
+        tuple: impl FnOnce(Vec<T>, Span) -> T,
+    ) -> Result<T> {
         let open = self.previous;
         let (mut items, comma) = self.list(")", item)?;
         Ok(match items.len() == 1 && !comma {
@@ -146,7 +159,11 @@ impl<'a> Parser<'a> {
 
     fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth == limits::NESTING {
-            return Err(self.file.past_limit(self.span, "the source is nested too deeply", limits::NESTING));
+            return Err(self.file.past_limit(
+                self.span,
+                "the source is nested too deeply",
+                limits::NESTING,
+            ));
         }
         self.depth += 1;
         let parsed = parse(self);
@@ -166,14 +183,20 @@ impl<'a> Parser<'a> {
                 && declared.ty != Ty::I64
             {
                 let ty = &declared.ty;
-                let message = format!("`{size}` names both a size, which is an `i64`, and a parameter of type `{ty}`");
+                let message = format!(
+                    "`{size}` names both a size, which is an `i64`, and a parameter of type `{ty}`"
+                );
                 return Err(self.file.error(declared.span, message));
             }
             self.scope.bind(size);
         }
         let result = match self.eat("->")? {
             true => self.declared()?,
-            false => Declared { ty: Ty::unit(), sizes: Vec::new(), span },
+            false => Declared {
+                ty: Ty::unit(),
+                sizes: Vec::new(),
+                span,
+            },
         };
         let body = self.block()?;
         let signature = Arc::new(Signature {
@@ -189,7 +212,10 @@ impl<'a> Parser<'a> {
     fn parameter(&mut self) -> Result<(String, Declared)> {
         let (span, name) = (self.span, self.name("a parameter's name")?);
         if self.scope.find(name).is_some() {
-            return Err(self.file.error(span, format!("duplicate parameter: `{name}` is declared twice")));
+            return Err(self.file.error(
+                span,
+                format!("duplicate parameter: `{name}` is declared twice"),
+            ));
         }
         self.scope.bind(name);
         self.expect(":")?;

@@ -12,7 +12,10 @@ impl<'a> Parser<'a> {
         self.nested(|p| {
             let start = p.span;
             if p.eat("(")? {
-                let tuple = |parts, span| Pattern { kind: PatternKind::Tuple(parts), span };
+                let tuple = |parts, span| Pattern {
+                    kind: PatternKind::Tuple(parts),
+                    span,
+                };
                 return p.parenthesised(Self::pattern, tuple);
             }
             let kind = match p.eat("_")? {
@@ -45,20 +48,34 @@ impl<'a> Parser<'a> {
     }
 
     /// Brings the names of patterns that are bound together into scope.
-    pub(super) fn declare<'p>(&mut self, patterns: impl IntoIterator<Item = &'p mut Pattern>) -> Result<()> {
+    pub(super) fn declare<'p>(
+        &mut self,
+        patterns: impl IntoIterator<Item = &'p mut Pattern>,
+    ) -> Result<()> {
         let mut seen = FxHashSet::default();
-        patterns.into_iter().try_for_each(|pattern| self.declare_within(pattern, &mut seen))
+        patterns
+            .into_iter()
+            .try_for_each(|pattern| self.declare_within(pattern, &mut seen))
     }
 
-    fn declare_within(&mut self, pattern: &mut Pattern, seen: &mut FxHashSet<&'a str>) -> Result<()> {
+    fn declare_within(
+        &mut self,
+        pattern: &mut Pattern,
+        seen: &mut FxHashSet<&'a str>,
+    ) -> Result<()> {
         match &mut pattern.kind {
             PatternKind::Ignore | PatternKind::Variant(_, None) => Ok(()),
             PatternKind::Variant(_, Some(payload)) => self.declare_within(payload, seen),
-            PatternKind::Tuple(parts) => parts.iter_mut().try_for_each(|part| self.declare_within(part, seen)),
+            PatternKind::Tuple(parts) => parts
+                .iter_mut()
+                .try_for_each(|part| self.declare_within(part, seen)),
             PatternKind::Bind(local) => {
                 let name = self.file.text(pattern.span);
                 if !seen.insert(name) {
-                    return Err(self.file.error(pattern.span, format!("`{name}` is bound twice in one pattern")));
+                    return Err(self.file.error(
+                        pattern.span,
+                        format!("`{name}` is bound twice in one pattern"),
+                    ));
                 }
                 *local = self.scope.bind(name);
                 Ok(())

@@ -39,7 +39,11 @@ impl Parser<'_> {
         let (own, _) = self.list("]", Self::size)?;
         let rank = own.len();
         if rank > limits::RANK {
-            return Err(self.file.past_limit(self.previous, "the array's rank is too high", limits::RANK));
+            return Err(self.file.past_limit(
+                self.previous,
+                "the array's rank is too high",
+                limits::RANK,
+            ));
         }
         sizes.splice(first..first, own);
         Ok(Ty::array(element, rank))
@@ -51,7 +55,9 @@ impl Parser<'_> {
             return Ok(Ty::Scalar(scalar));
         }
         if !matches!(name, "Option" | "Either") {
-            let message = format!("unknown type `{name}`: the scalars are `f64`, `f32`, `i64`, `i32` and `bool`");
+            let message = format!(
+                "unknown type `{name}`: the scalars are `f64`, `f32`, `i64`, `i32` and `bool`"
+            );
             return Err(self.file.error(self.previous, message));
         }
         self.expect("<")?;
@@ -77,7 +83,10 @@ impl Parser<'_> {
         if self.eat("_")? {
             return Ok(Size::Any);
         }
-        if let Token::Number(Number { value: Magnitude::Integer { digits, .. }, .. }) = self.token
+        if let Token::Number(Number {
+            value: Magnitude::Integer { digits, .. },
+            ..
+        }) = self.token
             && let Ok(size) = i64::try_from(digits)
         {
             self.advance()?;
@@ -88,11 +97,17 @@ impl Parser<'_> {
             return Ok(Size::Named(known));
         }
         if !self.in_parameters {
-            let message = format!("unknown size `{name}`: only the size names in the parameters' types can appear here; write `_` for any size");
+            let message = format!(
+                "unknown size `{name}`: only the size names in the parameters' types can appear here; write `_` for any size"
+            );
             return Err(self.file.error(self.previous, message));
         }
         if self.size_names.len() == limits::TYPE_SIZE {
-            return Err(self.file.past_limit(self.previous, "there are too many size names", limits::TYPE_SIZE));
+            return Err(self.file.past_limit(
+                self.previous,
+                "there are too many size names",
+                limits::TYPE_SIZE,
+            ));
         }
         self.size_names.push(name);
         Ok(Size::Named(self.size_names.len() - 1))

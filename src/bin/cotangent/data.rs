@@ -1,0 +1,126 @@
+//! Gathers a function's arguments from the sources given with `--data`.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::BufReader;
+use std::path::Path;
+
+use cotangent::model::{Function, Parameter, Value};
+use encoding_rs::UTF_8;
+use jiter::JsonValue;
+use zip::ZipArchive;
+
+use crate::{Result, json, numpy};
+
+/// By parameter. A value that does not fit is an error only if no later source replaces it.
+type Found = HashMap<String, Result<Value>>;
+
+fn unreadable(path: &Path, cause: impl std::fmt::Display) -> String {
+    format!("cannot read {}: {cause}", path.display())
+}
+
+/// UTF-8, or UTF-16 after a byte-order mark.
+pub fn read_text(path: &Path) -> Result<String> {
+    let bytes = fs::read(path).map_err(|cause| unreadable(path, cause))?;
+    match UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        (_, encoding, true) => Err(unreadable(
+            path,
+            format!("it is not valid {}; save it as UTF-8", encoding.name()),
+        )
+        .into()),
+    }
+}
+
+pub fn read(function: &Function, sources: &[String]) -> Result<Vec<Value>> {
+    let (parameters, mut found) = (function.parameters(), Found::new());
+    for source in sources {
+        let path = Path::new(source);
+        let extension = path
+            .extension()
+            .map(|extension| extension.to_ascii_lowercase());
+        match extension.as_ref().and_then(|extension| extension.to_str()) {
+            _ if source.starts_with('{') => read_json("the data", source, &parameters, &mut found)?,
+            Some("npz") => read_npz(path, &parameters, &mut found)?,
+            Some("npy") => read_npy(source, &parameters, &mut found)?,
+            _ => read_json(source, &read_text(path)?, &parameters, &mut found)?,
+        }
+    }
+    let argument = |Parameter { name, ty, .. }: &Parameter| {
+        let missing = || {
+            Err(format!(
+                "missing data for the parameter `{name}`, of type `{ty}`: give it with `--data`"
+            )
+            .into())
+        };
+        found.remove(name).unwrap_or_else(missing)
+    };
+    parameters.iter().map(argument).collect()
+}
+
+fn note(found: &mut Found, name: &str, origin: &str, value: Result<Value>) {
+    let located =
+        |problem| format!("bad data for the parameter `{name}`: {problem}\n --> {origin}").into();
+    found.insert(name.into(), value.map_err(located));
+}
+
+fn read_json(origin: &str, text: &str, parameters: &[Parameter], found: &mut Found) -> Result<()> {
+    let document = JsonValue::parse(text.as_bytes(), true).map_err(|error| {
+        let place = error.get_position(text.as_bytes());
+        format!(
+            "invalid JSON: {}\n --> {origin}:{}:{}",
+            error.error_type, place.line, place.column
+        )
+    })?;
+    let JsonValue::Object(entries) = document else {
+        let found = json::describe(&document);
+        return Err(format!(
+            "expected a JSON object keyed by parameter name, found {found}\n --> {origin}"
+        )
+        .into());
+    };
+    for Parameter { name, ty, .. } in parameters {
+        if let Some((_, entry)) = entries.iter().rfind(|(key, _)| key == name) {
+            note(found, name, origin, json::read(name, ty, entry));
+        }
+    }
+    Ok(())
+}
+
+fn open(path: &Path) -> Result<BufReader<File>> {
+    Ok(BufReader::new(
+        File::open(path).map_err(|cause| unreadable(path, cause))?,
+    ))
+}
+
+fn read_npz(path: &Path, parameters: &[Parameter], found: &mut Found) -> Result<()> {
+    let mut archive = ZipArchive::new(open(path)?).map_err(|cause| unreadable(path, cause))?;
+    for Parameter { name, ty, .. } in parameters {
+        if let Some(index) = archive.index_for_name(&format!("{name}.npy")) {
+            let entry = archive
+                .by_index(index)
+                .map_err(|cause| unreadable(path, cause))?;
+            note(
+                found,
+                name,
+                &path.display().to_string(),
+                numpy::read(name, ty, BufReader::new(entry)),
+            );
+        }
+    }
+    Ok(())
+}
+
+fn read_npy(source: &str, parameters: &[Parameter], found: &mut Found) -> Result<()> {
+    let Some((name, path)) = source.split_once('=') else {
+        return Err(format!(
+            "an .npy file holds one array, so name its parameter: `--data NAME={source}`"
+        )
+        .into());
+    };
+    let file = open(Path::new(path))?;
+    if let Some(parameter) = parameters.iter().find(|parameter| parameter.name == name) {
+        note(found, name, path, numpy::read(name, &parameter.ty, file));
+    }
+    Ok(())
+}

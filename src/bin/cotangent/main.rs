@@ -1,0 +1,63 @@
+//! The `cotangent` command: evaluates and differentiates the functions of model files.
+
+mod arguments;
+mod bench;
+mod check;
+mod data;
+mod json;
+mod numpy;
+mod output;
+mod task;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::arguments::{Command, Quantity, Run};
+use crate::output::{print_json, print_text};
+use crate::task::Task;
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Eval(arguments) => run(Quantity::Eval, &arguments),
+        Command::Grad(arguments) => run(Quantity::Grad, &arguments),
+        Command::Jacobian(arguments) => run(Quantity::Jacobian, &arguments),
+        Command::Hessian(arguments) => run(Quantity::Hessian, &arguments),
+        Command::Check(arguments) => check::check(&arguments),
+        Command::Bench(arguments) => bench::bench(&arguments),
+        Command::Show(arguments) => show(&arguments),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            _ = writeln!(io::stderr(), "error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(quantity: Quantity, run: &Run) -> Result<()> {
+    let task = Task::load(&run.subject)?;
+    json::require_form(&task.function)?;
+    let function = task.derived(quantity)?;
+    let arguments = data::read(&task.function, &run.subject.data)?;
+    let compiled = function.compile_with(&run.subject.options(run.backend))?;
+    if run.check_finite {
+        compiled.check_finite(&arguments)?;
+    }
+    let result = compiled.call(&arguments)?;
+    print_json(&output::Answer {
+        quantity,
+        wrt: &task.wrt,
+        result: &result,
+    })
+}
+
+fn show(show: &arguments::Show) -> Result<()> {
+    let task = Task::load(&show.subject)?;
+    let function = task.derived(show.of.unwrap_or(task.usual_quantity()))?;
+    print_text(&function.listing(&show.stage, &show.subject.options(arguments::Backend::Jit))?)
+}

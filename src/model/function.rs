@@ -1,0 +1,259 @@
+//! A model's functions, their derivatives, and calling them.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::{Type, Value, leaves, listed, refusal};
+use crate::builder::{Builder, Built, Term, Ty};
+use crate::call::{self, Executable, contained};
+use crate::syntax::{Module, Signature};
+use crate::{Options, Result, Workspace};
+
+/// A function of a model, or a derivative of one. Cloning it is cheap.
+#[derive(Clone)]
+pub struct Function {
+    signature: Arc<Signature>,
+    built: Arc<Built>,
+}
+
+/// A parameter of a [`Function`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Parameter {
+    /// Its name in the model file.
+    pub name: String,
+    /// Its type.
+    pub ty: Type,
+}
+
+/// A [`Function`] that is ready to be called, from any number of threads.
+pub struct Compiled {
+    signature: Arc<Signature>,
+    result: Ty,
+    executable: Executable,
+}
+
+/// A function being differentiated: its arguments, and the positions of those that vary.
+struct Point<'a> {
+    builder: Builder,
+    function: &'a Built,
+    args: Vec<Term>,
+    varied: Vec<usize>,
+}
+
+type Block = fn(&Builder, &Term, &dyn Fn(Term) -> Result<Term>) -> Result<(Term, Term)>;
+
+impl Point<'_> {
+    /// The function's value with the arguments at these positions replaced.
+    fn value_with(&self, positions: &[usize], values: Vec<Term>) -> Result<Term> {
+        let mut args = self.args.clone();
+        for (&position, value) in positions.iter().zip(values) {
+            args[position] = value;
+        }
+        self.builder.call(self.function, &args)
+    }
+
+    fn value_and_grad(&self) -> Result<(Term, Term)> {
+        let varied: Vec<Term> = self.varied.iter().map(|&k| self.args[k].clone()).collect();
+        let at = self.builder.tuple(&varied);
+        self.builder
+            .value_and_grad(&at, |x| self.value_with(&self.varied, x.children()))
+    }
+
+    /// The value, and a block for each varied argument, made with the others held still.
+    fn value_and_blocks(&self, block: Block) -> Result<(Term, Term)> {
+        let of = |&k: &usize| {
+            Ok(block(&self.builder, &self.args[k], &|x| {
+                self.value_with(&[k], vec![x])
+            })?
+            .1)
+        };
+        let blocks = self.varied.iter().map(of).collect::<Result<Vec<_>>>()?;
+        Ok((
+            self.value_with(&[], Vec::new())?,
+            self.builder.tuple(&blocks),
+        ))
+    }
+}
+
+impl Function {
+    pub(super) fn new(module: &Module, position: usize) -> Result<Self> {
+        let signature = module
+            .signatures()
+            .nth(position)
+            .expect("the function exists")
+            .clone();
+        let built = Arc::new(module.build(position)?);
+        Ok(Self { signature, built })
+    }
+
+    /// Its name in the model file. A derivative keeps its function's name.
+    pub fn name(&self) -> &str {
+        &self.signature.name
+    }
+
+    /// The parameters, in order. A derivative has the same ones as its function.
+    pub fn parameters(&self) -> Vec<Parameter> {
+        let params = self.signature.params.iter();
+        params
+            .map(|(name, declared)| Parameter {
+                name: name.clone(),
+                ty: Type::of(&declared.ty),
+            })
+            .collect()
+    }
+
+    /// The type of the result.
+    pub fn result(&self) -> Type {
+        Type::of(&self.built.result)
+    }
+
+    /// The function that gives `(value, (gradient, ...))`, with a gradient by each named
+    /// parameter. The value must be one float.
+    ///
+    /// A gradient has its parameter's type and shape. Its integers are 0 and its `bool`s `false`.
+    pub fn value_and_grad(&self, wrt: &[&str]) -> Result<Self> {
+        self.derive(wrt, |point| point.value_and_grad())
+    }
+
+    /// The function that gives `(value, (jacobian, ...))`, with a Jacobian by each named parameter.
+    ///
+    /// A Jacobian is the value with each float replaced by that float's gradient. An array of
+    /// floats gains the axes of an array parameter, so a vector by a vector gives a matrix with a
+    /// row for each output.
+    pub fn value_and_jacobian(&self, wrt: &[&str]) -> Result<Self> {
+        self.derive(wrt, |point| {
+            point.value_and_blocks(|b, at, f| b.jacobian(at, f))
+        })
+    }
+
+    /// The function that gives `(value, (hessian, ...))`, with each named parameter's own block
+    /// of the Hessian, laid out as the Jacobian of its gradient. The value must be one float.
+    pub fn value_and_hessian(&self, wrt: &[&str]) -> Result<Self> {
+        self.derive(wrt, |point| {
+            point.value_and_blocks(|b, at, f| b.hessian(at, f))
+        })
+    }
+
+    fn derive(&self, wrt: &[&str], derivative: fn(&Point) -> Result<(Term, Term)>) -> Result<Self> {
+        let varied = wrt
+            .iter()
+            .map(|name| self.position(name))
+            .collect::<Result<Vec<_>>>()?;
+        if let Some(k) = (0..varied.len()).find(|&k| varied[..k].contains(&varied[k])) {
+            return Err(refusal(format!(
+                "the parameter `{}` is named twice",
+                wrt[k]
+            )));
+        }
+        let built = contained(|| {
+            let builder = Builder::new(self.built.locations[0].clone());
+            let args = self
+                .built
+                .params
+                .iter()
+                .map(|ty| builder.parameter(ty))
+                .collect();
+            let point = Point {
+                builder,
+                function: &self.built,
+                args,
+                varied,
+            };
+            let (value, derived) = derivative(&point)?;
+            Ok(point
+                .builder
+                .finish(&point.args, &point.builder.tuple(&[value, derived])))
+        })?;
+        Ok(Self {
+            signature: self.signature.clone(),
+            built: Arc::new(built),
+        })
+    }
+
+    fn position(&self, parameter: &str) -> Result<usize> {
+        let names = || self.signature.params.iter().map(|(name, _)| name.as_str());
+        names().position(|name| name == parameter).ok_or_else(|| {
+            refusal(format!(
+                "unknown parameter `{parameter}`: `{}` has {}",
+                self.name(),
+                listed(names())
+            ))
+        })
+    }
+
+    /// Compiles the function to native code, for one thread.
+    pub fn compile(&self) -> Result<Compiled> {
+        self.compile_with(&Options::new())
+    }
+
+    /// Compiles the function with these options, which may also choose the interpreter.
+    pub fn compile_with(&self, options: &Options) -> Result<Compiled> {
+        let (built, options) = self.prepare(options)?;
+        Ok(Compiled {
+            signature: self.signature.clone(),
+            result: built.result,
+            executable: Executable::new(built.program, built.locations, &options)?,
+        })
+    }
+
+    /// The function at one stage of compiling, for a person to read: `source`, the name of a
+    /// pass, `clif`, `asm`, or `remarks` on how each loop was vectorised. The error for any other
+    /// name lists the stages. The text may change in any release.
+    pub fn listing(&self, stage: &str, options: &Options) -> Result<String> {
+        let (built, options) = self.prepare(options)?;
+        call::listing(built.program, built.locations, &options, stage)
+    }
+
+    fn prepare(&self, options: &Options) -> Result<(Built, Options)> {
+        let params = self.built.params.iter();
+        let arguments: Vec<_> = params.map(|ty| (ty.width(), ty.rank() > 0)).collect();
+        Ok((
+            Built::clone(&self.built),
+            options.for_arguments(&arguments)?,
+        ))
+    }
+}
+
+impl Compiled {
+    /// Calls the function with a value for each parameter, of exactly its type.
+    ///
+    /// Where an empty array has a size of 0 after another, it takes the size that its parameter
+    /// declares or the other arguments show.
+    pub fn call(&self, arguments: &[Value]) -> Result<Value> {
+        Workspace::of_thread(|workspace| self.call_with(workspace, arguments))
+    }
+
+    /// As [`Compiled::call`], in a workspace of your own, which can limit memory or be interrupted.
+    pub fn call_with(&self, workspace: &mut Workspace, arguments: &[Value]) -> Result<Value> {
+        let arguments = leaves::flatten(&self.signature, arguments)?;
+        leaves::assemble(
+            &self.result,
+            &self.executable.call_data(workspace, &arguments)?,
+        )
+    }
+
+    /// A slow run that fails, with the line and the pass, at the first NaN or infinity that
+    /// reaches the result.
+    pub fn check_finite(&self, arguments: &[Value]) -> Result<()> {
+        let arguments = leaves::flatten(&self.signature, arguments)?;
+        self.executable
+            .check_finite(&mut Workspace::new(), arguments)
+    }
+}
+
+impl fmt::Debug for Function {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Function")
+            .field("name", &self.name())
+            .finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for Compiled {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Compiled")
+            .field("name", &self.signature.name)
+            .finish_non_exhaustive()
+    }
+}
