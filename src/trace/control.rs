@@ -64,9 +64,10 @@ pub fn recompute<Y: IntoValue>(body: impl FnOnce() -> Y) -> Y::Value {
     Value::from_node(record(|s| s.builder.recompute(|| s.run(body))))
 }
 
-/// Makes the call fail with this message if it gets here, as in one side of a [`branch`].
+/// Makes the call fail with this message if it gets here, as in one side of a [`branch`]. It takes
+/// its type from the other side.
 #[track_caller]
-pub fn error<V: Value>(message: &str) -> V {
+pub fn error<V: Value>(message: &str) -> impl IntoValue<Value = V> + use<V> {
     V::from_node(record(|s| s.builder.raise(message, &V::ty().0)))
 }
 

@@ -1,0 +1,11 @@
+//! The Rust API, used as a user would.
+
+mod allocation;
+mod constructs;
+mod data;
+mod derivatives;
+mod errors;
+mod harness;
+#[cfg(feature = "ndarray")]
+mod ndarray;
+mod options;

@@ -1,0 +1,3 @@
+//! The integration tests, in one binary because each link is slow.
+
+mod api;
