@@ -397,3 +397,28 @@ fn nested_derivatives() {
         |x, y| pairs(x, y, |a, b| 2.0 * a * b.exp() * a * b * (a * b).cos()),
     );
 }
+
+/// The determinant of a 4 by 4 matrix, whose inner loops differ on each trip of the outer ones.
+#[test]
+fn unrolled_loops_keep_their_own_inner_builds() {
+    fn minor(a: Matrix, columns: &[Scalar<i64>]) -> Scalar {
+        let (size, row) = (columns.len() as i64, 4 - columns.len() as i64);
+        if size == 0 {
+            return 1.0.into();
+        }
+        let terms = build(size, |j| {
+            let pairs = (0..).zip(columns.windows(2));
+            let others: Vec<_> = pairs
+                .map(|(k, pair)| j.gt(k).select(pair[0], pair[1]))
+                .collect();
+            let column = array(columns.iter().copied()).at(j);
+            (j % 2).eq(0).select(1.0, -1.0) * a.at((row, column)) * minor(a, &others)
+        });
+        terms.sum()
+    }
+    let a = [[2, 1, 0, 0], [1, 2, 1, 0], [0, 1, 2, 1], [0, 0, 1, 2]].map(|row| row.map(f64::from));
+    for determinant in both(&trace(|a: Matrix| minor(a, &[0, 1, 2, 3].map(Scalar::from))).unwrap())
+    {
+        assert_eq!(determinant.call(a).unwrap(), 5.0);
+    }
+}
