@@ -36,3 +36,7 @@ pub mod __private {
     pub use crate::call::{Offers, Place, Reader};
     pub use crate::trace::{session::Node, value::Type};
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/language.md")]
+struct LanguageReference;

@@ -1,3 +1,5 @@
 //! The integration tests, in one binary because each link is slow.
 
 mod api;
+#[cfg(feature = "cli")]
+mod models;

@@ -1,0 +1,16 @@
+//! Model files, through the `cotangent` command and the dynamic API.
+
+mod api;
+mod arrays;
+mod command;
+mod conventions;
+mod data;
+mod derivatives;
+mod harness;
+mod limits;
+mod loops;
+mod manual;
+mod rejected;
+mod scalars;
+mod sizes;
+mod syntax;
