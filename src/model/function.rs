@@ -6,13 +6,14 @@ use std::sync::Arc;
 use super::{Type, Value, leaves, listed, refusal};
 use crate::builder::{Builder, Built, Term, Ty};
 use crate::call::{self, Executable, contained};
-use crate::syntax::{Module, Signature};
+use crate::syntax::{Declared, Module, Signature};
 use crate::{Options, Result, Workspace};
 
 /// A function of a model, or a derivative of one. Cloning it is cheap.
 #[derive(Clone)]
 pub struct Function {
     signature: Arc<Signature>,
+    parameters: Arc<[Parameter]>,
     built: Arc<Built>,
 }
 
@@ -24,6 +25,8 @@ pub struct Parameter {
     pub name: String,
     /// Its type.
     pub ty: Type,
+    /// Where it is declared, as `FILE:LINE:COLUMN`.
+    pub location: String,
 }
 
 /// A [`Function`] that is ready to be called, from any number of threads.
@@ -84,7 +87,17 @@ impl Function {
             .expect("the function exists")
             .clone();
         let built = Arc::new(module.build(position)?);
-        Ok(Self { signature, built })
+        let parameter = |(name, declared): &(String, Declared)| Parameter {
+            name: name.clone(),
+            ty: Type::of(&declared.ty),
+            location: module.location(declared.span).to_string(),
+        };
+        let parameters = signature.params.iter().map(parameter).collect();
+        Ok(Self {
+            signature,
+            parameters,
+            built,
+        })
     }
 
     /// Its name in the model file. A derivative keeps its function's name.
@@ -93,14 +106,8 @@ impl Function {
     }
 
     /// The parameters, in order. A derivative has the same ones as its function.
-    pub fn parameters(&self) -> Vec<Parameter> {
-        let params = self.signature.params.iter();
-        params
-            .map(|(name, declared)| Parameter {
-                name: name.clone(),
-                ty: Type::of(&declared.ty),
-            })
-            .collect()
+    pub fn parameters(&self) -> &[Parameter] {
+        &self.parameters
     }
 
     /// The type of the result.
@@ -166,8 +173,8 @@ impl Function {
                 .finish(&point.args, &point.builder.tuple(&[value, derived])))
         })?;
         Ok(Self {
-            signature: self.signature.clone(),
             built: Arc::new(built),
+            ..self.clone()
         })
     }
 

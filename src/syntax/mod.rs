@@ -14,7 +14,7 @@ mod steps;
 
 use std::sync::Arc;
 
-pub use ast::Signature;
+pub use ast::{Declared, Signature};
 
 use crate::builder::Built;
 use crate::call::contained;
@@ -84,6 +84,10 @@ impl Module {
 
     pub fn signatures(&self) -> impl ExactSizeIterator<Item = &Arc<Signature>> {
         self.functions.iter().map(|function| &function.signature)
+    }
+
+    pub fn location(&self, span: Span) -> Location {
+        self.file.location(span)
     }
 
     /// The function at this position in the file. Its first location is its result's type.

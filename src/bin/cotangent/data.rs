@@ -12,8 +12,8 @@ use zip::ZipArchive;
 
 use crate::{Result, json, numpy};
 
-/// By parameter. A value that does not fit is an error only if no later source replaces it.
-type Found = HashMap<String, Result<Value>>;
+/// By parameter, with its source. A value that does not fit is an error only if no later source replaces it.
+type Found = HashMap<String, (Result<Value>, String)>;
 
 fn unreadable(path: &Path, cause: impl std::fmt::Display) -> String {
     format!("cannot read {}: {cause}", path.display())
@@ -40,28 +40,26 @@ pub fn read(function: &Function, sources: &[String]) -> Result<Vec<Value>> {
             .extension()
             .map(|extension| extension.to_ascii_lowercase());
         match extension.as_ref().and_then(|extension| extension.to_str()) {
-            _ if source.starts_with('{') => read_json("the data", source, &parameters, &mut found)?,
-            Some("npz") => read_npz(path, &parameters, &mut found)?,
-            Some("npy") => read_npy(source, &parameters, &mut found)?,
-            _ => read_json(source, &read_text(path)?, &parameters, &mut found)?,
+            _ if source.starts_with('{') => read_json("--data", source, parameters, &mut found)?,
+            Some("npz") => read_npz(path, parameters, &mut found)?,
+            Some("npy") => read_npy(source, parameters, &mut found)?,
+            _ => read_json(source, &read_text(path)?, parameters, &mut found)?,
         }
     }
-    let argument = |Parameter { name, ty, .. }: &Parameter| {
-        let missing = || {
-            Err(format!(
-                "missing data for the parameter `{name}`, of type `{ty}`: give it with `--data`"
-            )
-            .into())
-        };
-        found.remove(name).unwrap_or_else(missing)
+    let argument = |Parameter {
+                        name, ty, location, ..
+                    }: &Parameter| {
+        match found.remove(name) {
+            Some((Ok(value), _)) => Ok(value),
+            Some((Err(problem), origin)) => Err(format!("bad data for the parameter `{name}`: {problem}\n --> {location}\n  = read from {origin}").into()),
+            None => Err(format!("missing data for the parameter `{name}`, of type `{ty}`: give it with `--data`\n --> {location}").into()),
+        }
     };
     parameters.iter().map(argument).collect()
 }
 
 fn note(found: &mut Found, name: &str, origin: &str, value: Result<Value>) {
-    let located =
-        |problem| format!("bad data for the parameter `{name}`: {problem}\n --> {origin}").into();
-    found.insert(name.into(), value.map_err(located));
+    found.insert(name.into(), (value, origin.into()));
 }
 
 fn read_json(origin: &str, text: &str, parameters: &[Parameter], found: &mut Found) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Reads a value of a known type from JSON.
 
-use cotangent::model::{Array, Element, Function, Type, Value};
+use cotangent::model::{Array, Element, Function, Parameter, Type, Value};
 use jiter::JsonValue;
 
 use crate::Result;
@@ -58,13 +58,20 @@ fn is_ambiguous(ty: &Type) -> bool {
 
 /// Fails unless JSON can hold the function's parameters and result.
 pub fn require_form(function: &Function) -> Result<()> {
-    let parameters = function.parameters().into_iter();
-    let mut types = parameters
-        .map(|p| (format!("the parameter `{}`", p.name), p.ty))
-        .chain([("the result".into(), function.result())]);
-    match types.find(|(_, ty)| is_ambiguous(ty)) {
-        Some((what, ty)) => Err(format!("{what} has the type `{ty}`, but an `Option` of an `Option` has no JSON form: use `Either`").into()),
-        None => Ok(()),
+    let problem = "an `Option` of an `Option` has no JSON form: use `Either`";
+    if let Some(Parameter {
+        name, ty, location, ..
+    }) = function.parameters().iter().find(|p| is_ambiguous(&p.ty))
+    {
+        return Err(format!(
+            "the parameter `{name}` has the type `{ty}`, but {problem}\n --> {location}"
+        )
+        .into());
+    }
+    let (name, ty) = (function.name(), function.result());
+    match is_ambiguous(&ty) {
+        true => Err(format!("the result of `{name}` has the type `{ty}`, but {problem}").into()),
+        false => Ok(()),
     }
 }
 

@@ -26,8 +26,12 @@ impl Task {
             }
         }
         if wrt.is_empty() {
-            let parameters = function.parameters().into_iter();
-            wrt.extend(parameters.filter(|p| p.ty.holds_floats()).map(|p| p.name));
+            let parameters = function.parameters().iter();
+            wrt.extend(
+                parameters
+                    .filter(|p| p.ty.holds_floats())
+                    .map(|p| p.name.clone()),
+            );
         }
         Ok(Self { function, wrt })
     }

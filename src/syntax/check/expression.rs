@@ -46,7 +46,7 @@ impl<'a> Checker<'a> {
 
     pub(super) fn item(&mut self, expr: &'a Expr) -> Result<Item<'a>> {
         self.visit(expr.span)?;
-        // One level of the source's nesting is at most four of the tree's, in all but odd cases.
+        // Operators of rising precedence make several levels of the tree from one of the source.
         if self.depth == 4 * limits::NESTING {
             let problem = "expressions and calls of closures are nested too deeply, or recursive";
             return Err(self.file.past_limit(expr.span, problem, limits::NESTING));

@@ -39,7 +39,11 @@ fn mistakes_give_status_1_and_wrong_usage_2() {
     folder.fails("eval m.ct --data d.json --function g", &["`g`", "`vector`"]);
     folder.fails("eval none.ct --data d.json", &["none.ct"]);
     folder.fails("eval m.ct --data none.json", &["none.json"]);
-    folder.fails("eval m.ct", &["missing", "`a`"]);
+    assert!(
+        folder
+            .fails("eval m.ct", &["missing", "`a`"])
+            .contains("m.ct:2:11")
+    );
     for command in ["grad", "hessian"] {
         let errors = folder.fails(
             &format!("{command} m.ct --data d.json --function vector"),

@@ -142,8 +142,8 @@ fn run_case(source: &str, case: &str) {
     let names = || {
         function
             .parameters()
-            .into_iter()
-            .map(|parameter| parameter.name)
+            .iter()
+            .map(|parameter| parameter.name.clone())
     };
     let folder = Folder::with_model(source);
     let data: Map<_, _> = names().zip(list(&arguments.join(" "))).collect();
