@@ -4,6 +4,7 @@ mod ad;
 mod analysis;
 mod builder;
 mod call;
+mod codegen;
 mod error;
 mod interp;
 mod ir;

@@ -1,0 +1,243 @@
+//! Loads, stores and additions to memory: one address, consecutive ones, or one for each lane.
+
+use super::Lowering;
+use super::value::{Array, Val, kind_of, word_bytes};
+use crate::codegen::{Kind, Reg, Regs};
+use crate::ir::*;
+
+/// Where the lanes' elements are.
+pub enum Place {
+    One(Reg),
+    Consecutive(Reg),
+    Each(Vec<Reg>),
+}
+
+/// How an array holds its elements.
+#[derive(Clone, Copy)]
+pub struct Storage {
+    /// In a wide array, every kind of scalar takes a word.
+    scalar: Scalar,
+    pub bytes: i64,
+    pub nested: bool,
+}
+
+impl Lowering<'_> {
+    pub fn storage(&self, array: &Type, wide: bool) -> Storage {
+        let (scalar, nested) = (array.scalar(), array.is_nested());
+        let (scalar, bytes) = match (nested, wide) {
+            (true, _) => (scalar, word_bytes(array.element())),
+            (_, true) if scalar.is_float() => (Scalar::F64, 8 * self.width() as i64),
+            (_, true) => (Scalar::I64, 8 * self.width() as i64),
+            _ => (scalar, scalar.bytes() as i64),
+        };
+        Storage {
+            scalar,
+            bytes,
+            nested,
+        }
+    }
+
+    /// Checks the indices, and finds the place that they name.
+    pub fn locate(&mut self, var: Var, indices: &[Var]) -> (Place, Storage) {
+        let staged = self
+            .lanes
+            .as_ref()
+            .filter(|lanes| lanes.index == indices[0]);
+        let (array, indices) = match staged.and_then(|lanes| lanes.staged.get(&var)) {
+            Some(rows) => (rows.clone(), &indices[1..]),
+            None => (self.array(var), indices),
+        };
+        let mut is_safe = true;
+        for (&index, &size) in indices.iter().zip(&array.dims) {
+            is_safe &= self.require_within(index, size, &Failure::Index);
+        }
+        let storage = self.storage(self.vars.ty(var), array.wide);
+        let indices: Vec<Val> = indices.iter().map(|&index| self.val(index)).collect();
+        let place = self.place(&array, storage, &indices);
+        (
+            if is_safe {
+                place
+            } else {
+                self.parked(&place, storage)
+            },
+            storage,
+        )
+    }
+
+    /// The place at indices that are within bounds.
+    pub fn place(&mut self, array: &Array, storage: Storage, indices: &[Val]) -> Place {
+        let mut strides = vec![Reg::int(storage.bytes); array.dims.len()];
+        for axis in (1..strides.len()).rev() {
+            strides[axis - 1] = self.asm.mul(strides[axis], array.dims[axis]);
+        }
+        let is_wide = array.wide && !storage.nested;
+        let moving: Vec<usize> = (0..indices.len())
+            .filter(|&k| !indices[k].is_one())
+            .collect();
+        let address = |this: &mut Self, lane| {
+            let mut terms = Regs::from_slice(&[array.data]);
+            for (index, &stride) in indices.iter().zip(&strides) {
+                let index = this.lane(index, lane, Kind::Int);
+                terms.push(this.asm.mul(index, stride));
+            }
+            // Adding the slowest-changing terms first lets the partial sums leave the inner loops.
+            terms.sort_by_key(|&term| this.asm.depth(term));
+            terms
+                .into_iter()
+                .fold(Reg::int(0), |sum, term| this.asm.add(sum, term))
+        };
+        let is_consecutive = |axis: usize| {
+            matches!(indices[axis], Val::Stepped { step, .. } if step == Reg::int(1))
+                && strides[axis] == Reg::int(storage.bytes)
+        };
+        match moving[..] {
+            [] if is_wide => Place::Consecutive(address(self, 0)),
+            [] => Place::One(address(self, 0)),
+            [axis] if !is_wide && is_consecutive(axis) => Place::Consecutive(address(self, 0)),
+            _ => {
+                let own_word = |lane: usize| if is_wide { 8 * lane as i64 } else { 0 };
+                let lanes = 0..self.width();
+                Place::Each(
+                    lanes
+                        .map(|lane| address(self, lane).plus(own_word(lane)))
+                        .collect(),
+                )
+            }
+        }
+    }
+
+    fn addresses(&self, place: &Place, storage: Storage) -> Vec<Reg> {
+        let lanes = 0..self.width() as i64;
+        match place {
+            Place::One(address) => lanes.map(|_| *address).collect(),
+            Place::Consecutive(first) => lanes
+                .map(|k| first.plus(k * storage.scalar.bytes() as i64))
+                .collect(),
+            Place::Each(addresses) => addresses.clone(),
+        }
+    }
+
+    /// Points the inactive lanes, whose indices may be anything, at harmless memory.
+    fn parked(&mut self, place: &Place, storage: Storage) -> Place {
+        let harmless = self.asm.slot_address(self.scratch);
+        let addresses = self.addresses(place, storage);
+        let park = |(lane, address)| match self.is_active(lane) {
+            Some(active) => self.asm.select(active, address, harmless),
+            None => address,
+        };
+        Place::Each(addresses.into_iter().enumerate().map(park).collect())
+    }
+
+    fn load_one(&mut self, scalar: Scalar, address: Reg) -> Reg {
+        match scalar {
+            Scalar::F32 | Scalar::I32 => self.asm.load_narrow(kind_of(scalar), address),
+            _ => self.asm.load(kind_of(scalar), address),
+        }
+    }
+
+    fn store_one(&mut self, scalar: Scalar, address: Reg, value: Reg) {
+        match scalar {
+            Scalar::F32 | Scalar::I32 => self.asm.store_narrow(address, value),
+            _ => self.asm.store(address, value),
+        }
+    }
+
+    pub fn load(&mut self, place: &Place, storage: Storage) -> Val {
+        let (scalar, pairs) = (storage.scalar, 0..self.width() as i64 / 2);
+        let kind = kind_of(scalar).vector();
+        match (place, scalar) {
+            (Place::One(address), _) => Val::One(self.load_one(scalar, *address)),
+            (Place::Consecutive(first), Scalar::F64 | Scalar::I64) => Val::Each(
+                pairs
+                    .map(|k| self.asm.load(kind, first.plus(16 * k)))
+                    .collect(),
+            ),
+            (Place::Consecutive(first), Scalar::F32) => Val::Each(
+                pairs
+                    .map(|k| self.asm.load_narrow(kind, first.plus(8 * k)))
+                    .collect(),
+            ),
+            _ => {
+                let addresses = self.addresses(place, storage);
+                self.gather_lanes(|this, lane| this.load_one(scalar, addresses[lane]))
+            }
+        }
+    }
+
+    pub fn store(&mut self, place: &Place, storage: Storage, value: &Val) {
+        match (place, storage.scalar) {
+            (Place::One(address), _) if storage.nested => self.store_words(*address, value),
+            (Place::One(address), scalar) => self.store_one(scalar, *address, value.reg()),
+            (Place::Consecutive(first), Scalar::F64 | Scalar::I64) => {
+                for (k, reg) in (0..).zip(self.regs(value)) {
+                    self.asm.store(first.plus(16 * k), reg);
+                }
+            }
+            (_, scalar) => {
+                for (lane, address) in self.addresses(place, storage).into_iter().enumerate() {
+                    let element = self.lane(value, lane, kind_of(scalar));
+                    self.store_one(scalar, address, element);
+                }
+            }
+        }
+    }
+
+    pub fn accumulate(&mut self, args: &[Var]) {
+        let &[total, ref indices @ .., term] = args else {
+            unreachable!("an accumulation has an accumulator and a value");
+        };
+        let (place, storage) = self.locate(total, indices);
+        // An accumulator from outside the vectorised loop hears from every lane that counts.
+        let root = self.survey.root(total);
+        let is_shared = self
+            .lanes
+            .as_ref()
+            .is_some_and(|lanes| !lanes.plan.variance.is_local(root));
+        let masked = self.is_masked()
+            || (is_shared && self.lanes.as_ref().is_some_and(|l| l.counted.is_some()));
+        let masked = masked && (is_shared || self.varies(total));
+        match place {
+            Place::One(address) if is_shared => {
+                let sum = self.sum_across_lanes(term, masked);
+                self.add_at(address, sum);
+            }
+            Place::Each(addresses) => {
+                let term = self.term(term, masked);
+                for (lane, address) in addresses.into_iter().enumerate() {
+                    let element = self.lane(&term, lane, Kind::Float);
+                    self.add_at(address, element);
+                }
+            }
+            _ => {
+                let before = self.load(&place, storage);
+                let after = self.add_term(&before, term, masked);
+                self.store(&place, storage, &after);
+            }
+        }
+    }
+
+    fn add_at(&mut self, address: Reg, term: Reg) {
+        let before = self.asm.load(Kind::Float, address);
+        let after = self.asm.add(term, before);
+        self.asm.store(address, after);
+    }
+
+    fn sum_across_lanes(&mut self, term: Var, masked: bool) -> Reg {
+        let pair = match self.survey.products.get(&term).filter(|_| !masked) {
+            Some(factors) => {
+                let [a, b] = factors.map(|factor| self.regs(&self.val(factor)));
+                let first = self.asm.mul(a[0], b[0]);
+                (1..a.len()).fold(first, |sum, k| self.asm.mul_add(a[k], b[k], sum))
+            }
+            None => {
+                let term = self.term(term, masked);
+                let regs = self.regs(&term);
+                regs[1..]
+                    .iter()
+                    .fold(regs[0], |sum, &reg| self.asm.add(sum, reg))
+            }
+        };
+        let [low, high] = [0, 1].map(|lane| self.asm.lane(pair, lane, Kind::Float));
+        self.asm.add(low, high)
+    }
+}

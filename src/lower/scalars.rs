@@ -1,0 +1,283 @@
+//! Scalar operations, in one lane or in many.
+
+use cotangent_runtime::math;
+
+use super::Lowering;
+use super::value::Val;
+use crate::codegen::{Assembler, Compare, Kind, Reg};
+use crate::ir::*;
+
+/// The address of a function of the runtime.
+pub fn address(function: *const ()) -> Reg {
+    Reg::int(function as i64)
+}
+
+impl Lowering<'_> {
+    pub fn unary(&mut self, op: Unary, x: Var) -> Val {
+        let instruction: fn(&mut Assembler, Reg) -> Reg = match op {
+            Unary::Neg => Assembler::neg,
+            Unary::Abs => Assembler::abs,
+            Unary::Sqrt => Assembler::sqrt,
+            Unary::Floor => Assembler::floor,
+            Unary::Ceil => Assembler::ceil,
+            Unary::Not => Assembler::not,
+            Unary::IsNegativeZero => |asm, x| {
+                let kind = if x.kind.is_vector() {
+                    Kind::Ints
+                } else {
+                    Kind::Int
+                };
+                let bits = asm.bitcast(x, kind);
+                asm.compare(Compare::Eq, bits, Reg::constant(kind, i64::MIN))
+            },
+            Unary::Call(function) => return self.call(function, x),
+        };
+        self.apply([&self.val(x)], |asm, [x]| instruction(asm, x))
+    }
+
+    fn call(&mut self, function: Function, x: Var) -> Val {
+        let value = self.val(x);
+        let Some(wide) = function.wide(self.unit.level).filter(|_| !value.is_one()) else {
+            let scalar = address(function.scalar(self.unit.level) as *const ());
+            return self.by_lane([x], |this, args, _| this.call_scalar(scalar, &args));
+        };
+        let regs = self.regs(&value);
+        let out = self.asm.slot_address(self.scratch);
+        let args: Vec<Reg> = regs.iter().copied().cycle().take(4).chain([out]).collect();
+        self.asm.call_with_vectors(address(wide.cast()), &args);
+        let out = self.asm.slot_address(self.scratch);
+        let pairs = 0..regs.len() as i64;
+        Val::Each(
+            pairs
+                .map(|k| self.asm.load(Kind::Floats, out.plus(16 * k)))
+                .collect(),
+        )
+    }
+
+    fn call_scalar(&mut self, function: Reg, args: &[Reg]) -> Reg {
+        self.asm
+            .call(function, args, Some(Kind::Float))
+            .expect("a result")
+    }
+
+    pub fn binary(&mut self, op: Binary, a: Var, b: Var, result: Var) -> Val {
+        let is_float = *self.vars.ty(a) == Type::F64;
+        let callee = match op {
+            Binary::Powi => address(math::powi as *const ()),
+            Binary::Call(function) => address(function.scalar() as *const ()),
+            Binary::Div | Binary::Rem if !is_float => {
+                return self.by_lane([a, b], |this, [a, b], lane| this.divide(op, a, b, lane));
+            }
+            Binary::Add | Binary::Sub if is_float => return self.add_or_subtract(op, a, b),
+            _ => {
+                let mut args = [a, b].map(|var| self.val(var));
+                if self
+                    .lanes
+                    .as_ref()
+                    .is_some_and(|l| l.plan.variance.is_boundary(result))
+                {
+                    args = args.map(|arg| Val::One(self.lane(&arg, 0, Kind::Int)));
+                }
+                return match self.vars.ty(a).scalar() {
+                    Scalar::I64 => self.integer(op, &args[0], &args[1]),
+                    _ => self.arithmetic(op, &args[0], &args[1]),
+                };
+            }
+        };
+        self.by_lane([a, b], |this, args, _| this.call_scalar(callee, &args))
+    }
+
+    fn add_or_subtract(&mut self, op: Binary, a: Var, b: Var) -> Val {
+        let factors = |var| {
+            self.survey
+                .products
+                .get(&var)
+                .map(|pair| pair.map(|v| self.val(v)))
+        };
+        let ([x, y], addend, product_is_second) = match (factors(a), factors(b)) {
+            (Some(factors), _) => (factors, self.val(b), false),
+            (_, Some(factors)) => (factors, self.val(a), true),
+            _ => return self.arithmetic(op, &self.val(a), &self.val(b)),
+        };
+        self.apply([&x, &y, &addend], |asm, [mut x, y, mut addend]| {
+            match op {
+                Binary::Sub if product_is_second => x = asm.neg(x),
+                Binary::Sub => addend = asm.neg(addend),
+                _ => {}
+            }
+            asm.mul_add(x, y, addend)
+        })
+    }
+
+    pub fn mul_add(&mut self, [a, b]: &[Val; 2], addend: &Val) -> Val {
+        self.apply([a, b, addend], |asm, [a, b, c]| asm.mul_add(a, b, c))
+    }
+
+    /// `total` plus a variable, which may be a fused product, in the lanes that count.
+    pub fn add_term(&mut self, total: &Val, term: Var, masked: bool) -> Val {
+        match self.survey.products.get(&term) {
+            Some(factors) if !masked => self.mul_add(&factors.map(|var| self.val(var)), total),
+            _ => {
+                let term = self.term(term, masked);
+                self.arithmetic(Binary::Add, total, &term)
+            }
+        }
+    }
+
+    /// A variable, which may be a fused product. If `masked`, it is zero in lanes that do not count.
+    pub fn term(&mut self, term: Var, masked: bool) -> Val {
+        let value = match self.survey.products.get(&term) {
+            Some(&[a, b]) => self.arithmetic(Binary::Mul, &self.val(a), &self.val(b)),
+            None => self.val(term),
+        };
+        match self
+            .lanes
+            .as_ref()
+            .and_then(|lanes| lanes.counted.clone())
+            .filter(|_| masked)
+        {
+            Some(mask) => {
+                let nothing = if self.vars.ty(term).holds_floats() {
+                    Reg::float(-0.0)
+                } else {
+                    Reg::int(0)
+                };
+                self.select(&Val::Each(mask), &value, &Val::One(nothing))
+            }
+            None => value,
+        }
+    }
+
+    /// Keeps an integer that steps evenly across the lanes symbolic.
+    pub fn integer(&mut self, op: Binary, a: &Val, b: &Val) -> Val {
+        let line = |value: &Val| match *value {
+            Val::One(first) => Some([first, Reg::int(0)]),
+            Val::Stepped { first, step } => Some([first, step]),
+            _ => None,
+        };
+        let lines = line(a).zip(line(b)).filter(|_| !(a.is_one() && b.is_one()));
+        let [first, step] = match (op, lines) {
+            (Binary::Add, Some((a, b))) => [0, 1].map(|k| self.asm.add(a[k], b[k])),
+            (Binary::Sub, Some((a, b))) => [0, 1].map(|k| self.asm.sub(a[k], b[k])),
+            (Binary::Mul, Some((line, _))) if b.is_one() => {
+                line.map(|part| self.asm.mul(part, b.reg()))
+            }
+            (Binary::Mul, Some((_, line))) if a.is_one() => {
+                line.map(|part| self.asm.mul(part, a.reg()))
+            }
+            _ => return self.arithmetic(op, a, b),
+        };
+        Val::Stepped { first, step }
+    }
+
+    pub fn arithmetic(&mut self, op: Binary, a: &Val, b: &Val) -> Val {
+        self.apply([a, b], |asm, [a, b]| combine(asm, op, a, b))
+    }
+
+    /// The processor would trap on a divisor of 0, and on -1 under the lowest integer.
+    fn divide(&mut self, op: Binary, a: Reg, b: Reg, lane: Option<usize>) -> Reg {
+        let zero = Reg::int(0);
+        let is_nonzero = self.asm.compare(Compare::Ne, b, zero);
+        self.require(is_nonzero, lane, Failure::DivisionByZero, [a, b]);
+        let is_special = self.asm.compare(Compare::Below, b.plus(1), Reg::int(2));
+        let divisor = self.asm.select(is_special, Reg::int(1), b);
+        let result = self.asm.divide(a, divisor, op == Binary::Rem);
+        let special = if op == Binary::Rem {
+            zero
+        } else {
+            self.asm.sub(zero, a)
+        };
+        self.asm.select(is_special, special, result)
+    }
+
+    pub fn cast(&mut self, to: Scalar, x: Var) -> Val {
+        use Scalar::*;
+        let value = self.val(x);
+        let instruction = match (self.vars.ty(x).scalar(), to) {
+            (F32 | F64, F64) | (F32, F32) | (I32 | I64, I64) | (I32, I32) => return value,
+            (F64, F32) => return self.apply([&value], |asm, [x]| asm.round_to_f32(x)),
+            (Bool, _) => {
+                let one = if to.is_float() {
+                    Reg::float(1.0)
+                } else {
+                    Reg::int(1)
+                };
+                return self.select(
+                    &value,
+                    &Val::One(one),
+                    &Val::One(Reg::constant(one.kind, 0)),
+                );
+            }
+            (I64, F64) if self.lanes.as_ref().is_some_and(|lanes| lanes.index == x) => {
+                return self.index_as_float(&value);
+            }
+            (I32 | I64, F64) => Assembler::float_of,
+            (I32 | I64, F32) => Assembler::round_to_f32,
+            (I64, I32) => Assembler::wrap_to_i32,
+            (F32 | F64, I64) => Assembler::int_of,
+            (F32 | F64, I32) => Assembler::int32_of,
+            (_, Bool) => unreachable!("no cast gives a bool"),
+        };
+        self.by_lane([x], |this, [x], _| instruction(&mut this.asm, x))
+    }
+
+    /// Exact, since no loop lives to count 2⁵³ trips.
+    fn index_as_float(&mut self, index: &Val) -> Val {
+        let first = self.lane(index, 0, Kind::Int);
+        let first = Val::One(self.asm.float_of(first));
+        let offsets = self.gather_lanes(|_, lane| Reg::float(lane as f64));
+        self.arithmetic(Binary::Add, &first, &offsets)
+    }
+
+    pub fn vouch(&mut self, x: Var) -> Val {
+        let value = self.val(x);
+        let mut is_nan = self.apply([&value], |asm, [x]| asm.compare(Compare::Unordered, x, x));
+        if let Some(active) = self.lanes.as_ref().and_then(|lanes| lanes.active.clone()) {
+            is_nan = self.arithmetic(Binary::And, &is_nan, &Val::Each(active));
+        }
+        let any = match &is_nan {
+            Val::Each(mask) => self.any(mask),
+            _ => is_nan.reg(),
+        };
+        self.forbid(any, Failure::Unsure);
+        value
+    }
+}
+
+pub fn combine(asm: &mut Assembler, op: Binary, a: Reg, b: Reg) -> Reg {
+    match op {
+        Binary::Add => asm.add(a, b),
+        Binary::Sub => asm.sub(a, b),
+        Binary::Mul => asm.mul(a, b),
+        Binary::Div => asm.div(a, b),
+        Binary::Max | Binary::Min => extreme(asm, op, a, b),
+        Binary::Eq => asm.compare(Compare::Eq, a, b),
+        Binary::Ne => asm.compare(Compare::Ne, a, b),
+        Binary::Lt => asm.compare(Compare::Lt, a, b),
+        Binary::Le => asm.compare(Compare::Le, a, b),
+        Binary::And => asm.and(a, b),
+        Binary::Or => asm.or(a, b),
+        _ => unreachable!("{op:?} is not one instruction"),
+    }
+}
+
+fn extreme(asm: &mut Assembler, op: Binary, a: Reg, b: Reg) -> Reg {
+    if !a.kind.is_float() {
+        let (low, high) = if op == Binary::Max { (a, b) } else { (b, a) };
+        let takes_second = asm.compare(Compare::Lt, low, high);
+        return asm.select(takes_second, b, a);
+    }
+    // These give `a` if either is NaN.
+    let ordered = if op == Binary::Max {
+        asm.greater(a, b)
+    } else {
+        asm.lesser(a, b)
+    };
+    let is_nan = asm.compare(Compare::Unordered, b, b);
+    if !a.kind.is_vector() {
+        return asm.select_rarely(is_nan, b, ordered);
+    }
+    // A mask of all ones is itself a NaN.
+    let poison = asm.bitcast(is_nan, Kind::Floats);
+    asm.or(ordered, poison)
+}

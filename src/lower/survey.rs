@@ -1,0 +1,74 @@
+//! What lowering must know of the whole program beforehand.
+
+use crate::ir::*;
+
+#[derive(Default)]
+pub struct Survey {
+    /// The array or accumulator that each view is of, in the end.
+    roots: VarMap<Var>,
+    /// For a reshape, its operand.
+    pub reshaped: VarMap<Var>,
+    /// The arrays that are handed on or overwritten, and so need a counted buffer of their own.
+    pub escaping: VarSet,
+    /// The factors of products whose one use is an addition, which they are fused into.
+    pub products: VarMap<[Var; 2]>,
+}
+
+impl Survey {
+    pub fn of(program: &Program) -> Self {
+        let mut uses = vec![0_u32; program.vars.count()];
+        program
+            .body
+            .uses(&mut |var| uses[var.as_u32() as usize] += 1);
+        let mut survey = Self::default();
+        survey.region(&program.body, &[], &program.vars, &uses);
+        survey
+    }
+
+    pub fn root(&self, var: Var) -> Var {
+        self.roots.get(&var).copied().unwrap_or(var)
+    }
+
+    fn region(&mut self, region: &Region, outputs: &[Output], vars: &Vars, uses: &[u32]) {
+        let mut fusible = VarMap::default();
+        for stmt in &region.stmts {
+            match stmt.prim() {
+                Some((Prim::Binary(Binary::Mul), &[a, b])) => {
+                    let product = stmt.results[0];
+                    if *vars.ty(product) == Type::F64 && uses[product.as_u32() as usize] == 1 {
+                        fusible.insert(product, [a, b]);
+                    }
+                }
+                Some((Prim::Binary(Binary::Add | Binary::Sub) | Prim::Accumulate, args)) => {
+                    let product = args.iter().rev().find_map(|arg| fusible.remove_entry(arg));
+                    self.products.extend(product);
+                }
+                Some((prim, args)) if prim.is_view() && !vars.ty(stmt.results[0]).is_scalar() => {
+                    self.roots.insert(stmt.results[0], self.root(args[0]));
+                    if *prim == Prim::Reshape {
+                        self.reshaped.insert(stmt.results[0], args[0]);
+                    }
+                }
+                Some((Prim::Index | Prim::Dim(_), _)) => {}
+                _ => stmt.op.operands(|&var| self.escape(var, vars)),
+            }
+            let outputs = stmt.as_loop().map_or(&[][..], |looped| &looped.outputs);
+            for inner in stmt.op.regions() {
+                self.region(inner, outputs, vars, uses);
+            }
+        }
+        for (k, &result) in region.results.iter().enumerate() {
+            match outputs.get(k) {
+                Some(Output::Sum(_)) => self.products.extend(fusible.remove_entry(&result)),
+                Some(Output::Stack(_)) => {}
+                _ => self.escape(result, vars),
+            }
+        }
+    }
+
+    fn escape(&mut self, var: Var, vars: &Vars) {
+        if !vars.ty(var).is_scalar() {
+            self.escaping.insert(self.root(var));
+        }
+    }
+}

@@ -1,0 +1,283 @@
+//! Runs a parallel loop several trips at a time.
+//!
+//! ```text
+//! repeat {
+//!     while a whole block of trips is left, and it straddles no boundary { run the block }
+//!     fold the lanes' sums into the scalar ones
+//!     if a trip is left { run it alone }
+//! }
+//! ```
+//! Where calls make single trips dear, the last block instead overlaps the one before, and the
+//! lanes that repeat a trip do not count.
+
+use std::sync::Arc;
+
+use super::Lowering;
+use super::cost::Plan;
+use super::loops::Progress;
+use super::outputs::{Running, worst};
+use super::scalars::combine;
+use super::stride::Strides;
+use super::value::{Array, Form, Lanes, Val};
+use crate::codegen::{Compare, Kind, Reg};
+use crate::ir::*;
+
+impl Lowering<'_> {
+    pub fn run_vectorised(
+        &mut self,
+        running: &Running,
+        plan: &Arc<Plan>,
+        strides: &Strides,
+        start: Progress,
+        range: [Reg; 2],
+    ) -> Progress {
+        let to = range[1];
+        let blocks = |this: &mut Self, start: Progress| {
+            let fits = this.block_fits(plan, strides, start.0, range);
+            let pays = this.pays(plan);
+            let enters = this.asm.and(fits, pays);
+            this.only_if(running, enters, start, |this, start| {
+                this.run_blocks(running, plan, strides, start, range)
+            })
+        };
+        if plan.variance.boundaries.is_empty() {
+            let progress = blocks(self, start);
+            let whole = to
+                .minus(range[0])
+                .is_some_and(|n| n % plan.width as i64 == 0);
+            if whole && plan.short_counts.is_empty() {
+                return progress;
+            }
+            let is_left = self.asm.compare(Compare::Lt, progress.0, to);
+            return self.only_if(running, is_left, progress, |this, rest| {
+                this.run_singly(running, rest, to)
+            });
+        }
+        self.do_while(running, start, |this, start| {
+            let progress = blocks(this, start);
+            let is_left = this.asm.compare(Compare::Lt, progress.0, to);
+            let progress = this.only_if(running, is_left, progress, |this, (index, state)| {
+                (index.plus(1), this.trip(running, &Val::One(index), &state))
+            });
+            (this.asm.compare(Compare::Lt, progress.0, to), progress)
+        })
+    }
+
+    /// Whether the inner loops are short enough that lanes across this one are the better choice.
+    fn pays(&mut self, plan: &Plan) -> Reg {
+        plan.short_counts
+            .iter()
+            .fold(Reg::bool(true), |all, &count| {
+                let is_short =
+                    self.asm
+                        .compare(Compare::Le, self.reg(count), Reg::int(plan.short_limit));
+                self.asm.and(all, is_short)
+            })
+    }
+
+    fn block_fits(
+        &mut self,
+        plan: &Plan,
+        strides: &Strides,
+        index: Reg,
+        [from, to]: [Reg; 2],
+    ) -> Reg {
+        let width = plan.width as i64;
+        let last_start = to.plus(-width);
+        if plan.overlaps {
+            let is_long = self.asm.compare(Compare::Le, from, last_start);
+            let is_left = self.asm.compare(Compare::Lt, index, to);
+            return self.asm.and(is_long, is_left);
+        }
+        let mut fits = self.asm.compare(Compare::Le, index, last_start);
+        for boundary in &plan.variance.boundaries {
+            let (moving, limit) = (
+                self.on_trip(strides, boundary.moving, index).reg(),
+                self.reg(boundary.limit),
+            );
+            let lowest = if strides.rises(boundary.moving) == Some(true) {
+                moving
+            } else {
+                moving.plus(1 - width)
+            };
+            let gap = self.asm.sub(limit, lowest);
+            let is_clear = self.asm.compare(Compare::NotBelow, gap, Reg::int(width));
+            fits = self.asm.and(fits, is_clear);
+            if boundary.may_wrap {
+                let stays_in_order =
+                    self.asm
+                        .compare(Compare::Le, lowest, Reg::int(i64::MAX - width));
+                fits = self.asm.and(fits, stays_in_order);
+            }
+        }
+        fits
+    }
+
+    fn run_blocks(
+        &mut self,
+        running: &Running,
+        plan: &Arc<Plan>,
+        strides: &Strides,
+        (first, before): Progress,
+        range: [Reg; 2],
+    ) -> Progress {
+        let (looped, width) = (running.looped, plan.width as i64);
+        let lanes = Lanes {
+            plan: plan.clone(),
+            active: None,
+            counted: None,
+            staged: VarMap::default(),
+            index: looped.index(),
+        };
+        self.lanes = Some(lanes.clone());
+        let staged = self.staging_buffers(plan, looped.index());
+        let (wide, fresh) = widen(running);
+        let (end, partial) = self.do_while(&wide, (first, fresh), |this, (index, state)| {
+            let (start, counted) = match plan.overlaps {
+                true => this.overlapping_block(index, range[1].plus(-width)),
+                false => (index, None),
+            };
+            let trips = Val::Stepped {
+                first: start,
+                step: Reg::int(1),
+            };
+            staged
+                .iter()
+                .for_each(|(matrix, rows)| this.stage(*matrix, rows, &trips));
+            this.lanes = Some(Lanes {
+                counted,
+                staged: staged.iter().cloned().collect(),
+                ..lanes
+            });
+            let next = this.trip(&wide, &trips, &state);
+            let index = start.plus(width);
+            (this.block_fits(plan, strides, index, range), (index, next))
+        });
+        let after = self.narrow(running, before, &partial);
+        self.lanes = None;
+        staged.iter().for_each(|(_, rows)| self.release(rows.owner));
+        (end, after)
+    }
+
+    /// Where the block that covers `index` starts, and which of its lanes are new.
+    fn overlapping_block(
+        &mut self,
+        index: Reg,
+        last_start: Reg,
+    ) -> (Reg, Option<crate::codegen::Regs>) {
+        let is_past = self.asm.compare(Compare::Lt, last_start, index);
+        let start = self.asm.select(is_past, last_start, index);
+        let repeated = self.asm.sub(index, start);
+        let positions = self.gather_lanes(|_, lane| Reg::int(lane as i64));
+        let is_new = self.arithmetic(Binary::Lt, &Val::One(repeated.plus(-1)), &positions);
+        (start, Some(self.regs(&is_new)))
+    }
+
+    fn staging_buffers(&mut self, plan: &Plan, index: Var) -> Vec<(Var, Array)> {
+        let mut buffers = Vec::new();
+        for &var in &plan.variance.staged {
+            let matrix = self.array(var);
+            if self.is_proved(index, matrix.dims[0]) {
+                let [data, owner] =
+                    self.pooled(matrix.dims[1], self.storage(self.vars.ty(var), true));
+                buffers.push((
+                    var,
+                    Array {
+                        data,
+                        owner,
+                        dims: matrix.dims[1..].into(),
+                        wide: true,
+                    },
+                ));
+            }
+        }
+        buffers
+    }
+
+    fn stage(&mut self, var: Var, rows: &Array, trips: &Val) {
+        let matrix = self.array(var);
+        let [narrow, wide] = [false, true].map(|wide| self.storage(self.vars.ty(var), wide));
+        self.count_to(rows.dims[0], |this, column| {
+            let place = this.place(&matrix, narrow, &[trips.clone(), Val::One(column)]);
+            let element = this.load(&place, narrow);
+            let place = this.place(rows, wide, &[Val::One(column)]);
+            this.store(&place, wide, &element);
+        });
+    }
+
+    /// Folds what the lanes found into the scalar state.
+    fn narrow(&mut self, running: &Running, mut state: Vec<Val>, partial: &[Val]) -> Vec<Val> {
+        for (output, &slot) in running.looped.outputs.iter().zip(&running.slots) {
+            match output {
+                Output::Sum(_) | Output::Max => {
+                    let op = if *output == Output::Max {
+                        Binary::Max
+                    } else {
+                        Binary::Add
+                    };
+                    let total = self.across_lanes(op, &partial[slot], state[slot].reg().kind);
+                    state[slot] = self.arithmetic(op, &state[slot], &total);
+                }
+                Output::ArgMax | Output::ArgMin => {
+                    let kind = state[slot + 1].reg().kind;
+                    let [trip, best] =
+                        self.first_winner(output, &partial[slot], &partial[slot + 1], kind);
+                    let found =
+                        self.search(output, [&state[slot], &state[slot + 1]], [&trip, &best]);
+                    state[slot..slot + 2].clone_from_slice(&found);
+                }
+                _ => {}
+            }
+        }
+        state
+    }
+
+    fn across_lanes(&mut self, op: Binary, value: &Val, kind: Kind) -> Val {
+        let mut regs = self.regs(value);
+        while regs.len() > 1 {
+            let half = regs.len() / 2;
+            regs = (0..half)
+                .map(|k| combine(&mut self.asm, op, regs[k], regs[k + half]))
+                .collect();
+        }
+        let [low, high] = [0, 1].map(|lane| self.asm.lane(regs[0], lane, kind));
+        Val::One(combine(&mut self.asm, op, low, high))
+    }
+
+    /// The best of the lanes' winners, and of equals the earliest.
+    fn first_winner(&mut self, output: &Output, trips: &Val, values: &Val, kind: Kind) -> [Val; 2] {
+        let op = if *output == Output::ArgMax {
+            Binary::Max
+        } else {
+            Binary::Min
+        };
+        let best = self.across_lanes(op, values, kind);
+        let equals = self.arithmetic(Binary::Eq, values, &best);
+        let is_nan = self.arithmetic(Binary::Ne, values, values);
+        let wins = self.arithmetic(Binary::Or, &equals, &is_nan);
+        let candidates = self.select(&wins, trips, &Val::One(Reg::int(i64::MAX)));
+        [self.across_lanes(Binary::Min, &candidates, Kind::Int), best]
+    }
+}
+
+/// The same loop with a partial result in each lane, and those before the first block.
+fn widen<'l>(running: &Running<'l>) -> (Running<'l>, Vec<Val>) {
+    let (mut wide, mut fresh) = (running.clone(), Vec::new());
+    let kind = |slot: usize| match running.forms[slot] {
+        Form::One(kind) => kind,
+        _ => unreachable!("a parallel loop keeps only scalars"),
+    };
+    for (output, &slot) in running.looped.outputs.iter().zip(&running.slots) {
+        match output {
+            Output::Sum(_) if kind(slot) == Kind::Float => fresh.push(Reg::float(-0.0)),
+            Output::Sum(_) => fresh.push(Reg::int(0)),
+            Output::Max => fresh.push(worst(output, Kind::Float)),
+            Output::ArgMax | Output::ArgMin => {
+                fresh.extend([Reg::int(0), worst(output, kind(slot + 1))])
+            }
+            _ => {}
+        }
+    }
+    wide.forms = fresh.iter().map(|reg| Form::Each(reg.kind)).collect();
+    (wide, fresh.into_iter().map(Val::One).collect())
+}
