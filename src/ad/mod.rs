@@ -86,11 +86,13 @@ fn refuse_captures(function: &Region, activity: &Activity) -> Result<(), Rejecti
             && stmt.results.iter().any(|&var| activity.includes(var))
         {
             let free = stmt.free();
-            custom.forward.uses(&mut |var| {
-                if activity.includes(var) && free.contains(&var) {
-                    culprit = Some(stmt.at);
-                }
-            });
+            for closure in [&custom.forward, &custom.backward] {
+                closure.uses(&mut |var| {
+                    if activity.includes(var) && free.contains(&var) {
+                        culprit = Some(stmt.at);
+                    }
+                });
+            }
         }
     });
     culprit.map_or(Ok(()), |at| {

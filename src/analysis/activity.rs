@@ -56,8 +56,7 @@ fn flows(stmt: &Stmt, vars: &Vars, link: &mut impl FnMut(Var, Var)) {
         }
         // Captured values count too, so that differentiating one is noticed and refused.
         Op::Custom(custom) => {
-            let mut inputs = custom.args.clone();
-            custom.forward.uses(&mut |var| inputs.push(var));
+            let inputs = stmt.free();
             for &value in &stmt.results[..custom.value_count] {
                 inputs.iter().for_each(|&input| link(input, value));
             }

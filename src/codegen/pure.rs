@@ -97,12 +97,22 @@ impl Pure {
                 at.ins().select(condition, a, b)
             }
             (Self::Select, &[mask, a, b]) => {
-                let [a, b] = [a, b].map(|x| if float { at.ins().bitcast(types::I64X2, plain, x) } else { x });
+                let [a, b] = [a, b].map(|x| {
+                    if float {
+                        at.ins().bitcast(types::I64X2, plain, x)
+                    } else {
+                        x
+                    }
+                });
                 let chosen = match features.blend {
                     true => at.ins().blendv(mask, a, b),
                     false => at.ins().bitselect(mask, a, b),
                 };
-                if float { at.ins().bitcast(ty, plain, chosen) } else { chosen }
+                if float {
+                    at.ins().bitcast(ty, plain, chosen)
+                } else {
+                    chosen
+                }
             }
             // Cranelift turns exactly this shape into one instruction.
             (Self::Greater | Self::Lesser, &[a, b]) => {

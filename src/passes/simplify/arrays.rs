@@ -226,8 +226,8 @@ impl<'a> Simplifier<'a> {
 
     /// `array` is a variable of the input.
     pub fn element_of_delayed(&mut self, array: Var, indices: &[Var]) -> Var {
-        let build = self.delayed[&array];
-        let key = (build.results[0], VarList::from(indices));
+        let (build, meeting) = self.delayed[&array];
+        let key = (meeting, VarList::from(indices));
         let yielded = self.instances.get(&key).cloned().unwrap_or_else(|| {
             let yielded = self.instantiate(build, indices);
             let depth = self.depth();

@@ -69,10 +69,12 @@ struct Simplifier<'a> {
     /// The trip count of each loop index.
     counts: VarMap<Var>,
     to_inline: VarSet,
-    /// The builds not emitted, by their old results.
-    delayed: VarMap<&'a Stmt>,
-    /// What a delayed build, named by its first old result, yields at these indices.
-    instances: FxHashMap<(Var, VarList), Vec<Var>>,
+    /// The builds not emitted, by their old results. Unrolling and inlining meet a build many
+    /// times, so each meeting has a number.
+    delayed: VarMap<(&'a Stmt, usize)>,
+    meetings: usize,
+    /// What a delayed build, named by its meeting, yields at these indices.
+    instances: FxHashMap<(usize, VarList), Vec<Var>>,
     progressed: bool,
 }
 
@@ -96,6 +98,7 @@ impl<'a> Simplifier<'a> {
             counts: VarMap::default(),
             to_inline: to_inline.unwrap_or_default(),
             delayed: VarMap::default(),
+            meetings: 0,
             instances: FxHashMap::default(),
             progressed: false,
         }
@@ -184,7 +187,9 @@ impl<'a> Simplifier<'a> {
                     .first()
                     .is_some_and(|v| self.to_inline.contains(v)) =>
             {
-                self.delayed.extend(stmt.results.iter().map(|&v| (v, stmt)));
+                self.meetings += 1;
+                self.delayed
+                    .extend(stmt.results.iter().map(|&v| (v, (stmt, self.meetings))));
                 self.progressed = true;
                 VarList::new()
             }

@@ -20,7 +20,7 @@ pub struct Scope {
     pub kind: ScopeKind,
     expressions: Vec<Expression>,
     assumptions: Vec<Var>,
-    pub instances: Vec<(Var, VarList)>,
+    pub instances: Vec<(usize, VarList)>,
 }
 
 impl Scope {
