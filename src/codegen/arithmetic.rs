@@ -97,6 +97,12 @@ impl Assembler {
     /// `a * b + c`, in one rounding if the processor can.
     pub fn mul_add(&mut self, a: Reg, b: Reg, c: Reg) -> Reg {
         if self.features.fma {
+            // The instruction overwrites its first factor, so that should be the shorter-lived.
+            let [a, b] = if self.depth(a) < self.depth(b) {
+                [b, a]
+            } else {
+                [a, b]
+            };
             return self.pure(Pure::Fma, a.kind, &[a, b, c]);
         }
         let product = self.mul(a, b);
@@ -227,12 +233,5 @@ impl Assembler {
             at.ins().sdiv(a, b)
         };
         self.define(Kind::Int, value)
-    }
-}
-
-impl Reg {
-    /// An integer without its constant part.
-    fn bare(self) -> Self {
-        Self { bits: 0, ..self }
     }
 }

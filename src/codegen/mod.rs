@@ -96,6 +96,11 @@ impl Reg {
         self.base.is_none().then_some(self.bits)
     }
 
+    /// An integer without its constant part.
+    fn bare(self) -> Self {
+        Self { bits: 0, ..self }
+    }
+
     /// An integer plus a constant.
     pub fn plus(self, offset: i64) -> Self {
         Self {
@@ -192,6 +197,10 @@ impl Assembler {
     }
 
     fn value_before(&mut self, reg: Reg, before: Option<ir::Inst>) -> Value {
+        if reg.base.is_some() && reg.bits != 0 && !self.function.layout.is_cold(self.block) {
+            let sum = self.pure(Pure::Add, Kind::Int, &[reg.bare(), Reg::int(reg.bits)]);
+            return self.value_before(sum, before);
+        }
         let mut at = self.cursor(before);
         match (reg.base, reg.kind) {
             (Some(base), _) if reg.bits == 0 => base,

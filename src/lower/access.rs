@@ -186,7 +186,7 @@ impl Lowering<'_> {
         let &[total, ref indices @ .., term] = args else {
             unreachable!("an accumulation has an accumulator and a value");
         };
-        let (place, storage) = self.locate(total, indices);
+        let (place, _) = self.locate(total, indices);
         // An accumulator from outside the vectorised loop hears from every lane that counts.
         let root = self.survey.root(total);
         let is_shared = self
@@ -199,26 +199,43 @@ impl Lowering<'_> {
         match place {
             Place::One(address) if is_shared => {
                 let sum = self.sum_across_lanes(term, masked);
-                self.add_at(address, sum);
+                self.add_at(address, &[sum]);
             }
             Place::Each(addresses) => {
                 let term = self.term(term, masked);
                 for (lane, address) in addresses.into_iter().enumerate() {
                     let element = self.lane(&term, lane, Kind::Float);
-                    self.add_at(address, element);
+                    self.add_at(address, &[element]);
                 }
             }
-            _ => {
-                let before = self.load(&place, storage);
-                let after = self.add_term(&before, term, masked);
-                self.store(&place, storage, &after);
+            Place::One(address) | Place::Consecutive(address) => {
+                let parts = match self.survey.products.get(&term).filter(|_| !masked) {
+                    Some(factors) => factors.iter().map(|&factor| self.val(factor)).collect(),
+                    None => vec![self.term(term, masked)],
+                };
+                let regs = |part: &Val| {
+                    if matches!(place, Place::One(_)) {
+                        Regs::from_slice(&[part.reg()])
+                    } else {
+                        self.regs(part)
+                    }
+                };
+                let parts: Vec<Regs> = parts.iter().map(regs).collect();
+                for k in 0..parts[0].len() {
+                    let factors: Regs = parts.iter().map(|part| part[k]).collect();
+                    self.add_at(address.plus(16 * k as i64), &factors);
+                }
             }
         }
     }
 
-    fn add_at(&mut self, address: Reg, term: Reg) {
-        let before = self.asm.load(Kind::Float, address);
-        let after = self.asm.add(term, before);
+    /// Adds one value, or the product of two, to memory.
+    fn add_at(&mut self, address: Reg, factors: &[Reg]) {
+        let before = self.asm.load(factors[0].kind, address);
+        let after = match *factors {
+            [a, b] => self.asm.mul_add(a, b, before),
+            _ => self.asm.add(factors[0], before),
+        };
         self.asm.store(address, after);
     }
 

@@ -175,7 +175,33 @@ impl Lowering<'_> {
                 _ => {}
             }
         }
-        self.run_region(body, owned);
+        // A scalar is stored as soon as it is known, which frees its register.
+        let mut stores = Vec::new();
+        for (k, &yielded) in body.results.iter().enumerate() {
+            if let Some(array) = running.arrays[k]
+                .as_ref()
+                .filter(|_| self.vars.ty(yielded).is_scalar())
+            {
+                stores.push((
+                    yielded,
+                    array,
+                    self.storage(self.vars.ty(results[k]), array.wide),
+                ));
+            }
+        }
+        let defined: VarSet = body
+            .stmts
+            .iter()
+            .flat_map(|stmt| stmt.results.iter().copied())
+            .collect();
+        self.run_region_with(body, owned, |this, done| {
+            let is_known =
+                |var: &Var| done.map_or(!defined.contains(var), |stmt| stmt.results.contains(var));
+            for (yielded, array, storage) in stores.iter().filter(|store| is_known(&store.0)) {
+                let place = this.place(array, *storage, std::slice::from_ref(index));
+                this.store(&place, *storage, &this.val(*yielded));
+            }
+        });
         let is_taken =
             |k: &usize| matches!(looped.outputs[*k], Output::Carry { .. } | Output::Collect);
         let taken: Vec<Var> = (0..results.len())
@@ -193,7 +219,8 @@ impl Lowering<'_> {
                 Output::Sum(_) => {
                     let masked =
                         is_own_vector && self.lanes.as_ref().is_some_and(|l| l.counted.is_some());
-                    next[slot] = self.add_term(&state[slot], yielded, masked);
+                    let term = self.term(yielded, masked);
+                    next[slot] = self.arithmetic(Binary::Add, &state[slot], &term);
                 }
                 Output::Max => {
                     next[slot] = self.arithmetic(Binary::Max, &state[slot], &self.val(yielded))
@@ -205,6 +232,9 @@ impl Lowering<'_> {
                         [index, &self.val(yielded)],
                     );
                     next[slot..slot + 2].clone_from_slice(&found);
+                }
+                Output::Collect if stores.iter().any(|store| store.0 == yielded) => {
+                    _ = taken.next()
                 }
                 Output::Collect | Output::Stack(_) => {
                     let array = running.arrays[k].clone().unwrap_or_else(|| {

@@ -32,6 +32,16 @@ impl Lowering<'_> {
 
     /// Lowers a region's statements. The caller takes its results, and then calls `end_region`.
     pub fn run_region(&mut self, region: &Region, owned: Vec<Var>) {
+        self.run_region_with(region, owned, |_, _| {});
+    }
+
+    /// As `run_region`, with code to run at the start and after each statement.
+    pub fn run_region_with(
+        &mut self,
+        region: &Region,
+        owned: Vec<Var>,
+        mut after: impl FnMut(&mut Self, Option<&Stmt>),
+    ) {
         let mut last_use = VarMap::default();
         let mut note = |var: Var, position: usize| {
             if !self.vars.ty(var).is_scalar() {
@@ -51,9 +61,11 @@ impl Lowering<'_> {
             owned,
         });
         let outer = self.at;
+        after(self, None);
         for (position, stmt) in region.stmts.iter().enumerate() {
             self.release_dead();
             self.stmt(stmt);
+            after(self, Some(stmt));
             self.frame().position = position + 1;
         }
         self.at = outer;

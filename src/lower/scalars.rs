@@ -109,21 +109,6 @@ impl Lowering<'_> {
         })
     }
 
-    pub fn mul_add(&mut self, [a, b]: &[Val; 2], addend: &Val) -> Val {
-        self.apply([a, b, addend], |asm, [a, b, c]| asm.mul_add(a, b, c))
-    }
-
-    /// `total` plus a variable, which may be a fused product, in the lanes that count.
-    pub fn add_term(&mut self, total: &Val, term: Var, masked: bool) -> Val {
-        match self.survey.products.get(&term) {
-            Some(factors) if !masked => self.mul_add(&factors.map(|var| self.val(var)), total),
-            _ => {
-                let term = self.term(term, masked);
-                self.arithmetic(Binary::Add, total, &term)
-            }
-        }
-    }
-
     /// A variable, which may be a fused product. If `masked`, it is zero in lanes that do not count.
     pub fn term(&mut self, term: Var, masked: bool) -> Val {
         let value = match self.survey.products.get(&term) {

@@ -10,7 +10,8 @@ pub struct Survey {
     pub reshaped: VarMap<Var>,
     /// The arrays that are handed on or overwritten, and so need a counted buffer of their own.
     pub escaping: VarSet,
-    /// The factors of products whose one use is an addition, which they are fused into.
+    /// The factors of products whose one use is an addition, which they are fused into. A loop's
+    /// sum is left unfused, since that makes the chain from trip to trip shorter.
     pub products: VarMap<[Var; 2]>,
 }
 
@@ -58,10 +59,8 @@ impl Survey {
             }
         }
         for (k, &result) in region.results.iter().enumerate() {
-            match outputs.get(k) {
-                Some(Output::Sum(_)) => self.products.extend(fusible.remove_entry(&result)),
-                Some(Output::Stack(_)) => {}
-                _ => self.escape(result, vars),
+            if !matches!(outputs.get(k), Some(Output::Stack(_))) {
+                self.escape(result, vars);
             }
         }
     }

@@ -243,7 +243,7 @@ impl<'a> Survey<'a> {
                     loops += 1;
                     0
                 }
-                Op::If(..) => 0,
+                Op::If(..) => REPEATABLE + 1,
                 Op::Prim(Prim::Index | Prim::Select | Prim::Cast(_), _) => 0,
                 Op::Prim(Prim::Zero | Prim::Inject | Prim::StopGradient, _) => 0,
                 Op::Prim(Prim::Binary(Binary::Div | Binary::Rem), _) => REPEATABLE + 1,

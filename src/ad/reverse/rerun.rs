@@ -43,13 +43,33 @@ impl Reverse<'_> {
                 return Plan::Absorb;
             }
             // Reruns do not nest, or the innermost code would run once more for each loop around it.
-            if would_tape_much && !self.is_rerun {
+            if would_tape_much && !self.is_rerun && !self.is_tape_small(stmt) {
                 return Plan::Rerun;
             }
         }
         Plan::Tape {
             lean: reduces && !self.reads_array_as_long(stmt, looped),
         }
+    }
+
+    /// Whether a tape would last for one trip of an outer loop, and be no larger than an array
+    /// that the nest reads: for each inner loop, one read uses all the indices that its tape needs.
+    fn is_tape_small(&self, stmt: &Stmt) -> bool {
+        let taping = self
+            .levels
+            .iter()
+            .rev()
+            .take_while(|level| level.layout == Layout::Apart);
+        let around: Option<Vec<Var>> = taping.map(|level| Some(level.axis?.0)).collect();
+        let mut reads = Vec::new();
+        stmt.walk(&mut |inner| {
+            if let Some((Prim::Index, args)) = inner.prim() {
+                reads.push(args);
+            }
+        });
+        around.is_some_and(|mut indices| {
+            indices.len() + 1 < self.levels.len() && is_spanned(stmt, &mut indices, &reads)
+        })
     }
 
     /// If so, a tape of the loop takes no more memory than is in use already.
@@ -191,4 +211,28 @@ fn drop_additions(stmts: &mut Vec<Stmt>, outer: &mut VarSet) {
         }
         true
     });
+}
+
+fn is_spanned(stmt: &Stmt, indices: &mut Vec<Var>, reads: &[&[Var]]) -> bool {
+    let looped = stmt.as_loop();
+    let around = indices.len();
+    indices.extend(looped.map(Loop::index));
+    let is_sum = |looped: &Loop| looped.outputs.iter().all(|o| matches!(o, Output::Sum(_)));
+    let needed = &indices[..if looped.is_some_and(is_sum) {
+        around
+    } else {
+        indices.len()
+    }];
+    let fits = looped.is_none()
+        || reads
+            .iter()
+            .any(|read| needed.iter().all(|i| read.contains(i)));
+    let regions = stmt.op.regions();
+    let all = fits
+        && regions
+            .iter()
+            .flat_map(|r| &r.stmts)
+            .all(|inner| is_spanned(inner, indices, reads));
+    indices.truncate(around);
+    all
 }
