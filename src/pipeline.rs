@@ -69,8 +69,14 @@ pub fn run(
     done("core", Stage::Core, &program);
 
     if settings.fuse {
+        for pass in [passes::split_invariants, passes::extract_products] {
+            if pass(&mut program) {
+                passes::prune(&mut program);
+                program = settle(program, goal);
+            }
+        }
         for _ in 0..ROUNDS {
-            if !passes::merge_loops(&mut program) {
+            if !passes::merge_siblings(&mut program) {
                 break;
             }
             program = settle(program, goal);

@@ -3,11 +3,13 @@
 mod activity;
 mod dependence;
 mod graph;
+mod product;
 mod shapes;
 mod volatility;
 
 pub use activity::Activity;
 pub use dependence::{Dependents, has_effects};
 pub use graph::Graph;
+pub use product::{Matrix, Nest, Product};
 pub use shapes::Shapes;
 pub use volatility::{consumed, volatile_arrays};

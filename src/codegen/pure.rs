@@ -14,7 +14,7 @@ pub enum Compare {
     Le,
     /// Of integers, as unsigned.
     Below,
-    NotBelow,
+
     /// Of floats: either is NaN.
     Unordered,
 }
@@ -179,8 +179,7 @@ impl Compare {
             Self::Ne => IntCC::NotEqual,
             Self::Lt => IntCC::SignedLessThan,
             Self::Le => IntCC::SignedLessThanOrEqual,
-            Self::Below => IntCC::UnsignedLessThan,
-            _ => IntCC::UnsignedGreaterThanOrEqual,
+            _ => IntCC::UnsignedLessThan,
         }
     }
 
@@ -190,8 +189,7 @@ impl Compare {
             Self::Ne => a != b,
             Self::Lt => a < b,
             Self::Le => a <= b,
-            Self::Below => (a as u64) < b as u64,
-            _ => a as u64 >= b as u64,
+            _ => (a as u64) < b as u64,
         }
     }
 }

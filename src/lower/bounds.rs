@@ -1,7 +1,6 @@
 //! Checks: leaving out those that are proved, hoisting those that can be, and failing.
 
 use super::Lowering;
-use super::stride::Strides;
 use super::value::Val;
 use crate::codegen::{Compare, Kind, Label, Reg};
 use crate::ir::*;
@@ -147,7 +146,7 @@ impl Lowering<'_> {
         is_safe
     }
 
-    fn require_value_within(&mut self, index: &Val, size: Reg, failure: &Failure) {
+    pub fn require_value_within(&mut self, index: &Val, size: Reg, failure: &Failure) {
         let last = self.width() - 1;
         let is_short = |step: &Reg| step.known().is_some_and(|step| i32::try_from(step).is_ok());
         let lanes: Vec<usize> = match index {
@@ -159,63 +158,5 @@ impl Lowering<'_> {
             let index = self.lane(index, lane, Kind::Int);
             self.require_test(failure.clone(), index, size, Some(lane));
         }
-    }
-
-    /// Checks, once for the trips from `first` to `last`, the indices that every trip uses.
-    pub fn hoist_checks(&mut self, looped: &Loop, strides: &Strides, [first, last]: [Reg; 2]) {
-        let outer = self.at;
-        for stmt in &looped.body.stmts {
-            self.at = stmt.at;
-            for (index, size) in self.bounds_of(stmt, looped, strides) {
-                if strides.is_outer(index) && !self.is_masked() {
-                    self.require_within(index, size, &Failure::Index);
-                }
-                let Some(rises) = strides
-                    .rises(index)
-                    .filter(|_| !self.is_proved(index, size))
-                else {
-                    continue;
-                };
-                let ends = if rises { [first, last] } else { [last, first] };
-                let [low, high] = ends.map(|trip| self.on_trip(strides, index, trip));
-                if !low.is_one() && self.is_masked() {
-                    continue;
-                }
-                if !(low.is_one() && self.facts.is_natural(low.reg())) {
-                    self.require_value_within(&low, size, &Failure::Index);
-                }
-                self.require_value_within(&high, size, &Failure::Index);
-                self.facts.note_within(index, size);
-            }
-        }
-        self.at = outer;
-    }
-
-    /// The indices that a statement checks against sizes that are known before its loop.
-    fn bounds_of(&self, stmt: &Stmt, looped: &Loop, strides: &Strides) -> Vec<(Var, Reg)> {
-        let (array, indices) = match stmt.prim() {
-            Some((Prim::Index, [array, indices @ ..])) => (*array, indices),
-            Some((Prim::Accumulate | Prim::Update, [array, indices @ .., _])) => (*array, indices),
-            Some((Prim::Check(Failure::Index), &[index, size])) if strides.is_outer(size) => {
-                return match self.val(size) {
-                    Val::One(size) if self.facts.is_natural(size) => vec![(index, size)],
-                    _ => Vec::new(),
-                };
-            }
-            _ => return Vec::new(),
-        };
-        let first_state = looped.outputs.iter().find_map(|output| match *output {
-            Output::Carry {
-                param,
-                init,
-                same_shape: true,
-            } if param == array => Some(init),
-            _ => None,
-        });
-        let outer = first_state.or(strides.is_outer(array).then_some(array));
-        let dims = outer
-            .map(|array| self.array(array).dims)
-            .unwrap_or_default();
-        indices.iter().copied().zip(dims).collect()
     }
 }

@@ -24,6 +24,7 @@ impl Lowering<'_> {
         for (side, label) in sides.iter().zip(labels) {
             self.asm.enter(label);
             self.open_scope();
+            self.facts.enter_side(side);
             let results = self.side(side, inherited.clone(), &forms);
             self.asm.jump(done, &results);
             self.close_scope();

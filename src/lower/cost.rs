@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Lowering;
 use super::variance::{Spread, Variance};
+use crate::analysis::Product;
 use crate::ir::*;
 
 /// Guesses at an inner loop's count: a usual one, and a long one.
@@ -17,6 +18,8 @@ const DIVISION: f64 = 4.5;
 const CALL: f64 = 30.0;
 const WIDE_CALL: f64 = 35.0;
 const ALLOCATION: f64 = 20.0;
+const PRODUCT_ENTRY: f64 = 100.0;
+const PRODUCT_TERM: f64 = 0.15;
 /// The latency of one addition, which bounds a trip that depends on the one before.
 const CHAIN: f64 = 4.0;
 const LOOP_ENTRY: f64 = 4.0;
@@ -44,11 +47,15 @@ impl Lowering<'_> {
             return None;
         }
         let plan = self.plan(looped);
-        let remark = (self.at, plan.remark.clone());
+        self.remark(plan.remark.clone());
+        (plan.width > 1).then_some(plan)
+    }
+
+    pub fn remark(&mut self, text: String) {
+        let remark = (self.at, text);
         if self.settings.listings && !self.unit.remarks.contains(&remark) {
             self.unit.remarks.push(remark);
         }
-        (plan.width > 1).then_some(plan)
     }
 
     fn plan(&mut self, looped: &Loop) -> Arc<Plan> {
@@ -184,6 +191,17 @@ impl Lowering<'_> {
                     Some((_, width)) => both + width as f64,
                     None => both / 2.0 + 2.0,
                 }
+            }
+            Op::Loop(looped)
+                if lanes.is_none()
+                    && let Some(product) = Product::built_by(looped, self.vars) =>
+            {
+                let work: f64 = product
+                    .counts
+                    .iter()
+                    .map(|&count| self.guess(count, guess))
+                    .product();
+                PRODUCT_ENTRY + PRODUCT_TERM * work
             }
             Op::Loop(looped) => {
                 let trips = looped

@@ -3,13 +3,17 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::codegen::Reg;
-use crate::ir::{Var, VarMap};
+use crate::ir::{Region, Var, VarMap};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Fact {
+pub enum Fact {
     Natural(Reg),
     /// In every lane, `0 <= index < size`.
     Within(Var, Reg),
+    /// The variable was computed before the loop that defines it.
+    Done(Var),
+    /// As `Within`, wherever this side of a branch runs.
+    WithinSide(*const Region, Var, Reg),
     /// The register has an entry in `equal`.
     Replaced(Reg),
 }
@@ -20,6 +24,8 @@ pub struct Facts {
     equal: FxHashMap<Reg, Reg>,
     /// The count of each loop index.
     pub counts: VarMap<Var>,
+    /// What may be known of each side of a branch. It holds if it is in `known` too.
+    sides: FxHashMap<*const Region, Vec<(Var, Reg)>>,
     log: Vec<Fact>,
     scopes: Vec<usize>,
 }
@@ -74,6 +80,44 @@ impl Facts {
             || self.known.contains(&Fact::Natural(size)),
             |size| size >= 0,
         )
+    }
+
+    pub fn note_done(&mut self, var: Var) {
+        self.note(Fact::Done(var));
+    }
+
+    pub fn is_done(&self, var: Var) -> bool {
+        self.known.contains(&Fact::Done(var))
+    }
+
+    /// What the innermost scope has shown of branches, which holds beyond it.
+    pub fn side_facts_in_scope(&self) -> Vec<Fact> {
+        let own = self.log[self.scopes.last().copied().unwrap_or(0)..]
+            .iter()
+            .copied();
+        own.filter(|fact| matches!(fact, Fact::WithinSide(..)))
+            .collect()
+    }
+
+    pub fn note_in_sides(&mut self, inner: Vec<Fact>, side: &Region, shown: Vec<(Var, Reg)>) {
+        inner.into_iter().for_each(|fact| self.note(fact));
+        shown
+            .iter()
+            .for_each(|&(index, size)| self.note(Fact::WithinSide(side, index, size)));
+        self.sides.entry(side).or_default().extend(shown);
+    }
+
+    pub fn enter_side(&mut self, side: &Region) {
+        for (index, size) in self
+            .sides
+            .get(&(side as *const Region))
+            .cloned()
+            .unwrap_or_default()
+        {
+            if self.known.contains(&Fact::WithinSide(side, index, size)) {
+                self.note_within(index, size);
+            }
+        }
     }
 
     pub fn note_within(&mut self, index: Var, size: Reg) {

@@ -8,6 +8,7 @@ use super::Lowering;
 use super::outputs::Running;
 use super::stride::Strides;
 use super::value::Val;
+use crate::analysis::Product;
 use crate::codegen::{Compare, Kind, Reg};
 use crate::ir::*;
 
@@ -16,6 +17,11 @@ pub type Progress = (Reg, Vec<Val>);
 
 impl Lowering<'_> {
     pub fn repeat(&mut self, stmt: &Stmt, looped: &Loop) -> Vec<Val> {
+        if let Some(product) = Product::built_by(looped, self.vars).filter(|_| self.lanes.is_none())
+        {
+            self.remark("a matrix product".into());
+            return vec![self.multiply(&product, stmt.results[0])];
+        }
         let count = looped.count().map(|count| self.size(self.reg(count)));
         let (running, state) = self.start(stmt, looped, count);
         let (trips, state) = match count {
@@ -67,7 +73,7 @@ impl Lowering<'_> {
                 .counts
                 .extend(looped.count().map(|count| (looped.index(), count)));
             let strides = Strides::of(looped);
-            this.hoist_checks(looped, &strides, [from, to.plus(-1)]);
+            this.hoist(looped, &strides, &[], [from, to.plus(-1)]);
             match this.vector_plan(looped) {
                 Some(plan) => this.run_vectorised(running, &plan, &strides, start, [from, to]),
                 None => this.run_singly(running, start, to),

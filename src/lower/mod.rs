@@ -11,9 +11,11 @@ mod branch;
 mod buffers;
 mod cost;
 mod facts;
+mod hoist;
 mod loops;
 mod outputs;
 mod ownership;
+mod product;
 mod scalars;
 mod stride;
 mod survey;
@@ -193,6 +195,7 @@ impl<'a> Lowering<'a> {
             Op::Prim(Prim::Check(failure), args) => return self.check(failure, args[0], args[1]),
             Op::Prim(Prim::Accumulate, args) => return self.accumulate(args),
             Op::Prim(..) if self.survey.products.contains_key(&stmt.results[0]) => return,
+            Op::Prim(..) if self.facts.is_done(stmt.results[0]) => return,
             Op::Prim(prim, args) => {
                 let value = self.prim(prim, args, stmt.results[0]);
                 self.values.insert(stmt.results[0], value);
@@ -209,7 +212,7 @@ impl<'a> Lowering<'a> {
     fn prim(&mut self, prim: &Prim, args: &[Var], result: Var) -> Val {
         match (prim, args) {
             (Prim::Unary(op), &[x]) => self.unary(*op, x),
-            (Prim::Binary(op), &[a, b]) => self.binary(*op, a, b, result),
+            (Prim::Binary(op), &[a, b]) => self.binary(*op, a, b),
             (Prim::Cast(to), &[x]) => self.cast(*to, x),
             (Prim::Select, &[condition, a, b]) => {
                 let values = [condition, a, b].map(|var| self.val(var));

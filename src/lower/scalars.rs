@@ -60,7 +60,7 @@ impl Lowering<'_> {
             .expect("a result")
     }
 
-    pub fn binary(&mut self, op: Binary, a: Var, b: Var, result: Var) -> Val {
+    pub fn binary(&mut self, op: Binary, a: Var, b: Var) -> Val {
         let is_float = *self.vars.ty(a) == Type::F64;
         let callee = match op {
             Binary::Powi => address(math::powi as *const ()),
@@ -70,14 +70,7 @@ impl Lowering<'_> {
             }
             Binary::Add | Binary::Sub if is_float => return self.add_or_subtract(op, a, b),
             _ => {
-                let mut args = [a, b].map(|var| self.val(var));
-                if self
-                    .lanes
-                    .as_ref()
-                    .is_some_and(|l| l.plan.variance.is_boundary(result))
-                {
-                    args = args.map(|arg| Val::One(self.lane(&arg, 0, Kind::Int)));
-                }
+                let args = [a, b].map(|var| self.val(var));
                 return match self.vars.ty(a).scalar() {
                     Scalar::I64 => self.integer(op, &args[0], &args[1]),
                     _ => self.arithmetic(op, &args[0], &args[1]),

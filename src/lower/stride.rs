@@ -9,7 +9,7 @@ use super::value::Val;
 /// `index + offset` or `offset - index`, where the offset comes from outside the loop.
 pub struct Strides {
     index: Var,
-    /// The variables that the body itself defines, outside its inner regions.
+    /// The variables that the loop defines, at any depth.
     local: VarSet,
     /// Each one's definition, and whether it rises with the index.
     moving: VarMap<(Binary, [Var; 2], bool)>,
@@ -27,8 +27,11 @@ impl Strides {
                 .collect(),
             moving: VarMap::default(),
         };
-        for stmt in &looped.body.stmts {
+        looped.body.walk(&mut |stmt| {
             strides.local.extend(&stmt.results);
+            stmt.op.bound(|&var| _ = strides.local.insert(var));
+        });
+        for stmt in &looped.body.stmts {
             let Some((&Prim::Binary(op @ (Binary::Add | Binary::Sub)), &[a, b])) = stmt.prim()
             else {
                 continue;

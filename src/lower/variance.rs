@@ -21,7 +21,7 @@ pub enum Spread {
 /// A branch's comparison of an index with a fixed limit. Blocks that straddle the limit are run
 /// trip by trip, so in all others the lanes agree.
 pub struct Boundary {
-    result: Var,
+    pub result: Var,
     pub moving: Var,
     pub limit: Var,
     pub may_wrap: bool,
@@ -89,7 +89,7 @@ impl Variance {
         self.local.contains(&var)
     }
 
-    pub fn is_boundary(&self, comparison: Var) -> bool {
+    fn is_boundary(&self, comparison: Var) -> bool {
         self.boundaries
             .iter()
             .any(|boundary| boundary.result == comparison)

@@ -31,16 +31,22 @@ impl Lowering<'_> {
         start: Progress,
         range: [Reg; 2],
     ) -> Progress {
-        let to = range[1];
+        let (to, boundaries) = (range[1], &plan.variance.boundaries);
         let blocks = |this: &mut Self, start: Progress| {
-            let fits = this.block_fits(plan, strides, start.0, range);
+            let end = this.next_boundary(plan, strides, start.0, to);
+            let fits = this
+                .asm
+                .compare(Compare::Le, start.0, end.plus(-(plan.width as i64)));
             let pays = this.pays(plan);
             let enters = this.asm.and(fits, pays);
             this.only_if(running, enters, start, |this, start| {
-                this.run_blocks(running, plan, strides, start, range)
+                if !boundaries.is_empty() {
+                    this.hoist(running.looped, strides, boundaries, [start.0, end.plus(-1)]);
+                }
+                this.run_blocks(running, plan, start, end)
             })
         };
-        if plan.variance.boundaries.is_empty() {
+        if boundaries.is_empty() {
             let progress = blocks(self, start);
             let whole = to
                 .minus(range[0])
@@ -75,51 +81,38 @@ impl Lowering<'_> {
             })
     }
 
-    fn block_fits(
-        &mut self,
-        plan: &Plan,
-        strides: &Strides,
-        index: Reg,
-        [from, to]: [Reg; 2],
-    ) -> Reg {
-        let width = plan.width as i64;
-        let last_start = to.plus(-width);
-        if plan.overlaps {
-            let is_long = self.asm.compare(Compare::Le, from, last_start);
-            let is_left = self.asm.compare(Compare::Lt, index, to);
-            return self.asm.and(is_long, is_left);
-        }
-        let mut fits = self.asm.compare(Compare::Le, index, last_start);
+    /// The first trip from `index` on that meets a boundary's limit, or else `to`.
+    fn next_boundary(&mut self, plan: &Plan, strides: &Strides, index: Reg, to: Reg) -> Reg {
+        let mut end = to;
         for boundary in &plan.variance.boundaries {
-            let (moving, limit) = (
-                self.on_trip(strides, boundary.moving, index).reg(),
-                self.reg(boundary.limit),
-            );
-            let lowest = if strides.rises(boundary.moving) == Some(true) {
-                moving
-            } else {
-                moving.plus(1 - width)
-            };
-            let gap = self.asm.sub(limit, lowest);
-            let is_clear = self.asm.compare(Compare::NotBelow, gap, Reg::int(width));
-            fits = self.asm.and(fits, is_clear);
-            if boundary.may_wrap {
-                let stays_in_order =
-                    self.asm
-                        .compare(Compare::Le, lowest, Reg::int(i64::MAX - width));
-                fits = self.asm.and(fits, stays_in_order);
+            let moving = self.on_trip(strides, boundary.moving, index).reg();
+            let rises = strides.rises(boundary.moving) == Some(true);
+            let wrap = Reg::int(if rises { i64::MAX } else { i64::MIN });
+            for limit in boundary
+                .may_wrap
+                .then_some(wrap)
+                .into_iter()
+                .chain([self.reg(boundary.limit)])
+            {
+                let gap = if rises {
+                    self.asm.sub(limit, moving)
+                } else {
+                    self.asm.sub(moving, limit)
+                };
+                let (left, meets) = (self.asm.sub(end, index), self.asm.add(index, gap));
+                let is_sooner = self.asm.compare(Compare::Below, gap, left);
+                end = self.asm.select(is_sooner, meets, end);
             }
         }
-        fits
+        end
     }
 
     fn run_blocks(
         &mut self,
         running: &Running,
         plan: &Arc<Plan>,
-        strides: &Strides,
         (first, before): Progress,
-        range: [Reg; 2],
+        end: Reg,
     ) -> Progress {
         let (looped, width) = (running.looped, plan.width as i64);
         let lanes = Lanes {
@@ -132,9 +125,9 @@ impl Lowering<'_> {
         self.lanes = Some(lanes.clone());
         let staged = self.staging_buffers(plan, looped.index());
         let (wide, fresh) = widen(running);
-        let (end, partial) = self.do_while(&wide, (first, fresh), |this, (index, state)| {
+        let (reached, partial) = self.do_while(&wide, (first, fresh), |this, (index, state)| {
             let (start, counted) = match plan.overlaps {
-                true => this.overlapping_block(index, range[1].plus(-width)),
+                true => this.overlapping_block(index, end.plus(-width)),
                 false => (index, None),
             };
             let trips = Val::Stepped {
@@ -151,12 +144,16 @@ impl Lowering<'_> {
             });
             let next = this.trip(&wide, &trips, &state);
             let index = start.plus(width);
-            (this.block_fits(plan, strides, index, range), (index, next))
+            let last_start = end.plus(if plan.overlaps { -1 } else { -width });
+            (
+                this.asm.compare(Compare::Le, index, last_start),
+                (index, next),
+            )
         });
         let after = self.narrow(running, before, &partial);
         self.lanes = None;
         staged.iter().for_each(|(_, rows)| self.release(rows.owner));
-        (end, after)
+        (reached, after)
     }
 
     /// Where the block that covers `index` starts, and which of its lanes are new.

@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{has_effects, volatile_arrays};
+use crate::analysis::{Product, has_effects, volatile_arrays};
 use crate::ir::*;
 
 /// Arithmetic of this cost or less is cheaper to repeat than to store and load.
@@ -29,7 +29,17 @@ pub fn choose(program: &Program) -> VarSet {
     let mut chosen = VarMap::default();
     for build in survey.builds.iter().filter(|build| !build.is_needed_whole) {
         let weight = survey.weigh(build.stmt, &chosen);
-        if build.pays(weight) {
+        // A product is far faster whole. But a sum of its elements must store none of them.
+        let is_product = build
+            .stmt
+            .as_loop()
+            .is_some_and(|l| Product::built_by(l, survey.vars).is_some());
+        let is_summed = build
+            .elements
+            .iter()
+            .all(|element| survey.summed.contains(element));
+        let has_sweeps = build.reads.values().any(|&read| read != Read::Point);
+        if build.pays(weight) && !(is_product && has_sweeps && !is_summed) {
             chosen.extend(build.stmt.results.iter().map(|&var| (var, weight)));
         }
     }
@@ -70,7 +80,8 @@ struct Build<'a> {
     is_needed_whole: bool,
     /// By the indices, since equal reads share their work.
     reads: FxHashMap<VarList, Read>,
-    read_count: usize,
+    /// The results of the reads.
+    elements: Vec<Var>,
     is_read_after_write: bool,
 }
 
@@ -90,7 +101,7 @@ impl Build<'_> {
         if weight.reads_volatile && self.is_read_after_write {
             return false;
         }
-        if weight.size * self.read_count.saturating_sub(self.stmt.results.len()) > GROWTH {
+        if weight.size * self.elements.len().saturating_sub(self.stmt.results.len()) > GROWTH {
             return false;
         }
         if weight.arithmetic == 0 && weight.size <= VIEW_SIZE {
@@ -109,6 +120,8 @@ impl Build<'_> {
 struct Survey<'a> {
     vars: &'a Vars,
     volatile: VarSet,
+    /// The values that loops add up.
+    summed: VarSet,
     builds: Vec<Build<'a>>,
     build_of: VarMap<usize>,
     /// The indices of the loops around the current statement.
@@ -125,6 +138,7 @@ impl<'a> Survey<'a> {
         Self {
             vars,
             volatile: VarSet::default(),
+            summed: VarSet::default(),
             builds: Vec::new(),
             build_of: VarMap::default(),
             loops: Vec::new(),
@@ -153,7 +167,7 @@ impl<'a> Survey<'a> {
                     writes_before: self.writes[level],
                     is_needed_whole: false,
                     reads: FxHashMap::default(),
-                    read_count: 0,
+                    elements: Vec::new(),
                     is_read_after_write: false,
                 });
             }
@@ -164,7 +178,7 @@ impl<'a> Survey<'a> {
 
     fn stmt(&mut self, stmt: &'a Stmt) {
         match &stmt.op {
-            Op::Prim(Prim::Index, args) => self.read(args[0], &args[1..]),
+            Op::Prim(Prim::Index, args) => self.read(args[0], &args[1..], stmt.results[0]),
             Op::Prim(Prim::Binary(Binary::Add | Binary::Sub), args) => {
                 for (moving, offset) in [(args[0], args[1]), (args[1], args[0])] {
                     if let Some(&index) = self.follows.get(&moving)
@@ -175,6 +189,14 @@ impl<'a> Survey<'a> {
                 }
             }
             op => op.operands(|&var| self.need_whole(var)),
+        }
+        if let Some(looped) = stmt.as_loop() {
+            let yields = looped.outputs.iter().zip(&looped.body.results);
+            self.summed.extend(
+                yields
+                    .filter(|(output, _)| matches!(output, Output::Sum(_)))
+                    .map(|pair| *pair.1),
+            );
         }
         let index = stmt.as_loop().map(Loop::index);
         self.loops.extend(index);
@@ -201,7 +223,7 @@ impl<'a> Survey<'a> {
         }
     }
 
-    fn read(&mut self, array: Var, indices: &[Var]) {
+    fn read(&mut self, array: Var, indices: &[Var], element: Var) {
         let Some(&id) = self.build_of.get(&array) else {
             return;
         };
@@ -220,7 +242,7 @@ impl<'a> Survey<'a> {
         };
         build.is_needed_whole |= indices.len() > axes(build.stmt);
         build.is_read_after_write |= self.writes[build.region] > build.writes_before;
-        build.read_count += 1;
+        build.elements.push(element);
         let known = build.reads.entry(indices.into()).or_insert(read);
         if read == Read::Repeated {
             *known = read;

@@ -1,5 +1,7 @@
 //! Rewrites of the IR that keep its meaning.
 
+mod contract;
+mod fission;
 mod inlining;
 mod merge;
 mod promote;
@@ -7,7 +9,9 @@ mod prune;
 mod simplify;
 mod unmonoid;
 
-pub use merge::merge_loops;
+pub use contract::extract_products;
+pub use fission::split_invariants;
+pub use merge::merge_siblings;
 pub use promote::promote_accumulations;
 pub use prune::prune;
 pub use simplify::{Goal, simplify};

@@ -49,7 +49,7 @@ impl Reverse<'_> {
             self.add_output(looped, results, Output::Sum(zero), one)
         });
         let carried: Vec<Var> = looped.carried().map(|(param, ..)| param).collect();
-        let needs = self.needs(&looped.body.stmts, &carried, &reversed.body, lean);
+        let needs = self.needs(&looped.body.stmts, &carried, &mut reversed.body, lean);
         let trip = self.e.vars.fresh(Type::I64);
         let mut restored = Renamer::default();
         self.e.open();

@@ -1,5 +1,7 @@
 //! Decides which of the primal values that reverse code names are recomputed, and which are taped.
 
+use rustc_hash::FxHashMap;
+
 use super::Reverse;
 use crate::ir::*;
 
@@ -14,7 +16,14 @@ pub struct Needs {
 
 impl Reverse<'_> {
     /// `carried` may be taped. If the tape must stay `lean`, all that can be is replayed.
-    pub fn needs(&self, primal: &[Stmt], carried: &[Var], reverse: &Region, lean: bool) -> Needs {
+    pub fn needs(
+        &self,
+        primal: &[Stmt],
+        carried: &[Var],
+        reverse: &mut Region,
+        lean: bool,
+    ) -> Needs {
+        share_calls(primal, reverse);
         let mut replayable: Vec<bool> =
             primal.iter().map(|s| self.is_replayable(s, lean)).collect();
         if lean {
@@ -98,6 +107,27 @@ impl Reverse<'_> {
         let lasts = |var: &Var| !self.volatile.contains(var) && !self.e.ty(*var).is_accumulator();
         stmt.free().iter().all(lasts)
     }
+}
+
+/// A rule may call what the primal code calls too, as that of `sin(x)` does beside `cos(x)`.
+fn share_calls(primal: &[Stmt], reverse: &mut Region) {
+    fn call(stmt: &Stmt) -> Option<(&Prim, &[Var])> {
+        stmt.prim().filter(|(prim, _)| prim.is_call())
+    }
+    let made: FxHashMap<_, Var> = primal
+        .iter()
+        .filter_map(|stmt| Some((call(stmt)?, stmt.results[0])))
+        .collect();
+    let mut shared = Renamer::default();
+    for stmt in &reverse.stmts {
+        shared
+            .0
+            .extend(call(stmt).and_then(|call| Some((stmt.results[0], *made.get(&call)?))));
+    }
+    reverse
+        .stmts
+        .retain(|stmt| !stmt.results.iter().any(|var| shared.0.contains_key(var)));
+    reverse.substitute(&mut |var| shared.get(var));
 }
 
 impl Needs {

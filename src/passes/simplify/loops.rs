@@ -6,8 +6,8 @@ use super::place::ScopeKind;
 use crate::ir::*;
 
 const UNROLLED_TRIPS: i64 = 16;
-/// Beyond this many trips, calls are faster side by side in a vector.
-const UNROLLED_TRIPS_WITH_CALLS: i64 = 4;
+/// Beyond this many trips, calls and inner loops are faster side by side in a vector.
+const UNROLLED_HEAVY_TRIPS: i64 = 4;
 const UNROLLED_SIZE: usize = 400;
 const UNROLLED_SIZE_WITH_LOOPS: usize = 64;
 
@@ -37,6 +37,7 @@ impl<'a> Simplifier<'a> {
         ));
         let params = self.bind_fresh(&old.body.params);
         self.counts.extend(count.map(|count| (params[0], count)));
+        count.into_iter().for_each(|count| self.assume_trips(count));
         let mut known = vec![None; outputs.len()];
         let mut trips = count.map(Trips::Count);
         for (k, output) in outputs.iter_mut().enumerate() {
@@ -80,6 +81,23 @@ impl<'a> Simplifier<'a> {
             };
         }
         results
+    }
+
+    /// Inside a loop, the sizes that were chosen by whether it is empty are known.
+    fn assume_trips(&mut self, count: Var) {
+        let test = (
+            Prim::Binary(Binary::Lt),
+            [self.e.constant(0_i64), count][..].into(),
+        );
+        let chosen = self
+            .available
+            .get(&test)
+            .and_then(|runs| self.chosen_sizes.get(runs));
+        for (size, value) in chosen.cloned().unwrap_or_default() {
+            if self.canonical(size) == size && self.canonical(value) != size {
+                self.assume(size, value);
+            }
+        }
     }
 
     /// An output with its operands renamed, but for the carried parameter.
@@ -137,8 +155,8 @@ impl<'a> Simplifier<'a> {
         let has_calls = old
             .body
             .any(&mut |stmt| stmt.prim().is_some_and(|(prim, _)| prim.is_call()));
-        let trips = if has_calls {
-            UNROLLED_TRIPS_WITH_CALLS
+        let trips = if has_calls || has_loops {
+            UNROLLED_HEAVY_TRIPS
         } else {
             UNROLLED_TRIPS
         };

@@ -66,6 +66,8 @@ struct Simplifier<'a> {
     elements: VarMap<Vec<Var>>,
     /// Hoisted arrays, which are empty if the loop that they came from does not run.
     hollow: VarSet,
+    /// For a condition, the integers that it selects, each with its value where it holds.
+    chosen_sizes: VarMap<Vec<(Var, Var)>>,
     /// The trip count of each loop index.
     counts: VarMap<Var>,
     to_inline: VarSet,
@@ -95,6 +97,7 @@ impl<'a> Simplifier<'a> {
             row_dims: VarMap::default(),
             elements: VarMap::default(),
             hollow: VarSet::default(),
+            chosen_sizes: VarMap::default(),
             counts: VarMap::default(),
             to_inline: to_inline.unwrap_or_default(),
             delayed: VarMap::default(),

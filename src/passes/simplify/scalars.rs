@@ -20,6 +20,12 @@ impl Simplifier<'_> {
             }
         }
         let result = self.place_prim(prim.clone(), &args).0.expect("a result");
+        if prim == Prim::Select && *self.e.ty(result) == Type::I64 {
+            self.chosen_sizes
+                .entry(args[0])
+                .or_default()
+                .push((result, args[1]));
+        }
         if !self.e.ty(result).is_scalar() && !self.shapes.dims.contains_key(&result) {
             self.describe(result, &prim, &args);
         }
