@@ -47,6 +47,11 @@ impl Workspace {
         Interrupter(self.context.interrupt_flag().clone())
     }
 
+    #[cfg(test)]
+    pub(crate) fn context(&self) -> &Context {
+        &self.context
+    }
+
     #[inline]
     pub(super) fn use_threads(&mut self, pool: &Arc<ThreadPool>) {
         if self.pool != Arc::as_ptr(pool).addr() {

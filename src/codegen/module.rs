@@ -31,6 +31,7 @@ pub struct Routine(FuncId);
 pub struct Module {
     code: Code,
     features: Features,
+    error: Option<String>,
     /// The CLIF and the machine code, if they are wanted.
     pub listings: Option<[String; 2]>,
 }
@@ -89,6 +90,7 @@ impl Module {
         Ok(Self {
             code: Code(Mutex::new(Some(module))),
             features,
+            error: None,
             listings: listings.then(Default::default),
         })
     }
@@ -112,7 +114,8 @@ impl Module {
         (assembler, params)
     }
 
-    pub fn define(&mut self, assembler: Assembler) -> Result<Routine, String> {
+    /// A failure is reported by `finish`.
+    pub fn define(&mut self, assembler: Assembler) -> Routine {
         let mut context = cranelift_codegen::Context::for_function(assembler.function);
         if let Some([clif, _]) = &mut self.listings {
             _ = writeln!(clif, "{}", context.func.display());
@@ -120,9 +123,11 @@ impl Module {
         }
         let id = self
             .jit()
-            .declare_anonymous_function(&context.func.signature)
-            .map_err(text)?;
-        self.jit().define_function(id, &mut context).map_err(text)?;
+            .declare_anonymous_function(&context.func.signature);
+        let id = id.expect("an anonymous function clashes with none");
+        if let Err(error) = self.jit().define_function(id, &mut context) {
+            self.error = Some(text(error));
+        }
         if let Some([_, machine_code]) = &mut self.listings {
             machine_code.extend(
                 context
@@ -130,7 +135,7 @@ impl Module {
                     .and_then(|code| code.vcode.as_deref()),
             );
         }
-        Ok(Routine(id))
+        Routine(id)
     }
 
     /// The absolute address of a routine, since two may lie further apart than a call reaches.
@@ -145,6 +150,7 @@ impl Module {
 
     /// Makes the code executable, and gives the address of one routine.
     pub fn finish(mut self, entry: Routine) -> Result<(Code, *const u8), String> {
+        self.error.take().map_or(Ok(()), Err)?;
         self.jit().finalize_definitions().map_err(text)?;
         let address = self.jit().get_finalized_function(entry.0);
         Ok((self.code, address))

@@ -230,7 +230,7 @@ impl Lowering<'_> {
     }
 
     /// Adds one value, or the product of two, to memory.
-    fn add_at(&mut self, address: Reg, factors: &[Reg]) {
+    pub fn add_at(&mut self, address: Reg, factors: &[Reg]) {
         let before = self.asm.load(factors[0].kind, address);
         let after = match *factors {
             [a, b] => self.asm.mul_add(a, b, before),

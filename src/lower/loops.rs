@@ -25,7 +25,13 @@ impl Lowering<'_> {
         let count = looped.count().map(|count| self.size(self.reg(count)));
         let (running, state) = self.start(stmt, looped, count);
         let (trips, state) = match count {
-            Some(count) => (count, self.run_range(&running, [Reg::int(0), count], state)),
+            Some(count) => {
+                let shared = self.share(stmt, &running, count, &state);
+                (
+                    count,
+                    shared.unwrap_or_else(|| self.run_range(&running, [Reg::int(0), count], state)),
+                )
+            }
             None => self.run_while(&running, state),
         };
         self.facts.note_natural(trips);

@@ -19,6 +19,7 @@ mod product;
 mod scalars;
 mod stride;
 mod survey;
+mod threads;
 mod value;
 mod variance;
 mod vectorise;
@@ -81,7 +82,7 @@ pub fn compile(program: &Program, settings: &Settings) -> Result<Native, String>
     let mut lowering = Lowering::new(asm, params[0], &mut unit, &program.vars, &survey, settings);
     lowering.function(&program.body, params[1], params[2]);
     let asm = lowering.finish();
-    let routine = unit.module.define(asm)?;
+    let routine = unit.module.define(asm);
     let [clif, machine_code] = unit.module.listings.take().unwrap_or_default();
     let (code, address) = unit.module.finish(routine)?;
     Ok(Native {
@@ -127,6 +128,8 @@ struct Lowering<'a> {
     frames: Vec<Frame>,
     facts: Facts,
     destinations: VarMap<Destination>,
+    /// Whether this is a loop that threads share.
+    is_task: bool,
     /// Set inside a vectorised loop.
     lanes: Option<Lanes>,
 }
@@ -155,6 +158,7 @@ impl<'a> Lowering<'a> {
             frames: Vec::new(),
             facts: Facts::default(),
             destinations: VarMap::default(),
+            is_task: false,
             lanes: None,
         }
     }

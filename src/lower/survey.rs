@@ -4,8 +4,8 @@ use crate::ir::*;
 
 #[derive(Default)]
 pub struct Survey {
-    /// The array or accumulator that each view is of, in the end.
-    roots: VarMap<Var>,
+    /// The array or accumulator that each view is taken from.
+    viewed: VarMap<Var>,
     /// For a reshape, its operand.
     pub reshaped: VarMap<Var>,
     /// The arrays that are handed on or overwritten, and so need a counted buffer of their own.
@@ -26,8 +26,13 @@ impl Survey {
         survey
     }
 
+    /// A variable, what it is a view of, what that is a view of, and so on.
+    pub fn parents(&self, var: Var) -> impl Iterator<Item = Var> {
+        std::iter::successors(Some(var), |view| self.viewed.get(view).copied())
+    }
+
     pub fn root(&self, var: Var) -> Var {
-        self.roots.get(&var).copied().unwrap_or(var)
+        self.parents(var).last().unwrap_or(var)
     }
 
     fn region(&mut self, region: &Region, outputs: &[Output], vars: &Vars, uses: &[u32]) {
@@ -45,7 +50,7 @@ impl Survey {
                     self.products.extend(product);
                 }
                 Some((prim, args)) if prim.is_view() && !vars.ty(stmt.results[0]).is_scalar() => {
-                    self.roots.insert(stmt.results[0], self.root(args[0]));
+                    self.viewed.insert(stmt.results[0], args[0]);
                     if *prim == Prim::Reshape {
                         self.reshaped.insert(stmt.results[0], args[0]);
                     }
