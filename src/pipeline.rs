@@ -69,7 +69,12 @@ pub fn run(
     done("core", Stage::Core, &program);
 
     if settings.fuse {
-        for pass in [passes::split_invariants, passes::extract_products] {
+        for pass in [
+            passes::split_invariants,
+            passes::extract_products,
+            passes::gather_accumulations,
+            passes::split_copies,
+        ] {
             if pass(&mut program) {
                 passes::prune(&mut program);
                 program = settle(program, goal);

@@ -20,8 +20,7 @@ impl Assembler {
     instructions! {
         div(a, b) = Div;
         mul_high(a, b) = MulHigh;
-        neg(x) = Neg;
-        abs(x) = Abs;
+        negated_operand(x) = Neg;
         sqrt(x) = Sqrt;
         floor(x) = Floor;
         ceil(x) = Ceil;
@@ -34,6 +33,21 @@ impl Assembler {
         int_of(x) = ToInt -> Int;
         int32_of(x) = ToInt32 -> Int;
         wrap_to_i32(x) = WrapToI32;
+    }
+
+    /// Cranelift would build the mask anew each time. Only `mul_add` absorbs a `negated_operand`.
+    pub fn neg(&mut self, x: Reg) -> Reg {
+        match x.kind {
+            Kind::Floats => self.xor(x, Reg::constant(x.kind, i64::MIN)),
+            _ => self.negated_operand(x),
+        }
+    }
+
+    pub fn abs(&mut self, x: Reg) -> Reg {
+        match x.kind {
+            Kind::Floats => self.and(x, Reg::constant(x.kind, i64::MAX)),
+            _ => self.pure(Pure::Abs, x.kind, &[x]),
+        }
     }
 
     pub fn round_to_f32(&mut self, x: Reg) -> Reg {
@@ -127,6 +141,9 @@ impl Assembler {
 
     /// Of a `Bool` or a mask.
     pub fn not(&mut self, x: Reg) -> Reg {
+        if let (Kind::Bool, Some(holds)) = (x.kind, x.known()) {
+            return Reg::bool(holds == 0);
+        }
         self.xor(
             x,
             Reg::constant(x.kind, if x.kind == Kind::Bool { 1 } else { -1 }),

@@ -80,12 +80,14 @@ impl Assembler {
     }
 
     /// Enters a loop with these values, and opens its scope. Gives its head, and the values there.
-    pub fn begin_loop(&mut self, initial: &[Reg]) -> (Label, Vec<Reg>) {
+    /// A `tight` loop has no calls or loops inside, so what it reads can stay in registers.
+    pub fn begin_loop(&mut self, initial: &[Reg], tight: bool) -> (Label, Vec<Reg>) {
         let head = self.label(initial.iter().map(|reg| reg.kind));
         self.jump(head, initial);
         let entry = self.function.layout.last_inst(self.block);
         self.scopes.push(Scope {
             entry,
+            copies: tight.then(Default::default),
             expressions: Vec::new(),
         });
         (head, self.enter(head))

@@ -121,6 +121,8 @@ type Expression = (Pure, SmallVec<[Reg; 3]>);
 struct Scope {
     /// For a loop, the jump that enters it, before which invariant code goes.
     entry: Option<ir::Inst>,
+    /// For a tight loop, its own copies of the values that come from outside.
+    copies: Option<FxHashMap<Reg, Value>>,
     expressions: Vec<Expression>,
 }
 
@@ -197,9 +199,37 @@ impl Assembler {
     }
 
     fn value_before(&mut self, reg: Reg, before: Option<ir::Inst>) -> Value {
+        let copy = before.is_none().then(|| self.own_copy(reg)).flatten();
+        copy.unwrap_or_else(|| self.materialise(reg, before))
+    }
+
+    /// The register allocator reloads a value at every use if it lives across a call anywhere. A
+    /// copy made just before a tight loop lives across none, and so keeps its register.
+    fn own_copy(&mut self, reg: Reg) -> Option<Value> {
+        let depth = self
+            .scopes
+            .iter()
+            .rposition(|scope| scope.entry.is_some())?;
+        let Scope { entry, copies, .. } = &self.scopes[depth];
+        let (entry, known) = (*entry, copies.as_ref()?.get(&reg).copied());
+        let is_immediate = reg.known().is_some() && matches!(reg.kind, Kind::Int | Kind::Bool);
+        if is_immediate || self.depth(reg) >= depth || self.function.layout.is_cold(self.block) {
+            return None;
+        }
+        known.or_else(|| {
+            let mut value = self.materialise(reg, entry);
+            if reg.base.is_some() {
+                value = self.cursor(entry).ins().bor(value, value);
+            }
+            self.scopes[depth].copies.as_mut()?.insert(reg, value);
+            Some(value)
+        })
+    }
+
+    fn materialise(&mut self, reg: Reg, before: Option<ir::Inst>) -> Value {
         if reg.base.is_some() && reg.bits != 0 && !self.function.layout.is_cold(self.block) {
             let sum = self.pure(Pure::Add, Kind::Int, &[reg.bare(), Reg::int(reg.bits)]);
-            return self.value_before(sum, before);
+            return self.materialise(sum, before);
         }
         let mut at = self.cursor(before);
         match (reg.base, reg.kind) {
@@ -249,6 +279,7 @@ impl Assembler {
     pub fn open_scope(&mut self) {
         self.scopes.push(Scope {
             entry: None,
+            copies: None,
             expressions: Vec::new(),
         });
     }

@@ -130,7 +130,7 @@ impl Pure {
             }
             (Self::Splat, &[x]) => at.ins().splat(ty, x),
             (Self::Pair, &[low, high]) => {
-                let half = at.ins().scalar_to_vector(ty, low);
+                let half = at.ins().splat(ty, low);
                 at.ins().insertlane(half, high, 1)
             }
             (Self::Extract(lane), &[x]) => at.ins().extractlane(x, lane),

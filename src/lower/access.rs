@@ -213,16 +213,16 @@ impl Lowering<'_> {
                     Some(factors) => factors.iter().map(|&factor| self.val(factor)).collect(),
                     None => vec![self.term(term, masked)],
                 };
-                let regs = |part: &Val| {
-                    if matches!(place, Place::One(_)) {
-                        Regs::from_slice(&[part.reg()])
-                    } else {
-                        self.regs(part)
-                    }
-                };
-                let parts: Vec<Regs> = parts.iter().map(regs).collect();
-                for k in 0..parts[0].len() {
-                    let factors: Regs = parts.iter().map(|part| part[k]).collect();
+                if let Place::One(_) = place {
+                    return self.add_at(address, &parts.iter().map(Val::reg).collect::<Regs>());
+                }
+                let held: Vec<Regs> = parts.iter().map(|part| self.held_regs(part)).collect();
+                for k in 0..self.width() / 2 {
+                    let factors: Regs = parts
+                        .iter()
+                        .zip(&held)
+                        .map(|(part, held)| self.pair(part, held, k))
+                        .collect();
                     self.add_at(address.plus(16 * k as i64), &factors);
                 }
             }
@@ -242,9 +242,16 @@ impl Lowering<'_> {
     fn sum_across_lanes(&mut self, term: Var, masked: bool) -> Reg {
         let pair = match self.survey.products.get(&term).filter(|_| !masked) {
             Some(factors) => {
-                let [a, b] = factors.map(|factor| self.regs(&self.val(factor)));
-                let first = self.asm.mul(a[0], b[0]);
-                (1..a.len()).fold(first, |sum, k| self.asm.mul_add(a[k], b[k], sum))
+                let factors = factors.map(|factor| self.val(factor));
+                let held = factors.each_ref().map(|factor| self.held_regs(factor));
+                let sum = (0..self.width() / 2).fold(None, |sum, k| {
+                    let [a, b] = [0, 1].map(|n| self.pair(&factors[n], &held[n], k));
+                    Some(match sum {
+                        Some(sum) => self.asm.mul_add(a, b, sum),
+                        None => self.asm.mul(a, b),
+                    })
+                });
+                sum.expect("at least two lanes")
             }
             None => {
                 let term = self.term(term, masked);

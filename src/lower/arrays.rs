@@ -121,7 +121,15 @@ impl Lowering<'_> {
         let (ty, element) = (self.vars.ty(var), self.vars.ty(result));
         if element.is_scalar() {
             let (place, storage) = self.locate(var, indices);
-            return self.load(&place, storage);
+            // Only a region's own arrays can be freed or overwritten before it ends.
+            let can_wait =
+                self.survey.used_once.contains(&result) && !self.owns(self.survey.root(var));
+            return match place {
+                Place::Consecutive(address) if can_wait && *element == Type::F64 => {
+                    Val::Stored(address)
+                }
+                _ => self.load(&place, storage),
+            };
         }
         let array = self.array(var);
         let indices = self.checked_indices(&array, indices);

@@ -17,6 +17,13 @@ impl Lowering<'_> {
             return then.iter().zip(&otherwise).map(blend).collect();
         };
         let inherited = self.bequeath();
+        if let Some(holds) = condition.known() {
+            let side = &sides[usize::from(holds == 0)];
+            self.facts.enter_side(side);
+            let results = self.side(side, inherited, &forms);
+            stmt.results.iter().for_each(|&var| self.own(var));
+            return self.unflatten(&forms, &results);
+        }
         let done = self.asm.label(self.kinds(&forms));
         let labels = [self.asm.label([]), self.asm.label([])];
         self.asm

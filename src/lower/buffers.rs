@@ -231,7 +231,7 @@ impl Lowering<'_> {
         let runs = self.asm.compare(Compare::Lt, Reg::int(0), count);
         self.asm.jump_unless(runs, done, &[]);
         self.open_scope();
-        let (head, index) = self.asm.begin_loop(&[Reg::int(0)]);
+        let (head, index) = self.asm.begin_loop(&[Reg::int(0)], false);
         body(self, index[0]);
         let again = self.asm.compare(Compare::Lt, index[0].plus(1), count);
         self.asm.end_loop(head, again, &[index[0].plus(1)]);

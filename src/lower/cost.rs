@@ -89,10 +89,10 @@ impl Lowering<'_> {
         let size = looped.body.size();
         // Wider hides latency and shares calls and loop control; narrower keeps to the registers.
         let mut width = match size {
-            ..=12 => 8,
+            ..=32 => 8,
             ..=200 if has_calls => 8,
             ..=1000 if has_loops => 8,
-            ..=48 => 4,
+            ..=64 => 4,
             _ => 2,
         };
         let count = looped.count().and_then(|count| self.vars.int(count));

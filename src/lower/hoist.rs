@@ -34,15 +34,18 @@ impl Lowering<'_> {
                 || matches!(prim, Prim::Dim(_))
                 || (prim.is_view() && !ty.is_scalar());
             if let Some(boundary) = boundaries.iter().find(|boundary| boundary.result == result) {
-                let moving = self.on_trip(strides, boundary.moving, ends[0]);
-                self.values.insert(boundary.moving, moving);
-            } else if !is_early
-                || self.facts.is_done(result)
-                || !args.iter().all(|&arg| self.is_fixed(strides, arg))
+                let holds = boundary
+                    .usually
+                    .map_or_else(|| self.test_on_trip(strides, boundary, ends[0]), Reg::bool);
+                self.values.insert(result, Val::One(holds));
+            } else if is_early
+                && !self.facts.is_done(result)
+                && args.iter().all(|&arg| self.is_fixed(strides, arg))
             {
+                self.stmt(stmt);
+            } else {
                 continue;
             }
-            self.stmt(stmt);
             self.facts.note_done(result);
         }
         self.hoist_checks(
@@ -54,6 +57,11 @@ impl Lowering<'_> {
             &looped.body,
         );
         self.at = outer;
+    }
+
+    pub fn test_on_trip(&mut self, strides: &Strides, boundary: &Boundary, trip: Reg) -> Reg {
+        let [a, b] = boundary.test.1.map(|var| self.on_trip(strides, var, trip));
+        self.arithmetic(boundary.test.0, &a, &b).reg()
     }
 
     fn is_fixed(&self, strides: &Strides, var: Var) -> bool {
@@ -69,7 +77,12 @@ impl Lowering<'_> {
                 && self.is_fixed(stretch.strides, *condition)
                 && let Val::One(condition) = self.val(*condition)
             {
-                self.hoist_branch(stretch, condition, sides);
+                match condition.known() {
+                    Some(holds) => {
+                        shown.extend(self.hoist_checks(stretch, &sides[usize::from(holds == 0)]))
+                    }
+                    None => self.hoist_branch(stretch, condition, sides),
+                }
             }
             for (index, size) in self.bounds_of(stmt, stretch) {
                 if !self.is_proved(index, size) && self.hoist_check(stretch, index, size) {

@@ -12,6 +12,9 @@ use crate::analysis::Product;
 use crate::codegen::{Compare, Kind, Reg};
 use crate::ir::*;
 
+/// A larger body needs its registers for itself.
+const TIGHT_SIZE: usize = 48;
+
 /// A loop's next trip, and its state before that trip.
 pub type Progress = (Reg, Vec<Val>);
 
@@ -55,12 +58,17 @@ impl Lowering<'_> {
                     Kind::Int,
                     this.context.plus(offset_of!(Context, interrupted) as i64),
                 );
-                this.do_while(running, start, |this, (index, state)| {
-                    let is_interrupted = this.asm.load(Kind::Bool, flag);
-                    this.forbid(is_interrupted, Failure::Interrupted);
-                    let next = this.trip(running, &Val::One(index), &state);
-                    (next[test].reg(), (index.plus(1), next))
-                })
+                this.do_while(
+                    running,
+                    start,
+                    is_tight(looped, this.vars),
+                    |this, (index, state)| {
+                        let is_interrupted = this.asm.load(Kind::Bool, flag);
+                        this.forbid(is_interrupted, Failure::Interrupted);
+                        let next = this.trip(running, &Val::One(index), &state);
+                        (next[test].reg(), (index.plus(1), next))
+                    },
+                )
             },
         )
     }
@@ -82,15 +90,21 @@ impl Lowering<'_> {
             this.hoist(looped, &strides, &[], [from, to.plus(-1)]);
             match this.vector_plan(looped) {
                 Some(plan) => this.run_vectorised(running, &plan, &strides, start, [from, to]),
-                None => this.run_singly(running, start, to),
+                None => this.run_singly(running, start, to, is_tight(looped, this.vars)),
             }
         });
         finished.1
     }
 
     /// Runs at least one trip.
-    pub fn run_singly(&mut self, running: &Running, start: Progress, to: Reg) -> Progress {
-        self.do_while(running, start, |this, (index, state)| {
+    pub fn run_singly(
+        &mut self,
+        running: &Running,
+        start: Progress,
+        to: Reg,
+        tight: bool,
+    ) -> Progress {
+        self.do_while(running, start, tight, |this, (index, state)| {
             let next = this.trip(running, &Val::One(index), &state);
             (
                 this.asm.compare(Compare::Lt, index.plus(1), to),
@@ -116,10 +130,11 @@ impl Lowering<'_> {
         &mut self,
         running: &Running,
         start: Progress,
+        tight: bool,
         body: impl FnOnce(&mut Self, Progress) -> (Reg, Progress),
     ) -> Progress {
         let initial = self.progress_regs(running, &start);
-        let (head, regs) = self.asm.begin_loop(&initial);
+        let (head, regs) = self.asm.begin_loop(&initial, tight);
         self.facts.open_scope();
         let before = self.progress_from(running, &regs);
         let (again, after) = body(self, before);
@@ -150,4 +165,17 @@ impl Lowering<'_> {
         let regs = self.asm.enter(done);
         self.progress_from(running, &regs)
     }
+}
+
+/// Whether a loop is small, and its body is only arithmetic, reads and additions.
+pub fn is_tight(looped: &Loop, vars: &Vars) -> bool {
+    let mut is_heavy = |stmt: &Stmt| {
+        stmt.as_loop().is_some()
+            || stmt.prim().is_some_and(|(prim, _)| prim.is_call())
+            || stmt
+                .results
+                .iter()
+                .any(|&var| matches!(vars.ty(var), Type::Array(..)))
+    };
+    looped.body.size() <= TIGHT_SIZE && !looped.body.any(&mut is_heavy)
 }

@@ -39,6 +39,9 @@ use ownership::Frame;
 use survey::Survey;
 use value::{Lanes, Val};
 
+/// More values than this would be spilled while they wait for their test for NaN.
+const UNTESTED: usize = 8;
+
 type Entry = unsafe extern "C" fn(*mut Context, *const u64, *mut u64) -> u64;
 
 /// Compiled code, with all that it refers to.
@@ -128,6 +131,8 @@ struct Lowering<'a> {
     frames: Vec<Frame>,
     facts: Facts,
     destinations: VarMap<Destination>,
+    /// Values still to be tested for NaN. That can wait while only float arithmetic follows.
+    vouched: Vec<Val>,
     /// Whether this is a loop that threads share.
     is_task: bool,
     /// Set inside a vectorised loop.
@@ -158,6 +163,7 @@ impl<'a> Lowering<'a> {
             frames: Vec::new(),
             facts: Facts::default(),
             destinations: VarMap::default(),
+            vouched: Vec::new(),
             is_task: false,
             lanes: None,
         }
@@ -195,6 +201,16 @@ impl<'a> Lowering<'a> {
 
     fn stmt(&mut self, stmt: &Stmt) {
         self.at = stmt.at;
+        let is_arithmetic = matches!(
+            stmt.prim(),
+            Some((Prim::Vouch | Prim::Binary(_) | Prim::Unary(_), _))
+        );
+        if !is_arithmetic
+            || !self.vars.ty(stmt.results[0]).holds_floats()
+            || self.vouched.len() >= UNTESTED
+        {
+            self.test_vouched();
+        }
         let results = match &stmt.op {
             Op::Prim(Prim::Check(failure), args) => return self.check(failure, args[0], args[1]),
             Op::Prim(Prim::Accumulate, args) => return self.accumulate(args),
@@ -222,7 +238,10 @@ impl<'a> Lowering<'a> {
                 let values = [condition, a, b].map(|var| self.val(var));
                 self.select(&values[0], &values[1], &values[2])
             }
-            (Prim::Vouch, &[x]) => self.vouch(x),
+            (Prim::Vouch, &[x]) => {
+                self.vouched.push(self.val(x));
+                self.val(x)
+            }
             _ => self.array_prim(prim, args, result),
         }
     }

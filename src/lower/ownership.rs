@@ -68,6 +68,7 @@ impl Lowering<'_> {
             after(self, Some(stmt));
             self.frame().position = position + 1;
         }
+        self.test_vouched();
         self.at = outer;
     }
 
@@ -87,6 +88,10 @@ impl Lowering<'_> {
         for var in owned.extract_if(.., is_dead).collect::<Vec<_>>() {
             self.release(self.array(var).owner);
         }
+    }
+
+    pub fn owns(&mut self, var: Var) -> bool {
+        self.frame().owned.contains(&var)
     }
 
     pub fn own(&mut self, var: Var) {

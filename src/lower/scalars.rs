@@ -94,8 +94,8 @@ impl Lowering<'_> {
         };
         self.apply([&x, &y, &addend], |asm, [mut x, y, mut addend]| {
             match op {
-                Binary::Sub if product_is_second => x = asm.neg(x),
-                Binary::Sub => addend = asm.neg(addend),
+                Binary::Sub if product_is_second => x = asm.negated_operand(x),
+                Binary::Sub => addend = asm.negated_operand(addend),
                 _ => {}
             }
             asm.mul_add(x, y, addend)
@@ -149,6 +149,9 @@ impl Lowering<'_> {
     }
 
     pub fn arithmetic(&mut self, op: Binary, a: &Val, b: &Val) -> Val {
+        // Only the second operand can be in memory.
+        let swaps = matches!((op, a), (Binary::Add | Binary::Mul, Val::Stored(_)));
+        let (a, b) = if swaps { (b, a) } else { (a, b) };
         self.apply([a, b], |asm, [a, b]| combine(asm, op, a, b))
     }
 
@@ -207,18 +210,32 @@ impl Lowering<'_> {
         self.arithmetic(Binary::Add, &first, &offsets)
     }
 
-    pub fn vouch(&mut self, x: Var) -> Val {
-        let value = self.val(x);
-        let mut is_nan = self.apply([&value], |asm, [x]| asm.compare(Compare::Unordered, x, x));
-        if let Some(active) = self.lanes.as_ref().and_then(|lanes| lanes.active.clone()) {
-            is_nan = self.arithmetic(Binary::And, &is_nan, &Val::Each(active));
+    /// Tests the values that were vouched for since the last test, two to a comparison.
+    pub fn test_vouched(&mut self) {
+        let mut found: Option<Val> = None;
+        for pair in std::mem::take(&mut self.vouched).chunks(2) {
+            let is_nan = self.apply([&pair[0], &pair[pair.len() - 1]], |asm, [a, b]| {
+                asm.compare(Compare::Unordered, a, b)
+            });
+            found = Some(found.map_or(is_nan.clone(), |earlier| {
+                self.arithmetic(Binary::Or, &earlier, &is_nan)
+            }));
         }
-        let any = match &is_nan {
-            Val::Each(mask) => self.any(mask),
-            _ => is_nan.reg(),
+        let any = match (
+            found,
+            self.lanes.as_ref().and_then(|lanes| lanes.active.clone()),
+        ) {
+            (None, _) => return,
+            (Some(Val::One(is_nan)), _) => is_nan,
+            (Some(mut mask), active) => {
+                if let Some(active) = active {
+                    mask = self.arithmetic(Binary::And, &mask, &Val::Each(active));
+                }
+                let mask = self.regs(&mask);
+                self.any(&mask)
+            }
         };
         self.forbid(any, Failure::Unsure);
-        value
     }
 }
 

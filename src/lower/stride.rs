@@ -46,6 +46,14 @@ impl Strides {
         strides
     }
 
+    /// The constant by which a variable exceeds the index.
+    pub fn offset(&self, var: Var, vars: &Vars) -> Option<i64> {
+        match self.moving.get(&var) {
+            Some(&(Binary::Add, [index, by], _)) if index == self.index => vars.int(by),
+            _ => (var == self.index).then_some(0),
+        }
+    }
+
     pub fn is_outer(&self, var: Var) -> bool {
         !self.local.contains(&var)
     }

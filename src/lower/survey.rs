@@ -10,6 +10,8 @@ pub struct Survey {
     pub reshaped: VarMap<Var>,
     /// The arrays that are handed on or overwritten, and so need a counted buffer of their own.
     pub escaping: VarSet,
+    /// The elements whose one use is by arithmetic in the region that reads them.
+    pub used_once: VarSet,
     /// The factors of products whose one use is an addition, which they are fused into. A loop's
     /// sum is left unfused, since that makes the chain from trip to trip shorter.
     pub products: VarMap<[Var; 2]>,
@@ -37,7 +39,17 @@ impl Survey {
 
     fn region(&mut self, region: &Region, outputs: &[Output], vars: &Vars, uses: &[u32]) {
         let mut fusible = VarMap::default();
+        let mut elements = VarSet::default();
         for stmt in &region.stmts {
+            match stmt.prim() {
+                Some((Prim::Index, _)) if uses[stmt.results[0].as_u32() as usize] == 1 => {
+                    _ = elements.insert(stmt.results[0])
+                }
+                Some((Prim::Binary(_), args)) => self
+                    .used_once
+                    .extend(args.iter().filter(|arg| elements.contains(arg))),
+                _ => {}
+            }
             match stmt.prim() {
                 Some((Prim::Binary(Binary::Mul), &[a, b])) => {
                     let product = stmt.results[0];

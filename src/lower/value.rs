@@ -18,6 +18,8 @@ pub enum Val {
     },
     /// A scalar for each lane, two to a register.
     Each(Regs),
+    /// An `f64` for each lane, still in memory at this address, so that its one use can load it.
+    Stored(Reg),
     Array(Array),
 }
 
@@ -143,6 +145,9 @@ impl Lowering<'_> {
                 })
                 .collect(),
             Val::Each(ref regs) => regs.clone(),
+            Val::Stored(address) => pairs
+                .map(|k| self.asm.load(Kind::Floats, address.plus(16 * k)))
+                .collect(),
             Val::Array(_) => unreachable!("a scalar"),
         }
     }
@@ -155,6 +160,7 @@ impl Lowering<'_> {
                 self.asm.add(first, offset)
             }
             Val::Each(ref regs) => self.asm.lane(regs[lane / 2], lane % 2, kind),
+            Val::Stored(address) => self.asm.load(kind, address.plus(8 * lane as i64)),
             Val::Array(_) => unreachable!("a scalar"),
         }
     }
@@ -168,13 +174,30 @@ impl Lowering<'_> {
         if args.iter().all(|arg| arg.is_one()) {
             return Val::One(op(&mut self.asm, args.map(Val::reg)));
         }
-        let args = args.map(|arg| self.regs(arg));
-        let pairs = 0..self.width() / 2;
-        Val::Each(
-            pairs
-                .map(|k| op(&mut self.asm, args.each_ref().map(|regs| regs[k])))
-                .collect(),
-        )
+        let pairs = self.width() / 2;
+        let held = args.map(|arg| self.held_regs(arg));
+        let result = |k| {
+            let operands = std::array::from_fn(|n| self.pair(args[n], &held[n], k));
+            op(&mut self.asm, operands)
+        };
+        Val::Each((0..pairs).map(result).collect())
+    }
+
+    /// As `regs`, but none of a value that is still in memory.
+    pub fn held_regs(&mut self, value: &Val) -> Regs {
+        if let Val::Stored(_) = value {
+            Regs::new()
+        } else {
+            self.regs(value)
+        }
+    }
+
+    /// The `k`th register of a value. A load right before its use becomes part of the instruction.
+    pub fn pair(&mut self, value: &Val, held: &[Reg], k: usize) -> Reg {
+        match value {
+            Val::Stored(address) => self.asm.load(Kind::Floats, address.plus(16 * k as i64)),
+            _ => held[k],
+        }
     }
 
     /// Applies scalar code, lane by lane if need be. It is told which lane, if it is one of many.

@@ -7,6 +7,8 @@ use crate::ir::*;
 
 /// More boundaries than this would leave few blocks whole.
 const BOUNDARIES: usize = 6;
+/// So few trips at either end of a loop are not worth a vector of their own.
+const EDGE: u64 = 4;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Spread {
@@ -22,9 +24,13 @@ pub enum Spread {
 /// trip by trip, so in all others the lanes agree.
 pub struct Boundary {
     pub result: Var,
+    /// The comparison, and its operands.
+    pub test: (Binary, [Var; 2]),
     pub moving: Var,
     pub limit: Var,
     pub may_wrap: bool,
+    /// The result on all but a few trips, if that is known. Only such blocks are vectorised.
+    pub usually: Option<bool>,
 }
 
 #[derive(Default)]
@@ -104,6 +110,7 @@ fn boundaries(looped: &Loop, vars: &Vars) -> Vec<Boundary> {
         }
     });
     let (strides, mut found) = (Strides::of(looped), Vec::new());
+    let is_small = |offset: i64| offset.unsigned_abs() <= EDGE;
     for stmt in looped.body.stmts.iter().rev() {
         let decides = stmt.results.iter().any(|var| conditions.contains(var));
         match stmt.prim().filter(|_| decides) {
@@ -113,8 +120,15 @@ fn boundaries(looped: &Loop, vars: &Vars) -> Vec<Boundary> {
                     pairs.filter(|&(m, l)| strides.rises(m).is_some() && strides.is_outer(l));
                 found.extend(fitting.next().map(|(moving, limit)| Boundary {
                     result: stmt.results[0],
+                    test: (*op, [a, b]),
                     moving,
                     limit,
+                    usually: match (op, strides.offset(moving, vars).filter(|&by| is_small(by))) {
+                        (Binary::Eq | Binary::Ne, _) => Some(*op == Binary::Ne),
+                        (_, Some(_)) if Some(limit) == looped.count() => Some(moving == a),
+                        (_, Some(_)) if vars.int(limit).is_some_and(is_small) => Some(moving == b),
+                        _ => None,
+                    },
                     may_wrap: moving != looped.index() && matches!(op, Binary::Lt | Binary::Le),
                 }));
             }

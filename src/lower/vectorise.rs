@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use super::Lowering;
 use super::cost::Plan;
-use super::loops::Progress;
+use super::loops::{Progress, is_tight};
 use super::outputs::{Running, worst};
 use super::scalars::combine;
 use super::stride::Strides;
@@ -38,7 +38,12 @@ impl Lowering<'_> {
                 .asm
                 .compare(Compare::Le, start.0, end.plus(-(plan.width as i64)));
             let pays = this.pays(plan);
-            let enters = this.asm.and(fits, pays);
+            let mut enters = this.asm.and(fits, pays);
+            for (boundary, usual) in boundaries.iter().filter_map(|b| Some((b, b.usually?))) {
+                let holds = this.test_on_trip(strides, boundary, start.0);
+                let is_usual = if usual { holds } else { this.asm.not(holds) };
+                enters = this.asm.and(enters, is_usual);
+            }
             this.only_if(running, enters, start, |this, start| {
                 if !boundaries.is_empty() {
                     this.hoist(running.looped, strides, boundaries, [start.0, end.plus(-1)]);
@@ -56,10 +61,10 @@ impl Lowering<'_> {
             }
             let is_left = self.asm.compare(Compare::Lt, progress.0, to);
             return self.only_if(running, is_left, progress, |this, rest| {
-                this.run_singly(running, rest, to)
+                this.run_singly(running, rest, to, false)
             });
         }
-        self.do_while(running, start, |this, start| {
+        self.do_while(running, start, false, |this, start| {
             let progress = blocks(this, start);
             let is_left = this.asm.compare(Compare::Lt, progress.0, to);
             let progress = this.only_if(running, is_left, progress, |this, (index, state)| {
@@ -125,31 +130,36 @@ impl Lowering<'_> {
         self.lanes = Some(lanes.clone());
         let staged = self.staging_buffers(plan, looped.index());
         let (wide, fresh) = widen(running);
-        let (reached, partial) = self.do_while(&wide, (first, fresh), |this, (index, state)| {
-            let (start, counted) = match plan.overlaps {
-                true => this.overlapping_block(index, end.plus(-width)),
-                false => (index, None),
-            };
-            let trips = Val::Stepped {
-                first: start,
-                step: Reg::int(1),
-            };
-            staged
-                .iter()
-                .for_each(|(matrix, rows)| this.stage(*matrix, rows, &trips));
-            this.lanes = Some(Lanes {
-                counted,
-                staged: staged.iter().cloned().collect(),
-                ..lanes
-            });
-            let next = this.trip(&wide, &trips, &state);
-            let index = start.plus(width);
-            let last_start = end.plus(if plan.overlaps { -1 } else { -width });
-            (
-                this.asm.compare(Compare::Le, index, last_start),
-                (index, next),
-            )
-        });
+        let (reached, partial) = self.do_while(
+            &wide,
+            (first, fresh),
+            is_tight(looped, self.vars),
+            |this, (index, state)| {
+                let (start, counted) = match plan.overlaps {
+                    true => this.overlapping_block(index, end.plus(-width)),
+                    false => (index, None),
+                };
+                let trips = Val::Stepped {
+                    first: start,
+                    step: Reg::int(1),
+                };
+                staged
+                    .iter()
+                    .for_each(|(matrix, rows)| this.stage(*matrix, rows, &trips));
+                this.lanes = Some(Lanes {
+                    counted,
+                    staged: staged.iter().cloned().collect(),
+                    ..lanes
+                });
+                let next = this.trip(&wide, &trips, &state);
+                let index = start.plus(width);
+                let last_start = end.plus(if plan.overlaps { -1 } else { -width });
+                (
+                    this.asm.compare(Compare::Le, index, last_start),
+                    (index, next),
+                )
+            },
+        );
         let after = self.narrow(running, before, &partial);
         self.lanes = None;
         staged.iter().for_each(|(_, rows)| self.release(rows.owner));

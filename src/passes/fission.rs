@@ -1,12 +1,73 @@
-//! Splits off the results of an inner loop or branch that are the same on every outer trip.
-//!
-//! Forward mode computes values and tangents together. In a loop over directions only the tangents
-//! change, and once the values have a statement of their own the simplifier hoists it.
+//! Gives some results of a loop or branch a statement of their own, which can then go elsewhere.
 
 use crate::analysis::{Graph, has_effects};
 use crate::ir::*;
 
-/// Gives whether anything was split.
+/// The most statements of an array that is cheaper to recompute than to store.
+const COPY_SIZE: usize = 3;
+
+/// Splits off the arrays that only scale or copy another, so that their readers can inline them.
+/// Gives whether there were any.
+pub fn split_copies(program: &mut Program) -> bool {
+    let Program { vars, body } = program;
+    let mut found = false;
+    body.rewrite(&mut |region| {
+        for mut stmt in std::mem::take(&mut region.stmts) {
+            for k in 0..stmt.results.len() {
+                if let Some(copy) = as_copy(&stmt, k, vars) {
+                    let mut copy = Renamer::default().copy(vars, &copy);
+                    std::mem::swap(&mut stmt.results[k], &mut copy.results[0]);
+                    region.stmts.push(copy);
+                    found = true;
+                }
+            }
+            region.stmts.push(stmt);
+        }
+    });
+    found
+}
+
+/// The loop with its `k`th output alone, if that takes one read and a little multiplying.
+fn as_copy(stmt: &Stmt, k: usize, vars: &Vars) -> Option<Stmt> {
+    let looped = stmt
+        .as_loop()
+        .filter(|l| l.is_parallel() && l.outputs[k] == Output::Collect)?;
+    let yielded = looped.body.results[k];
+    let (mut needed, mut stmts, mut reads) = (vec![yielded], Vec::new(), 0);
+    for inner in looped.body.stmts.iter().rev() {
+        if inner.results.iter().any(|var| needed.contains(var)) {
+            let (prim @ (Prim::Index | Prim::Binary(Binary::Mul) | Prim::Unary(Unary::Neg)), args) =
+                inner.prim()?
+            else {
+                return None;
+            };
+            reads += usize::from(*prim == Prim::Index);
+            needed.extend(args);
+            stmts.insert(0, inner.clone());
+        }
+    }
+    let does_more = looped.outputs.len() > 1 || has_effects(stmt, vars);
+    let body = Region {
+        params: vec![looped.index()],
+        stmts,
+        results: vec![yielded],
+    };
+    (does_more && reads == 1 && body.stmts.len() <= COPY_SIZE && vars.ty(yielded).is_scalar()).then(
+        || Stmt {
+            results: stmt.results[k..=k].into(),
+            op: Op::Loop(Box::new(Loop {
+                trips: looped.trips,
+                outputs: vec![Output::Collect],
+                body,
+            })),
+            at: stmt.at,
+        },
+    )
+}
+
+/// Splits off the results of an inner loop or branch that are the same on every outer trip, for
+/// the simplifier to hoist. In a loop over directions, these are the values beside the tangents.
+/// Gives whether there were any.
 pub fn split_invariants(program: &mut Program) -> bool {
     let Program { vars, body } = program;
     let mut found = false;

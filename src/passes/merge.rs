@@ -22,7 +22,8 @@ pub fn merge_siblings(program: &mut Program) -> bool {
         let mut stmts: Vec<Stmt> = Vec::with_capacity(region.stmts.len());
         for stmt in std::mem::take(&mut region.stmts) {
             let window = if stmt.prim().is_some() { 0 } else { WINDOW };
-            let mut nearby = (stmts.len().saturating_sub(window)..stmts.len()).rev();
+            // The earliest partner, so that a branch joins its twin and not its twin's successor.
+            let mut nearby = stmts.len().saturating_sub(window)..stmts.len();
             let partner = nearby.find_map(|at| Some((at, plan(&stmts[at..], &stmt, vars)?)));
             let Some((at, delayed)) = partner else {
                 stmts.push(stmt);

@@ -2,6 +2,7 @@
 
 mod contract;
 mod fission;
+mod gather;
 mod inlining;
 mod merge;
 mod promote;
@@ -10,7 +11,8 @@ mod simplify;
 mod unmonoid;
 
 pub use contract::extract_products;
-pub use fission::split_invariants;
+pub use fission::{split_copies, split_invariants};
+pub use gather::gather_accumulations;
 pub use merge::merge_siblings;
 pub use promote::promote_accumulations;
 pub use prune::prune;

@@ -146,6 +146,10 @@ impl Simplifier<'_> {
             Prim::Open | Prim::Close | Prim::Accumulate | Prim::Fill | Prim::Empty(_) => {
                 Mobility::Pinned
             }
+            // Behind a guard a view is opaque, which would cost its reverse a whole array.
+            Prim::Reshape if self.goal.is_last_order && !self.e.ty(args[0]).is_accumulator() => {
+                Mobility::Guarded
+            }
             Prim::Slice | Prim::Reshape => Mobility::Pinned,
             Prim::Index if args.len() - 1 < self.e.ty(args[0]).rank() => Mobility::Pinned,
             Prim::Index if self.e.ty(args[0]).is_nested() => Mobility::Pinned,

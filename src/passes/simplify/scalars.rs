@@ -239,6 +239,18 @@ impl Simplifier<'_> {
         if passes && self.goal.rewrite {
             return;
         }
+        // The index of the loop that this is directly in is highest on the last trip.
+        if let Some(&count) = self
+            .counts
+            .get(&a)
+            .filter(|_| test == Test::Within && self.goal.rewrite)
+            && self.depth_of(a) == self.depth()
+            && self.depth_of(b) < self.depth()
+        {
+            let minus_one = self.e.constant(-1_i64);
+            let last = self.binary(Binary::Add, count, minus_one);
+            return self.check(failure, last, b);
+        }
         let (_, ran_at) = self.place_prim(Prim::Check(failure), &[a, b]);
         if test == Test::Equal && self.goal.rewrite {
             self.equate(a, b, ran_at);
