@@ -1,6 +1,7 @@
 //! Compiles the derivatives of array programs to native code at run time.
 
 mod ad;
+mod adapters;
 mod analysis;
 mod builder;
 mod call;
@@ -14,17 +15,23 @@ pub mod model;
 mod passes;
 mod pipeline;
 mod settings;
+mod slot;
 mod syntax;
 mod trace;
 
+#[cfg(feature = "argmin")]
+pub use adapters::argmin;
+#[cfg(feature = "nuts")]
+pub use adapters::nuts;
 pub use call::{Backend, CpuLevel, Interrupter, Optimisation, Options, Workspace};
 pub use error::{Error, ErrorKind, Result};
+pub use slot::{Refused, Slot, Slots, Summable};
 pub use trace::*;
 
 /// What most programs need, for a glob import.
 pub mod prelude {
     pub use crate::{
-        Array, Choice, Compiled, Either, Matrix, Maybe, Options, Scalar, Tensor, TensorView,
+        Array, Choice, Compiled, Either, Matrix, Maybe, Options, Scalar, Slot, Tensor, TensorView,
         Traced, Value, Vector, Workspace, array, branch, build, constant, custom_vjp, error, grad,
         iterate, jacobian, jvp, range, recompute, record, replicate, stop_gradient, trace,
         value_and_grad, vjp, while_loop,
@@ -35,9 +42,18 @@ pub mod prelude {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::call::{Offers, Place, Reader};
+    pub use crate::slot::{Extent, Extents, Summable};
     pub use crate::trace::{session::Node, value::Type};
 }
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/language.md")]
 struct LanguageReference;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
+
+#[cfg(all(doctest, feature = "argmin", feature = "nuts"))]
+#[doc = include_str!("../docs/guide.md")]
+struct Guide;

@@ -3,3 +3,6 @@
 mod api;
 #[cfg(feature = "cli")]
 mod models;
+#[cfg(feature = "nuts")]
+mod nuts;
+mod slot;

@@ -1,0 +1,28 @@
+//! Native code beside the interpreter and beside hand-derived safe Rust, and compile times.
+//!
+//! Names are `group/contender`, so `cargo bench -p cotangent-benches -- kernel_fold/` runs one
+//! contest and `-- /native` one contender. Each contest first asserts that its contenders agree.
+
+mod compile;
+mod contest;
+mod dual;
+mod evals;
+mod kernels;
+mod nested;
+mod statistics;
+
+use std::time::Duration;
+
+use criterion::{Criterion, criterion_group, criterion_main};
+
+criterion_group! {
+    name = benches;
+    config = Criterion::default()
+        .warm_up_time(Duration::from_millis(300))
+        .measurement_time(Duration::from_millis(700))
+        .sample_size(10)
+        .nresamples(2000);
+    targets = kernels::all, evals::all, statistics::all, nested::all, compile::all
+}
+
+criterion_main!(benches);

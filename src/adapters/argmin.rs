@@ -1,0 +1,215 @@
+//! Problems for the solvers of the [`argmin`](https://docs.rs/argmin/0.11) crate. Needs the
+//! `argmin` feature.
+
+use std::fmt;
+use std::sync::{Arc, LazyLock};
+
+use argmin::core::{CostFunction, Gradient, Hessian, Jacobian, Operator};
+
+use crate::{Input, Options, Result, Scalar, Tensor, Traced, Value, Vector};
+
+type Outcome<T> = Result<T, argmin::core::Error>;
+
+/// A function of the parameters alone.
+type Bound<'d, T> = Arc<dyn Fn(&[f64]) -> Result<T> + Send + Sync + 'd>;
+
+/// A traced function of a parameter vector and data, with the data bound.
+///
+/// A [cost](Self::cost_function) is argmin's `CostFunction`, `Gradient` and `Hessian`.
+/// [Residuals](Self::residuals) are its `Operator` and `Jacobian`. Each of these is compiled when
+/// a solver first asks for it, and clones share the code. A failure reaches the solver as an error
+/// that downcasts to [`Error`](crate::Error).
+///
+/// Solvers see vectors as `P` and matrices as `M`: `Vec`s, unless
+/// [`with_types`](Self::with_types) chooses others.
+///
+/// ```
+/// use argmin::core::Gradient;
+/// use cotangent::{argmin::Problem, prelude::*};
+///
+/// let cost = trace(|p: Vector, target: Vector| (p - target).powi(2).sum())?;
+/// let problem = Problem::cost_function(&cost, [3.0, 4.0], &Options::new());
+/// assert_eq!(problem.gradient(&vec![0.0, 0.0])?, [-6.0, -8.0]);
+/// # Ok::<(), argmin::core::Error>(())
+/// ```
+pub struct Problem<'d, Y, P = Vec<f64>, M = Vec<Vec<f64>>> {
+    value: Bound<'d, Y>,
+    /// Residuals have none.
+    gradient: Option<Bound<'d, Vec<f64>>>,
+    /// The Hessian of a cost, or the Jacobian of residuals.
+    matrix: Bound<'d, Tensor<f64, 2>>,
+    as_slice: fn(&P) -> &[f64],
+    to_vector: fn(Vec<f64>) -> P,
+    to_matrix: fn(Tensor<f64, 2>) -> M,
+}
+
+/// What the derivatives of one problem share.
+struct Binding<D, Y, H> {
+    function: Traced<(Vector, D), Y, Vector>,
+    data: H,
+    options: Options,
+}
+
+type Derive<D, Y, Z> = fn(&Traced<(Vector, D), Y, Vector>) -> Traced<(Vector, D), Z>;
+
+impl<'d, D: Value, Y: Value, H: Input<D> + Send + Sync + 'd> Binding<D, Y, H> {
+    fn new(function: &Traced<(Vector, D), Y>, data: H, options: &Options) -> Arc<Self> {
+        Arc::new(Self {
+            function: function.wrt(|(parameters, _)| parameters),
+            data,
+            options: options.clone(),
+        })
+    }
+
+    fn bind<Z: Value>(self: &Arc<Self>, derive: Derive<D, Y, Z>) -> Bound<'d, Z::Data> {
+        let (source, binding) = (self.clone(), self.clone());
+        let compiled =
+            LazyLock::new(move || derive(&source.function).compile_with(&source.options));
+        Arc::new(move |parameters| {
+            let compiled = compiled.as_ref().map_err(Clone::clone)?;
+            compiled.call((parameters, &binding.data))
+        })
+    }
+}
+
+impl<'d, Y> Problem<'d, Y> {
+    fn of_vecs(
+        value: Bound<'d, Y>,
+        gradient: Option<Bound<'d, Vec<f64>>>,
+        matrix: Bound<'d, Tensor<f64, 2>>,
+    ) -> Self {
+        Self {
+            value,
+            gradient,
+            matrix,
+            as_slice: Vec::as_slice,
+            to_vector: |vector| vector,
+            to_matrix: |matrix| {
+                let [height, width] = matrix.shape();
+                let row = |i| matrix.as_slice()[i * width..][..width].to_vec();
+                (0..height).map(row).collect()
+            },
+        }
+    }
+
+    /// Chooses the vectors and matrices that solvers see, from any version of any crate. Those
+    /// that invert a matrix, as Newton's and Gauss-Newton do, cannot work with `Vec`s.
+    ///
+    /// For nalgebra, pass `DVector::as_slice`, `DVector::from_vec` and
+    /// `|m| DMatrix::from_row_slice(m.shape()[0], m.shape()[1], m.as_slice())`.
+    pub fn with_types<P, M>(
+        self,
+        as_slice: fn(&P) -> &[f64],
+        to_vector: fn(Vec<f64>) -> P,
+        to_matrix: fn(Tensor<f64, 2>) -> M,
+    ) -> Problem<'d, Y, P, M> {
+        Problem {
+            value: self.value,
+            gradient: self.gradient,
+            matrix: self.matrix,
+            as_slice,
+            to_vector,
+            to_matrix,
+        }
+    }
+}
+
+impl<'d> Problem<'d, f64> {
+    /// The problem of minimising `cost(parameters, data)`. Several pieces of data go in a tuple or
+    /// a [`record!`](crate::record), and none is `()`.
+    pub fn cost_function<D: Value>(
+        cost: &Traced<(Vector, D), Scalar>,
+        data: impl Input<D> + Send + Sync + 'd,
+        options: &Options,
+    ) -> Self {
+        let binding = Binding::new(cost, data, options);
+        Self::of_vecs(
+            binding.bind(|cost| cost.wrt(|all| all)),
+            Some(binding.bind(Traced::grad)),
+            binding.bind(Traced::hessian),
+        )
+    }
+}
+
+impl<'d> Problem<'d, Vec<f64>> {
+    /// The problem of minimising the sum of the squares of `residuals(parameters, data)`.
+    pub fn residuals<D: Value>(
+        residuals: &Traced<(Vector, D), Vector>,
+        data: impl Input<D> + Send + Sync + 'd,
+        options: &Options,
+    ) -> Self {
+        let binding = Binding::new(residuals, data, options);
+        let value = binding.bind(|residuals| residuals.wrt(|all| all));
+        Self::of_vecs(value, None, binding.bind(Traced::jacobian))
+    }
+}
+
+impl<Y, P, M> Problem<'_, Y, P, M> {
+    fn matrix(&self, parameters: &P) -> Outcome<M> {
+        let matrix = (self.matrix)((self.as_slice)(parameters))?;
+        Ok((self.to_matrix)(matrix))
+    }
+}
+
+impl<P, M> CostFunction for Problem<'_, f64, P, M> {
+    type Param = P;
+    type Output = f64;
+
+    fn cost(&self, parameters: &P) -> Outcome<f64> {
+        Ok((self.value)((self.as_slice)(parameters))?)
+    }
+}
+
+impl<P, M> Gradient for Problem<'_, f64, P, M> {
+    type Param = P;
+    type Gradient = P;
+
+    fn gradient(&self, parameters: &P) -> Outcome<P> {
+        let gradient = self.gradient.as_ref().expect("a cost has a gradient");
+        Ok((self.to_vector)(gradient((self.as_slice)(parameters))?))
+    }
+}
+
+impl<P, M> Hessian for Problem<'_, f64, P, M> {
+    type Param = P;
+    type Hessian = M;
+
+    fn hessian(&self, parameters: &P) -> Outcome<M> {
+        self.matrix(parameters)
+    }
+}
+
+impl<P, M> Operator for Problem<'_, Vec<f64>, P, M> {
+    type Param = P;
+    type Output = P;
+
+    fn apply(&self, parameters: &P) -> Outcome<P> {
+        Ok((self.to_vector)((self.value)((self.as_slice)(parameters))?))
+    }
+}
+
+impl<P, M> Jacobian for Problem<'_, Vec<f64>, P, M> {
+    type Param = P;
+    type Jacobian = M;
+
+    fn jacobian(&self, parameters: &P) -> Outcome<M> {
+        self.matrix(parameters)
+    }
+}
+
+impl<Y, P, M> Clone for Problem<'_, Y, P, M> {
+    fn clone(&self) -> Self {
+        Self {
+            value: self.value.clone(),
+            gradient: self.gradient.clone(),
+            matrix: self.matrix.clone(),
+            ..*self
+        }
+    }
+}
+
+impl<Y, P, M> fmt::Debug for Problem<'_, Y, P, M> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Problem").finish_non_exhaustive()
+    }
+}

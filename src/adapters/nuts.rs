@@ -1,0 +1,138 @@
+//! Log densities for the samplers of the [`nuts-rs`](https://docs.rs/nuts-rs/0.19) crate. Needs
+//! the `nuts` feature.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::Arc;
+
+use nuts_rs::rand::Rng;
+use nuts_rs::{CpuLogpFunc, CpuMathError, HasDims, LogpError};
+
+use crate::{Error, ErrorKind, Input, Options, Result, Scalar, Traced, Value, Vector, Workspace};
+
+/// From a position to the log density there, with its gradient written to the last argument.
+type Bound<'d> = dyn Fn(&[f64], &mut [f64]) -> Result<f64> + Send + Sync + 'd;
+
+/// A traced log density of a parameter vector and data, with the data bound: a `CpuLogpFunc`.
+///
+/// Give each chain a clone. Clones share the compiled code and the data.
+///
+/// An [`ErrorKind::Run`], such as a model's own [`error`](crate::error()), is recoverable: the
+/// sampler counts a divergence and goes on. Any other error stops it. So do nuts-rs's
+/// normalising-flow settings, which need a flow that a density alone does not give.
+///
+/// ```
+/// use cotangent::{nuts::LogDensity, prelude::*};
+/// use nuts_rs::{Chain, CpuMath, DiagNutsSettings, Settings, rand};
+///
+/// let normal = trace(|x: Vector, mean: Vector| -0.5 * (x - mean).powi(2).sum())?;
+/// let density = LogDensity::new(&normal, 2, [3.0, 4.0], &Options::new())?;
+///
+/// let settings = DiagNutsSettings::default();
+/// let mut chain = settings.new_chain(0, CpuMath::new(density), &mut rand::rng())?;
+/// chain.set_position(&[0.0, 0.0])?;
+/// let (draw, _) = chain.draw()?;
+/// assert_eq!(draw.len(), 2);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+pub struct LogDensity<'d> {
+    function: Arc<Bound<'d>>,
+    dimension: usize,
+}
+
+impl<'d> LogDensity<'d> {
+    /// Compiles the gradient of `log_density(parameters, data)`, for `dimension` parameters.
+    /// Several pieces of data go in a tuple or a [`record!`](crate::record), and none is `()`.
+    pub fn new<D: Value>(
+        log_density: &Traced<(Vector, D), Scalar>,
+        dimension: usize,
+        data: impl Input<D> + Send + Sync + 'd,
+        options: &Options,
+    ) -> Result<Self> {
+        let by_parameters = log_density.wrt(|(parameters, _)| parameters);
+        let options = options.clone().fixed_size(0, 0, dimension);
+        let compiled = by_parameters.value_and_grad().compile_with(&options)?;
+        let function: Arc<Bound> = Arc::new(move |position, gradient| {
+            let mut value = 0.0;
+            Workspace::of_thread(|workspace| {
+                compiled.call_into(workspace, (position, &data), (&mut value, &mut *gradient))
+            })?;
+            Ok(value)
+        });
+        Ok(Self {
+            function,
+            dimension,
+        })
+    }
+}
+
+impl LogpError for Error {
+    fn is_recoverable(&self) -> bool {
+        self.kind() == ErrorKind::Run
+    }
+}
+
+impl HasDims for LogDensity<'_> {
+    fn dim_sizes(&self) -> HashMap<String, u64> {
+        // nuts-rs gives these names to the axis of a position and to that of a stored draw.
+        let names = ["unconstrained_parameter", "dim"];
+        HashMap::from(names.map(|name| (name.into(), self.dimension as u64)))
+    }
+}
+
+impl CpuLogpFunc for LogDensity<'_> {
+    type LogpError = Error;
+    type FlowParameters = ();
+    type ExpandedVector = Vec<f64>;
+
+    fn dim(&self) -> usize {
+        self.dimension
+    }
+
+    fn logp(&mut self, position: &[f64], gradient: &mut [f64]) -> Result<f64> {
+        // Left to the model this would be a run-time error, from which the sampler would go on.
+        if position.len() != self.dimension {
+            let (found, dimension) = (position.len(), self.dimension);
+            let message = format!("the position has {found} parameters, not {dimension}");
+            return Err(Error::new(ErrorKind::Argument, message));
+        }
+        (self.function)(position, gradient)
+    }
+
+    fn expand_vector<R: Rng + ?Sized>(
+        &mut self,
+        _: &mut R,
+        position: &[f64],
+    ) -> Result<Vec<f64>, CpuMathError> {
+        Ok(position.to_vec())
+    }
+
+    // Every flow starts in one of these two, whose defaults panic.
+    fn new_transformation<R: Rng + ?Sized>(&mut self, _: &mut R, _: usize, _: u64) -> Result<()> {
+        Err(no_flow())
+    }
+
+    fn init_transformation<R: Rng + ?Sized>(
+        &mut self,
+        _: &mut R,
+        _: &[f64],
+        _: &[f64],
+        _: u64,
+    ) -> Result<()> {
+        Err(no_flow())
+    }
+}
+
+fn no_flow() -> Error {
+    let message = "a log density has no normalising flow: use diagonal or low-rank settings";
+    Error::new(ErrorKind::Argument, message)
+}
+
+impl fmt::Debug for LogDensity<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("LogDensity")
+            .field("dimension", &self.dimension)
+            .finish_non_exhaustive()
+    }
+}
