@@ -3,6 +3,7 @@
 //! Both modes take the core operations as well as the source ones, so their results can be
 //! differentiated again.
 
+mod checkpoints;
 mod forward;
 mod reverse;
 mod rules;

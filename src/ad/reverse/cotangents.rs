@@ -78,6 +78,11 @@ impl Reverse<'_> {
             {
                 self.add(args[0], &[&args[1..], path].concat(), linear);
             }
+            Some((Prim::Reshape, args)) if path.is_empty() => {
+                let dims = self.shapes.of(args[0]);
+                let whole = self.e.prim(Prim::Reshape, &[&[linear], &dims[..]].concat());
+                self.add(args[0], &[], whole);
+            }
             Some(_) => self.accumulate(var, path, linear),
             None => self.add_to_array(var, path, linear),
         }

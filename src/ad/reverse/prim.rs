@@ -57,7 +57,6 @@ impl Reverse<'_> {
                 // A view of the row would keep the whole alive, and make the next line a copy.
                 let part = self.e.index(linear, indices);
                 let copied = self.e.map_scalars(&[part], &mut |_, x| x[0]);
-                self.add(value, &[], copied);
                 let zero =
                     match self.e.ty(value).is_scalar() || indices.len() < self.e.ty(array).rank() {
                         true => zero_like(self.e, self.shapes, value),
@@ -67,6 +66,8 @@ impl Reverse<'_> {
                     .e
                     .prim(Prim::Update, &[&[linear], indices, &[zero]].concat());
                 self.add(array, &[], rest);
+                // Second, so that a row of the array itself is added to `rest` in place.
+                self.add(value, &[], copied);
             }
             _ => {
                 for (k, &arg) in args.iter().enumerate() {
