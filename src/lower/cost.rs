@@ -129,7 +129,7 @@ impl Lowering<'_> {
         }
         Ok(Plan {
             width,
-            overlaps: has_calls && !has_loops && variance.boundaries.is_empty(),
+            overlaps: !has_loops && (has_calls || can_repeat(looped)),
             variance,
             short_counts,
             short_limit: (USUAL * LONG).sqrt() as i64,
@@ -302,4 +302,13 @@ fn access_cycles(
         weight * ARITHMETIC + 0.5
     };
     per_lane * width as f64
+}
+
+fn can_repeat(looped: &Loop) -> bool {
+    let mut adds = |stmt: &Stmt| matches!(stmt.prim(), Some((Prim::Accumulate, _)));
+    !looped
+        .outputs
+        .iter()
+        .any(|output| matches!(output, Output::Sum(_)))
+        && !looped.body.any(&mut adds)
 }

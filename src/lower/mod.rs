@@ -17,6 +17,7 @@ mod outputs;
 mod ownership;
 mod product;
 mod scalars;
+mod split;
 mod stride;
 mod survey;
 mod threads;

@@ -10,6 +10,7 @@ use cotangent_runtime::{self as runtime, Header};
 
 use super::Lowering;
 use super::scalars::address;
+use super::split::LONG;
 use super::value::Val;
 use crate::codegen::{Kind, Reg};
 use crate::ir::*;
@@ -58,18 +59,28 @@ impl Lowering<'_> {
         self.frames.push(Frame {
             last_use,
             position: 0,
-            owned,
+            owned: owned.clone(),
         });
         let outer = self.at;
         after(self, None);
-        for (position, stmt) in region.stmts.iter().enumerate() {
-            self.release_dead();
-            self.stmt(stmt);
+        let is_long = region.stmts.len() > LONG && self.lanes.is_none();
+        if is_long {
+            self.run_in_pieces(region, &owned);
+        }
+        for stmt in &region.stmts {
+            if !is_long {
+                self.step(stmt);
+            }
             after(self, Some(stmt));
-            self.frame().position = position + 1;
         }
         self.test_vouched();
         self.at = outer;
+    }
+
+    pub fn step(&mut self, stmt: &Stmt) {
+        self.release_dead();
+        self.stmt(stmt);
+        self.frame().position += 1;
     }
 
     pub fn end_region(&mut self) {
@@ -78,14 +89,23 @@ impl Lowering<'_> {
         self.frames.pop();
     }
 
-    fn release_dead(&mut self) {
+    /// The arrays that the region owns, but will not use again.
+    pub fn dying(&mut self) -> Vec<Var> {
         let Frame {
             last_use,
             position,
             owned,
         } = self.frame();
-        let is_dead = |var: &mut Var| last_use.get(var).is_none_or(|last| last < position);
-        for var in owned.extract_if(.., is_dead).collect::<Vec<_>>() {
+        owned
+            .iter()
+            .copied()
+            .filter(|var| last_use.get(var).is_none_or(|last| last < position))
+            .collect()
+    }
+
+    pub fn release_dead(&mut self) {
+        for var in self.dying() {
+            self.frame().owned.retain(|&owned| owned != var);
             self.release(self.array(var).owner);
         }
     }

@@ -11,7 +11,7 @@ use super::Lowering;
 use super::outputs::Running;
 use super::scalars::address;
 use super::value::{Array, Val};
-use crate::codegen::{Compare, Kind, Reg};
+use crate::codegen::{Kind, Reg};
 use crate::ir::*;
 
 /// The count assumed of an inner loop whose own is not known beforehand.
@@ -115,12 +115,7 @@ impl Lowering<'_> {
         let status = self
             .asm
             .call(address(runtime::share as *const ()), &args, Some(Kind::Int))?;
-        let (succeeded, [a, b]) = (
-            self.asm.compare(Compare::Eq, status, Reg::int(0)),
-            self.reported_values(),
-        );
-        self.asm
-            .jump_unless(succeeded, self.failed, &[status, a, b]);
+        self.pass_on(status);
         Some(
             (0..sums.len() as i64)
                 .map(|k| Val::One(self.asm.load(Kind::Float, sums_at.plus(8 * k))))

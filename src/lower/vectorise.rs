@@ -1,14 +1,14 @@
 //! Runs a parallel loop several trips at a time.
 //!
 //! ```text
-//! repeat {
-//!     while a whole block of trips is left, and it straddles no boundary { run the block }
+//! for each stretch of trips between boundaries {
+//!     while a whole block of trips is left { run the block }
 //!     fold the lanes' sums into the scalar ones
-//!     if a trip is left { run it alone }
+//!     run the trips left over, and the one at the boundary, singly
 //! }
 //! ```
-//! Where calls make single trips dear, the last block instead overlaps the one before, and the
-//! lanes that repeat a trip do not count.
+//! Where a trip can harmlessly run twice, or calls make single trips dear, the last block instead
+//! overlaps the one before, and the lanes that repeat a trip do not count.
 
 use std::sync::Arc;
 
@@ -32,45 +32,57 @@ impl Lowering<'_> {
         range: [Reg; 2],
     ) -> Progress {
         let (to, boundaries) = (range[1], &plan.variance.boundaries);
-        let blocks = |this: &mut Self, start: Progress| {
-            let end = this.next_boundary(plan, strides, start.0, to);
-            let fits = this
-                .asm
-                .compare(Compare::Le, start.0, end.plus(-(plan.width as i64)));
-            let pays = this.pays(plan);
-            let mut enters = this.asm.and(fits, pays);
-            for (boundary, usual) in boundaries.iter().filter_map(|b| Some((b, b.usually?))) {
-                let holds = this.test_on_trip(strides, boundary, start.0);
-                let is_usual = if usual { holds } else { this.asm.not(holds) };
-                enters = this.asm.and(enters, is_usual);
-            }
-            this.only_if(running, enters, start, |this, start| {
-                if !boundaries.is_empty() {
-                    this.hoist(running.looped, strides, boundaries, [start.0, end.plus(-1)]);
-                }
-                this.run_blocks(running, plan, start, end)
-            })
-        };
         if boundaries.is_empty() {
-            let progress = blocks(self, start);
-            let whole = to
-                .minus(range[0])
-                .is_some_and(|n| n % plan.width as i64 == 0);
-            if whole && plan.short_counts.is_empty() {
+            let progress = self.blocks_if_any(running, plan, strides, start, to);
+            let is_whole = |trips: i64| {
+                trips % plan.width as i64 == 0 || (plan.overlaps && trips > plan.width as i64)
+            };
+            if to.minus(range[0]).is_some_and(is_whole) && plan.short_counts.is_empty() {
                 return progress;
             }
-            let is_left = self.asm.compare(Compare::Lt, progress.0, to);
-            return self.only_if(running, is_left, progress, |this, rest| {
-                this.run_singly(running, rest, to, false)
-            });
+            return self.singles_if_any(running, progress, to);
         }
         self.do_while(running, start, false, |this, start| {
-            let progress = blocks(this, start);
-            let is_left = this.asm.compare(Compare::Lt, progress.0, to);
-            let progress = this.only_if(running, is_left, progress, |this, (index, state)| {
-                (index.plus(1), this.trip(running, &Val::One(index), &state))
-            });
+            let end = this.next_boundary(plan, strides, start.0, to);
+            let progress = this.blocks_if_any(running, plan, strides, start, end);
+            let is_boundary = this.asm.compare(Compare::Lt, end, to);
+            let past = this.asm.select(is_boundary, end.plus(1), to);
+            let progress = this.singles_if_any(running, progress, past);
             (this.asm.compare(Compare::Lt, progress.0, to), progress)
+        })
+    }
+
+    fn blocks_if_any(
+        &mut self,
+        running: &Running,
+        plan: &Arc<Plan>,
+        strides: &Strides,
+        start: Progress,
+        end: Reg,
+    ) -> Progress {
+        let boundaries = &plan.variance.boundaries;
+        let fits = self
+            .asm
+            .compare(Compare::Le, start.0, end.plus(-(plan.width as i64)));
+        let pays = self.pays(plan);
+        let mut enters = self.asm.and(fits, pays);
+        for (boundary, usual) in boundaries.iter().filter_map(|b| Some((b, b.usually?))) {
+            let holds = self.test_on_trip(strides, boundary, start.0);
+            let is_usual = if usual { holds } else { self.asm.not(holds) };
+            enters = self.asm.and(enters, is_usual);
+        }
+        self.only_if(running, enters, start, |this, start| {
+            if !boundaries.is_empty() {
+                this.hoist(running.looped, strides, boundaries, [start.0, end.plus(-1)]);
+            }
+            this.run_blocks(running, plan, start, end)
+        })
+    }
+
+    fn singles_if_any(&mut self, running: &Running, start: Progress, end: Reg) -> Progress {
+        let is_left = self.asm.compare(Compare::Lt, start.0, end);
+        self.only_if(running, is_left, start, |this, rest| {
+            this.run_singly(running, rest, end, false)
         })
     }
 
