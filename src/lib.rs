@@ -1,4 +1,23 @@
 //! Compiles the derivatives of array programs to native code at run time.
+//!
+//! ```
+//! use cotangent::prelude::*;
+//!
+//! let gradient = trace(|x: Vector| x.dot(x))?.value_and_grad().compile()?;
+//! assert_eq!(gradient.call([3.0, 4.0])?, (25.0, vec![6.0, 8.0]));
+//! # Ok::<(), cotangent::Error>(())
+//! ```
+//!
+//! | to | see |
+//! |---|---|
+//! | write a function | [`Scalar`], [`Array`], [`build`], [`branch`], [`iterate`], [`record!`] |
+//! | differentiate and compile it | [`trace()`], [`Traced`], [`Options`] |
+//! | call it | [`Compiled`], [`Input`], [`Workspace`] |
+//! | sum gradients over batches | [`Slot`] |
+//! | load a function at run time | [`model`] |
+//!
+//! The features `argmin` and `nuts` add modules of adapters for those solvers, and `ndarray` lets
+//! that crate's arrays be arguments and results.
 
 mod ad;
 mod adapters;
