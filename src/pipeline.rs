@@ -21,7 +21,7 @@ pub struct Rejection {
 }
 
 /// The most rounds of the simplifier between two other passes.
-const ROUNDS: usize = 6;
+const ROUNDS: usize = 8;
 
 /// Takes a source program to the core stage, and shows it to `observe` after each named pass.
 pub fn run(
@@ -105,9 +105,14 @@ fn settle(mut program: Program, goal: Goal) -> Program {
             },
         );
         program = simplified.program;
+        let mut progressed = simplified.progressed;
+        let may_restructure = goal.rewrite && goal.inline_builds && round + 1 < ROUNDS;
+        progressed |=
+            may_restructure && passes::unpack_small_arrays(&mut program, &simplified.shapes);
         passes::prune(&mut program);
+        progressed |= may_restructure && round > 0 && passes::tabulate(&mut program);
         let has_loops = program.body.any(&mut |stmt| stmt.as_loop().is_some());
-        if !simplified.progressed && (round > 0 || !has_loops) {
+        if !progressed && (round > 0 || !has_loops) {
             break;
         }
     }

@@ -13,6 +13,9 @@ const LONG: f64 = 256.0;
 /// Beyond so many statements times registers, compile time would outweigh the gain.
 const LARGEST: usize = 6000;
 
+/// Padding gathers every read, which pays only where calls are most of the body.
+const PADDED_SIZE: usize = 12;
+
 const ARITHMETIC: f64 = 0.5;
 const DIVISION: f64 = 4.5;
 const CALL: f64 = 30.0;
@@ -32,6 +35,8 @@ pub struct Plan {
     pub variance: Variance,
     /// Whether the last block overlaps the one before it.
     pub overlaps: bool,
+    /// Whether a loop that is shorter than a block runs as one all the same.
+    pub pads: bool,
     /// Counts of inner loops, beyond `short_limit` of which those loops are better vectorised.
     pub short_counts: Vec<Var>,
     pub short_limit: i64,
@@ -67,6 +72,7 @@ impl Lowering<'_> {
             width: 1,
             variance: Variance::default(),
             overlaps: false,
+            pads: false,
             short_counts: Vec::new(),
             short_limit: 0,
             cycles: scalar,
@@ -117,6 +123,12 @@ impl Lowering<'_> {
                 "its reads and writes are scattered"
             });
         }
+        let mut calls_by_lane = |stmt: &Stmt| match stmt.prim() {
+            Some((Prim::Unary(Unary::Call(function)), _)) => {
+                function.wide(self.unit.level).is_none()
+            }
+            other => other.is_some_and(|(prim, _)| prim.is_call()),
+        };
         let mut short_counts = Vec::new();
         if vector[1] > scalar[1] {
             looped
@@ -130,6 +142,10 @@ impl Lowering<'_> {
         Ok(Plan {
             width,
             overlaps: !has_loops && (has_calls || can_repeat(looped)),
+            pads: !has_loops
+                && has_calls
+                && size <= PADDED_SIZE
+                && !looped.body.any(&mut calls_by_lane),
             variance,
             short_counts,
             short_limit: (USUAL * LONG).sqrt() as i64,

@@ -189,7 +189,10 @@ impl Lowering<'_> {
                     &Val::One(Reg::constant(one.kind, 0)),
                 );
             }
-            (I64, F64) if self.lanes.as_ref().is_some_and(|lanes| lanes.index == x) => {
+            (I64, F64)
+                if matches!(value, Val::Stepped { .. })
+                    && self.lanes.as_ref().is_some_and(|lanes| lanes.index == x) =>
+            {
                 return self.index_as_float(&value);
             }
             (I32 | I64, F64) => Assembler::float_of,

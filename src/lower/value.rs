@@ -80,6 +80,18 @@ pub fn word_bytes(ty: &Type) -> i64 {
     }
 }
 
+impl Lanes {
+    pub fn all(plan: &Arc<Plan>, index: Var) -> Self {
+        Self {
+            plan: plan.clone(),
+            active: None,
+            counted: None,
+            staged: VarMap::default(),
+            index,
+        }
+    }
+}
+
 impl Val {
     pub fn reg(&self) -> Reg {
         match self {

@@ -40,6 +40,12 @@ impl Lowering<'_> {
             if to.minus(range[0]).is_some_and(is_whole) && plan.short_counts.is_empty() {
                 return progress;
             }
+            if plan.pads {
+                let is_left = self.asm.compare(Compare::Lt, progress.0, to);
+                return self.only_if(running, is_left, progress, |this, rest| {
+                    this.run_padded(running, plan, rest, to)
+                });
+            }
             return self.singles_if_any(running, progress, to);
         }
         self.do_while(running, start, false, |this, start| {
@@ -132,13 +138,7 @@ impl Lowering<'_> {
         end: Reg,
     ) -> Progress {
         let (looped, width) = (running.looped, plan.width as i64);
-        let lanes = Lanes {
-            plan: plan.clone(),
-            active: None,
-            counted: None,
-            staged: VarMap::default(),
-            index: looped.index(),
-        };
+        let lanes = Lanes::all(plan, looped.index());
         self.lanes = Some(lanes.clone());
         let staged = self.staging_buffers(plan, looped.index());
         let (wide, fresh) = widen(running);
@@ -176,6 +176,40 @@ impl Lowering<'_> {
         self.lanes = None;
         staged.iter().for_each(|(_, rows)| self.release(rows.owner));
         (reached, after)
+    }
+
+    /// Runs fewer trips than there are lanes as one block, whose spare lanes repeat the last trip.
+    fn run_padded(
+        &mut self,
+        running: &Running,
+        plan: &Arc<Plan>,
+        (first, before): Progress,
+        end: Reg,
+    ) -> Progress {
+        let lanes = Lanes::all(plan, running.looped.index());
+        self.lanes = Some(lanes.clone());
+        let trips = self.gather_lanes(|this, lane| {
+            combine(
+                &mut this.asm,
+                Binary::Min,
+                first.plus(lane as i64),
+                end.plus(-1),
+            )
+        });
+        let (positions, left) = (
+            self.gather_lanes(|_, lane| Reg::int(lane as i64)),
+            self.asm.sub(end, first),
+        );
+        let is_new = self.arithmetic(Binary::Lt, &positions, &Val::One(left));
+        self.lanes = Some(Lanes {
+            counted: Some(self.regs(&is_new)),
+            ..lanes
+        });
+        let (wide, fresh) = widen(running);
+        let partial = self.trip(&wide, &trips, &fresh);
+        let after = self.narrow(running, before, &partial);
+        self.lanes = None;
+        (end, after)
     }
 
     /// Where the block that covers `index` starts, and which of its lanes are new.

@@ -8,7 +8,9 @@ mod merge;
 mod promote;
 mod prune;
 mod simplify;
+mod tabulate;
 mod unmonoid;
+mod unpack;
 
 pub use contract::extract_products;
 pub use fission::{split_copies, split_invariants};
@@ -17,4 +19,6 @@ pub use merge::merge_siblings;
 pub use promote::promote_accumulations;
 pub use prune::prune;
 pub use simplify::{Goal, simplify};
+pub use tabulate::tabulate;
 pub use unmonoid::unmonoid;
+pub use unpack::unpack_small_arrays;

@@ -31,6 +31,16 @@ pub fn unmonoid(program: Program, presence: Presence) -> Program {
                     let value = lower(&mut e, prim, args, presence);
                     lowered.0.insert(stmt.results[0], value);
                 }
+                Some((Prim::Binary(Binary::Div), &[a, b]))
+                    if presence == Presence::Ignored
+                        && stmt.at.pass != Pass::Primal
+                        && e.vars.literal(a).is_none()
+                        && e.ty(a).holds_floats() =>
+                {
+                    lowered
+                        .0
+                        .insert(stmt.results[0], multiply_by_reciprocal(&mut e, a, b));
+                }
                 Some((Prim::Check(Failure::Unsure), _)) if presence == Presence::Tracked => {}
                 _ => e.push(stmt),
             }
@@ -40,6 +50,16 @@ pub fn unmonoid(program: Program, presence: Presence) -> Program {
     body.substitute(&mut |var| lowered.get(var));
     let vars = e.vars;
     Program { vars, body }
+}
+
+/// A partial's division, with a reciprocal that can be shared and hoisted. One that overflows is
+/// made NaN, and so leaves the answer to the tracked program.
+fn multiply_by_reciprocal(e: &mut Emitter, a: Var, b: Var) -> Var {
+    let (zero, one) = (e.constant(0.0), e.constant(1.0));
+    let reciprocal = e.binary(Binary::Div, one, b);
+    let poison = e.binary(Binary::Mul, reciprocal, zero);
+    let finite = e.binary(Binary::Add, poison, reciprocal);
+    e.binary(Binary::Mul, a, finite)
 }
 
 fn lower(e: &mut Emitter, prim: &Prim, args: &[Var], presence: Presence) -> Var {

@@ -99,7 +99,8 @@ impl Reverse<'_> {
     fn is_replayable(&self, stmt: &Stmt, lean: bool) -> bool {
         let allowed =
             |prim: &Prim| prim.is_cheap() || *prim == Prim::Fill || (lean && prim.is_call());
-        stmt.is_made_of(allowed) && self.can_run_later(stmt)
+        let is_slow = matches!(stmt.prim(), Some((Prim::Unary(Unary::Sqrt) | Prim::Binary(Binary::Div), &[x, ..])) if self.e.ty(x).holds_floats());
+        stmt.is_made_of(allowed) && (lean || !is_slow) && self.can_run_later(stmt)
     }
 
     /// Whether all that a statement reads is still there, unchanged, in the reverse pass.

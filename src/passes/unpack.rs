@@ -1,0 +1,142 @@
+//! Passes small arrays through branches and loops as their elements, which stay in registers.
+
+use crate::analysis::Shapes;
+use crate::ir::*;
+
+const ELEMENTS: usize = 16;
+
+/// `shapes` must describe this very program. Gives whether it changed.
+pub fn unpack_small_arrays(program: &mut Program, shapes: &Shapes) -> bool {
+    let mut packed = VarSet::default();
+    program.body.walk(&mut |stmt| match stmt.prim() {
+        Some((Prim::Pack, _)) if !program.vars.ty(stmt.results[0]).is_nested() => {
+            _ = packed.insert(stmt.results[0])
+        }
+        Some((Prim::Reshape, args)) if packed.contains(&args[0]) => {
+            _ = packed.insert(stmt.results[0])
+        }
+        _ => {}
+    });
+    if packed.is_empty() {
+        return false;
+    }
+    let mut e = Emitter::new(std::mem::take(&mut program.vars));
+    let mut found = false;
+    program.body.rewrite(&mut |region| {
+        e.open();
+        for mut stmt in std::mem::take(&mut region.stmts) {
+            e.at = stmt.at;
+            let mut after = Vec::new();
+            for k in 0..stmt.results.len() {
+                let is_carried = match &stmt.op {
+                    Op::Loop(looped) => matches!(
+                        looped.outputs[k],
+                        Output::Carry {
+                            same_shape: true,
+                            ..
+                        }
+                    ),
+                    op => matches!(op, Op::If(..)),
+                };
+                if is_carried
+                    && stmt
+                        .op
+                        .regions()
+                        .iter()
+                        .any(|inner| packed.contains(&inner.results[k]))
+                    && let Some(small) = Small::of(&shapes.of(stmt.results[k]), &e.vars)
+                {
+                    after.extend(small.unpack(&mut e, &mut stmt, k));
+                    found = true;
+                }
+            }
+            e.push(stmt);
+            after.into_iter().for_each(|stmt| e.push(stmt));
+        }
+        region.stmts = e.close(Vec::new(), Vec::new()).stmts;
+    });
+    program.vars = e.vars;
+    found
+}
+
+/// A small constant shape.
+struct Small {
+    dims: VarList,
+    /// The indices of each element, in row-major order.
+    places: Vec<Vec<i64>>,
+}
+
+impl Small {
+    fn of(dims: &[Var], vars: &Vars) -> Option<Self> {
+        let mut places = vec![Vec::new()];
+        for &size in dims {
+            let size = vars
+                .int(size)
+                .filter(|&size| (1..=(ELEMENTS / places.len()) as i64).contains(&size))?;
+            let longer = |place: Vec<i64>| (0..size).map(move |i| [&place[..], &[i]].concat());
+            places = places.into_iter().flat_map(longer).collect();
+        }
+        Some(Self {
+            dims: dims.into(),
+            places,
+        })
+    }
+
+    fn elements(&self, e: &mut Emitter, array: Var) -> Vec<Var> {
+        let element = |place: &Vec<i64>| {
+            let indices: VarList = place.iter().map(|&i| e.constant(i)).collect();
+            e.index(array, &indices)
+        };
+        self.places.iter().map(element).collect()
+    }
+
+    /// Statements that define `array` from its elements, in place of its old definition.
+    fn define(&self, e: &mut Emitter, array: &mut Var, elements: &[Var]) -> Vec<Stmt> {
+        let mut region = e.region(|e| {
+            let flat = e.prim(Prim::Pack, elements);
+            if self.dims.len() > 1 {
+                e.prim(Prim::Reshape, &[&[flat], &self.dims[..]].concat());
+            }
+            Vec::new()
+        });
+        std::mem::swap(
+            &mut region.stmts.last_mut().expect("a pack").results[0],
+            array,
+        );
+        region.stmts
+    }
+
+    /// Adds results for the elements of the `k`th, and gives the statements that rebuild it.
+    fn unpack(&self, e: &mut Emitter, stmt: &mut Stmt, k: usize) -> Vec<Stmt> {
+        let ty = e.ty(stmt.results[k]).element().clone();
+        let fresh = |e: &mut Emitter| -> Vec<Var> {
+            self.places
+                .iter()
+                .map(|_| e.vars.fresh(ty.clone()))
+                .collect()
+        };
+        for region in stmt.op.regions_mut() {
+            let reads = e.region(|e| self.elements(e, region.results[k]));
+            region.stmts.extend(reads.stmts);
+            region.results.extend(reads.results);
+        }
+        if let Op::Loop(looped) = &mut stmt.op
+            && let Output::Carry { param, init, .. } = &mut looped.outputs[k]
+        {
+            let (params, inits) = (fresh(e), self.elements(e, *init));
+            looped
+                .body
+                .stmts
+                .splice(..0, self.define(e, param, &params));
+            looped.outputs.extend(
+                params
+                    .into_iter()
+                    .zip(inits)
+                    .map(|(param, init)| Output::carry(param, init)),
+            );
+        }
+        let results = fresh(e);
+        stmt.results.extend(results.iter().copied());
+        self.define(e, &mut stmt.results[k], &results)
+    }
+}
