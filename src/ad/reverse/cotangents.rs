@@ -121,33 +121,42 @@ impl Reverse<'_> {
     }
 
     fn accumulate(&mut self, array: Var, path: &[Var], linear: Var) {
-        let total = self.accumulator(array);
+        let (total, _) = self.accumulator(array);
         add_into(self.e, total, path, linear);
     }
 
-    /// The accumulator of an array, which is opened in its home, or the same view of that.
-    fn accumulator(&mut self, array: Var) -> Var {
+    /// The accumulator of an array, which is opened in its home, or the same view of that, which is
+    /// taken where the primal view is. Also gives the level that holds it.
+    fn accumulator(&mut self, array: Var) -> (Var, usize) {
         if let Some((prim, mut args)) = self.views.get(&array).cloned() {
-            args[0] = self.accumulator(args[0]);
-            return self.e.prim(prim, &args);
-        }
-        if let Some(total) = self.arrays[&array].accumulator {
-            return total;
+            let (whole, level) = self.accumulator(args[0]);
+            args[0] = whole;
+            let level = level.max(self.view_levels[&array]);
+            return (self.emit_at(level, |this| this.e.prim(prim, &args)), level);
         }
         let home = self.arrays[&array].home;
+        if let Some(total) = self.arrays[&array].accumulator {
+            return (total, home);
+        }
         // Starting from the dense part saves a pass, and for loop state keeps a trip O(1). But it
         // would make the accumulator wait for that part, which can stop a rerun from absorbing.
         let moves = self.levels[home].layout == Layout::Apart || self.volatile.contains(&array);
         let dense = self.sparse(array).dense.take_if(|_| moves);
-        let inner = self
-            .e
-            .frames
-            .split_off(self.e.frames.len() - (self.levels.len() - 1 - home));
-        let start = dense.unwrap_or_else(|| zero_like(self.e, self.shapes, array));
-        let total = self.e.prim(Prim::Open, &[start]);
-        self.e.frames.extend(inner);
+        let total = self.emit_at(home, |this| {
+            let start = dense.unwrap_or_else(|| zero_like(this.e, this.shapes, array));
+            this.e.prim(Prim::Open, &[start])
+        });
         self.sparse(array).accumulator = Some(total);
-        total
+        (total, home)
+    }
+
+    /// Emits into the reverse code of an open level.
+    fn emit_at(&mut self, level: usize, emit: impl FnOnce(&mut Self) -> Var) -> Var {
+        let kept = self.e.frames.len() - (self.levels.len() - 1 - level);
+        let inner = self.e.frames.split_off(kept);
+        let emitted = emit(self);
+        self.e.frames.extend(inner);
+        emitted
     }
 
     /// Takes a cotangent as terms, without making single elements into an array.

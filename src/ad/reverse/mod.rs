@@ -30,6 +30,7 @@ pub fn derive(e: &mut Emitter, derive: Derive, activity: &Activity, shapes: &Sha
         levels: Vec::new(),
         arrays: VarMap::default(),
         views: VarMap::default(),
+        view_levels: VarMap::default(),
         totals: VarMap::default(),
         is_rerun: false,
     };
@@ -90,6 +91,8 @@ struct Reverse<'a> {
     arrays: VarMap<Sparse>,
     /// How each view of an array or accumulator is made.
     views: VarMap<(Prim, VarList)>,
+    /// The level that defines each view.
+    view_levels: VarMap<usize>,
     /// For an accumulator of the primal code, the cotangent of its total.
     totals: VarMap<Var>,
     /// Whether the primal code being swept runs for the second time.
@@ -122,6 +125,8 @@ impl Reverse<'_> {
                 Some((prim, args)) if prim.is_view() && !self.e.ty(stmt.results[0]).is_scalar() => {
                     self.views
                         .insert(stmt.results[0], (prim.clone(), args.into()));
+                    self.view_levels
+                        .insert(stmt.results[0], self.levels.len() - 1);
                 }
                 _ => stmt.results.iter().for_each(|&var| self.adopt(var)),
             }
