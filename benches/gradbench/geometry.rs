@@ -100,13 +100,10 @@ pub fn ht(runner: &mut Runner, function: &str, input: Json) -> Outcome<Json> {
             json!(rows(&runner.run(jacobian, (theta, hand))?))
         }
         ("jacobian", false) => {
-            let ([by_u, by_v], by_theta) =
-                runner.run(|| trace(ht::surface_jacobian), (theta, us, hand))?;
-            let by_us = by_u.as_slice().iter().zip(by_v.as_slice());
-            let joined = by_us
-                .zip(rows(&by_theta))
-                .map(|((&u, &v), rest)| [&[u, v], rest].concat());
-            json!(joined.collect::<Vec<_>>())
+            let columns = runner.run(|| trace(ht::surface_jacobian), (theta, us, hand))?;
+            let (entries, height) = (columns.as_slice(), 3 * columns.shape()[1]);
+            let row = |r: usize| entries[r..].iter().step_by(height).collect::<Vec<_>>();
+            json!((0..height).map(row).collect::<Vec<_>>())
         }
         _ => unknown(function)?,
     })

@@ -35,25 +35,21 @@ pub fn vertex_errors(theta: Vector, hand: TracedHand) -> Matrix {
     })
 }
 
+/// The columns of the Jacobian of `surface_errors`. A point's errors depend on its own two `us`
+/// alone, so two columns hold those of all points; one for each of `theta` follows.
+pub fn surface_jacobian(theta: Vector, us: Matrix, hand: TracedHand) -> Array<Scalar, 3> {
+    let columns = build(2 + theta.len(), |column| {
+        let along_us = build(us.shape(), |[_, k]| k.eq(column).cast::<f64>());
+        let along_theta = build(theta.len(), |k| (2 + k).eq(column).cast::<f64>());
+        let errors = |(theta, us)| surface_errors(theta, us, hand);
+        jvp(errors, (theta, us), (along_theta, along_us)).1
+    });
+    columns.stack()
+}
+
 /// The errors where each point corresponds to a place in a triangle, given by a row of `us`.
 pub fn surface_errors(theta: Vector, us: Matrix, hand: TracedHand) -> Matrix {
-    errors_at(skin(theta, hand), us, hand)
-}
-
-/// The derivatives of `surface_errors` by each point's own two `us`, and by `theta`.
-pub fn surface_jacobian(theta: Vector, us: Matrix, hand: TracedHand) -> ([Matrix; 2], Matrix) {
     let vertices = skin(theta, hand);
-    let by_us = [0, 1].map(|column| {
-        let direction = build(us.shape(), |[_, k]| k.eq(column).cast::<f64>());
-        jvp(|us| errors_at(vertices, us, hand), us, direction).1
-    });
-    (
-        by_us,
-        jacobian(|theta| surface_errors(theta, us, hand), theta),
-    )
-}
-
-fn errors_at(vertices: Matrix, us: Matrix, hand: TracedHand) -> Matrix {
     build((hand.points.len(), 3), |(i, k)| {
         let corners = hand.triangles.row(hand.correspondences.at(i)).unpack();
         let [a, b, c] = corners.map(|corner| vertices.at((corner, k)));
@@ -65,8 +61,10 @@ fn errors_at(vertices: Matrix, us: Matrix, hand: TracedHand) -> Matrix {
 /// Every vertex in the pose: the hand's rotation (3) and position (3), then 4 angles a finger.
 fn skin(theta: Vector, hand: TracedHand) -> Matrix {
     let (bones, count) = (hand.parents.len(), hand.base_positions.len());
-    let absolutes = iterate(bones, hand.base_relatives, |absolutes, bone| {
-        let relative = hand.base_relatives.row(bone).matmul(joint(theta, bone));
+    let [relatives, inverses] =
+        [hand.base_relatives, hand.inverse_base_absolutes].map(|all| all.reshape((bones, 4, 4)));
+    let absolutes = iterate(bones, relatives, |absolutes, bone| {
+        let relative = relatives.row(bone).matmul(joint(theta, bone));
         let parent = hand.parents.at(bone);
         let absolute = branch(
             parent.lt(0),
@@ -77,7 +75,7 @@ fn skin(theta: Vector, hand: TracedHand) -> Matrix {
     });
     let transforms = build(bones, |bone| {
         let affine = absolutes.row(bone).slice(0, 3);
-        affine.matmul(hand.inverse_base_absolutes.row(bone))
+        affine.matmul(inverses.row(bone))
     });
     let blended = hand.weights.matmul(transforms.stack().reshape((bones, 12)));
     let blended = blended.reshape((count, 3, 4));
