@@ -142,6 +142,10 @@ impl Lowering<'_> {
             wide: array.wide,
             ..row.array().clone()
         };
+        if self.survey.counted_rows.contains(&result) {
+            self.retain(row.owner);
+            self.own(result);
+        }
         if !ty.is_accumulator() {
             return Val::Array(row);
         }

@@ -94,12 +94,19 @@ impl Lowering<'_> {
             .any(&mut |stmt| stmt.prim().is_some_and(|(prim, _)| prim.is_call()));
         let size = looped.body.size();
         // Wider hides latency and shares calls and loop control; narrower keeps to the registers.
-        let mut width = match size {
-            ..=32 => 8,
-            ..=200 if has_calls => 8,
-            ..=1000 if has_loops => 8,
-            ..=64 => 4,
-            _ => 2,
+        let widest_size = if has_loops {
+            1000
+        } else if has_calls {
+            200
+        } else {
+            32
+        };
+        let mut width = if size <= widest_size {
+            8
+        } else if size <= 64 {
+            4
+        } else {
+            2
         };
         let count = looped.count().and_then(|count| self.vars.int(count));
         while count.is_some_and(|count| count < width as i64) {

@@ -32,7 +32,9 @@ impl Lowering<'_> {
             let ty = self.vars.ty(result);
             let is_early = *ty == Type::BOOL
                 || matches!(prim, Prim::Dim(_))
-                || (prim.is_view() && !ty.is_scalar());
+                || (prim.is_view()
+                    && !ty.is_scalar()
+                    && !self.survey.counted_rows.contains(&result));
             if let Some(boundary) = boundaries.iter().find(|boundary| boundary.result == result) {
                 let holds = boundary
                     .usually

@@ -140,16 +140,20 @@ impl Lowering<'_> {
             let Val::Array(array) = &value else {
                 return value;
             };
-            let is_read = still_read.iter().any(|&read| self.survey.root(read) == var);
+            // A view that shares its array's buffer can take that array's reference.
+            let root = self.survey.root(var);
+            let shares = self.vars.ty(root).element() == self.vars.ty(var).element();
+            let mut others = still_read.iter().chain(&vars[k + 1..]);
+            let is_read = others.any(|&other| self.survey.root(other) == root);
             let Frame {
                 last_use,
                 position,
                 owned,
             } = self.frame();
-            let is_last = last_use.get(&var) == Some(position) && !vars[k + 1..].contains(&var);
+            let is_last = shares && last_use.get(&root) == Some(position);
             match owned
                 .iter()
-                .position(|&owned| owned == var)
+                .position(|&owned| owned == root)
                 .filter(|_| is_last && !is_read)
             {
                 Some(slot) => _ = owned.remove(slot),
@@ -160,7 +164,7 @@ impl Lowering<'_> {
         vars.iter().enumerate().map(take).collect()
     }
 
-    fn retain(&mut self, owner: Reg) {
+    pub fn retain(&mut self, owner: Reg) {
         let count = self.asm.load(Kind::Int, owner.plus(REFERENCES));
         self.asm.store(owner.plus(REFERENCES), count.plus(1));
     }

@@ -1,11 +1,16 @@
 //! What lowering must know of the whole program beforehand.
 
+use crate::analysis::volatile_arrays;
 use crate::ir::*;
 
 #[derive(Default)]
 pub struct Survey {
     /// The array or accumulator that each view is taken from.
     viewed: VarMap<Var>,
+    volatile: VarSet,
+    /// The rows of ragged arrays that may be overwritten. Each holds a reference of its own, since
+    /// as a view it would keep the outer array alive, and make the write a copy.
+    pub counted_rows: VarSet,
     /// For a reshape, its operand.
     pub reshaped: VarMap<Var>,
     /// The arrays that are handed on or overwritten, and so need a counted buffer of their own.
@@ -23,7 +28,10 @@ impl Survey {
         program
             .body
             .uses(&mut |var| uses[var.as_u32() as usize] += 1);
-        let mut survey = Self::default();
+        let mut survey = Self {
+            volatile: volatile_arrays(&program.body, &program.vars),
+            ..Self::default()
+        };
         survey.region(&program.body, &[], &program.vars, &uses);
         survey
     }
@@ -60,6 +68,13 @@ impl Survey {
                 Some((Prim::Binary(Binary::Add | Binary::Sub) | Prim::Accumulate, args)) => {
                     let product = args.iter().rev().find_map(|arg| fusible.remove_entry(arg));
                     self.products.extend(product);
+                }
+                Some((Prim::Index, &[array, ref indices @ ..]))
+                    if self.volatile.contains(&array)
+                        && vars.ty(array).is_nested()
+                        && indices.len() == vars.ty(array).rank() =>
+                {
+                    self.counted_rows.insert(stmt.results[0]);
                 }
                 Some((prim, args)) if prim.is_view() && !vars.ty(stmt.results[0]).is_scalar() => {
                     self.viewed.insert(stmt.results[0], args[0]);

@@ -141,7 +141,12 @@ impl Lowering<'_> {
                     if prim.is_view() || matches!(prim, Prim::Dim(_) | Prim::Accumulate) =>
                 {
                     let ty = self.vars.ty(args[0]);
-                    takes = ty.is_accumulator() && ty.is_nested() && is_outer_array(args[0]);
+                    let is_counted = inner
+                        .results
+                        .iter()
+                        .any(|row| self.survey.counted_rows.contains(row));
+                    takes = (is_counted || (ty.is_accumulator() && ty.is_nested()))
+                        && is_outer_array(args[0]);
                 }
                 _ => inner.op.operands(|&var| takes |= is_outer_array(var)),
             }
