@@ -37,6 +37,8 @@ mod settings;
 mod slot;
 mod syntax;
 mod trace;
+#[cfg(all(test, unix))]
+mod trust;
 
 #[cfg(feature = "argmin")]
 pub use adapters::argmin;

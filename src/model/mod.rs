@@ -14,7 +14,7 @@
 
 mod array;
 mod function;
-mod leaves;
+pub(crate) mod leaves;
 mod value;
 
 use std::fmt;

@@ -1,0 +1,77 @@
+//! Checks of the reference's derivatives against each other, and against the function.
+
+use super::check::{Checker, Trial, note};
+use super::engine::Outcome;
+use super::rounding;
+use super::types::{Parts, map_floats};
+use crate::model::Value;
+
+const STEP: f64 = 1e-6;
+
+pub fn check(checker: &Checker, trial: &Trial) -> Result<(), String> {
+    use Outcome::Gave;
+    let [(point, Gave(y)), (forward, Gave(dy)), (reverse, Gave(dx))] = &trial.runs[..] else {
+        return Ok(());
+    };
+    let [tangent, cotangent] = [forward, reverse].map(|list| Parts::of(list.last().unwrap()));
+    let (y, dy, dx) = (Parts::of(y), Parts::of(dy), Parts::of(dx));
+    if dy.floats.len() != y.floats.len() || dx.floats.len() != tangent.floats.len() {
+        return Err("a derivative has the wrong shape".into());
+    }
+    let is_tame = |parts: &Parts| parts.floats.iter().all(|x| x.abs() < 1e8);
+    if !is_tame(&dy) || !is_tame(&dx) {
+        return Ok(());
+    }
+
+    let terms = |a: &Parts, b: &Parts| -> Vec<f64> {
+        a.floats.iter().zip(&b.floats).map(|(a, b)| a * b).collect()
+    };
+    let (ahead, back) = (terms(&dy, &cotangent), terms(&dx, &tangent));
+    let scale: f64 = ahead.iter().chain(&back).map(|x| x.abs()).sum();
+    let (ahead, back) = (ahead.iter().sum::<f64>(), back.iter().sum::<f64>());
+    let precision = if checker.case.is_narrow() {
+        1e-5
+    } else {
+        1e-10
+    };
+    let excess = (ahead - back).abs() - precision * (1.0 + scale);
+    let spread = |k: usize, parts| {
+        let spread = rounding::spread(&checker.subjects[k], &trial.runs[k].0, parts);
+        spread.map_or(f64::INFINITY, |spread| spread.iter().sum())
+    };
+    if excess > 0.0 && excess > 4.0 * (spread(1, &dy) + spread(2, &dx)) {
+        return Err(format!(
+            "forward mode gives {ahead}, and reverse mode {back}"
+        ));
+    }
+    note(&checker.tally.dot_products);
+
+    let is_exact = !checker.case.is_narrow() && !checker.case.body.contains("stop_gradient");
+    // Awkward points lie on kinks, some of which cancel: `relu(x) - relu(-x)` at 0.
+    if !is_exact || !is_tame(&y) || trial.is_awkward {
+        return Ok(());
+    }
+    let moved = |step: f64| {
+        let mut tangent = tangent.floats.iter();
+        let shift = |x: &Value| map_floats(x, &mut |x| x + step * tangent.next().unwrap());
+        let parts = checker.subjects[0].parts(&point.iter().map(shift).collect::<Vec<_>>())?;
+        (parts.form == y.form).then_some(parts.floats)
+    };
+    let (Some(above), Some(below)) = (moved(STEP), moved(-STEP)) else {
+        return Ok(());
+    };
+    let is_steady = || spread(0, &y) < 1e-9;
+    for (k, (&y, &dy)) in y.floats.iter().zip(&dy.floats).enumerate() {
+        let (right, left) = ((above[k] - y) / STEP, (y - below[k]) / STEP);
+        let tolerance = 1e-4 * (1.0 + dy.abs()) + 1e-7 * y.abs();
+        let is_smooth = (right - left).abs() < tolerance;
+        let slope = (right + left) / 2.0;
+        if is_smooth && (slope - dy).abs() > tolerance && is_steady() {
+            return Err(format!(
+                "float {k} has the derivative {dy}, but the slope {slope}"
+            ));
+        }
+    }
+    note(&checker.tally.finite_differences);
+    Ok(())
+}

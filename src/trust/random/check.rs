@@ -1,0 +1,256 @@
+//! What must hold of every program.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::calculus;
+use super::engine::{Outcome, Setting, Subject, stages};
+use super::generate::Case;
+use super::rounding::{self, is_close};
+use super::tape::Dice;
+use super::types::{Parts, Sampler, map_floats, show};
+use crate::model::Value;
+use crate::syntax::Module;
+
+const NAMES: [&str; 3] = ["f", "forward", "reverse"];
+
+/// How often each check had something to say.
+#[derive(Debug, Default)]
+pub struct Tally {
+    pub programs: AtomicU64,
+    pub results_compared: AtomicU64,
+    pub excused_by_rounding: AtomicU64,
+    pub failures_compared: AtomicU64,
+    pub dot_products: AtomicU64,
+    pub finite_differences: AtomicU64,
+}
+
+pub fn note(counter: &AtomicU64) {
+    counter.fetch_add(1, Ordering::Relaxed);
+}
+
+/// One point, with the arguments and the reference's outcome for each of the three functions.
+pub struct Trial {
+    n: usize,
+    pub is_awkward: bool,
+    pub runs: Vec<(Vec<Value>, Outcome)>,
+}
+
+pub struct Checker<'a> {
+    pub case: &'a Case,
+    pub subjects: Vec<Subject>,
+    pub tally: &'a Tally,
+}
+
+pub fn check(case: &Case, settings: &[Setting], tally: &Tally) -> Result<(), String> {
+    let module = Module::new("random.ct", &case.text(None)).map_err(|error| error.to_string())?;
+    let subject = |name| Subject::new(&module, name).map_err(|why| format!("`{name}`: {why}"));
+    let checker = Checker {
+        case,
+        subjects: NAMES.into_iter().map(subject).collect::<Result<_, _>>()?,
+        tally,
+    };
+    let trials = checker.trials(settings.iter().any(|setting| setting.threads > 1));
+    for trial in &trials {
+        calculus::check(&checker, trial).map_err(|why| match trial.runs.as_slice() {
+            [_, forward, reverse] => [forward, reverse].iter().fold(why, |why, (at, outcome)| {
+                format!("{why}\n{outcome:?} at {}", show(&Value::Tuple(at.clone())))
+            }),
+            _ => why,
+        })?;
+    }
+    for (function, name) in NAMES.iter().enumerate() {
+        let mut staged = Vec::new();
+        for setting in settings {
+            let blame = |why| format!("`{name}`: {why}\nwith {setting:?}");
+            if !staged.contains(&(setting.simplify, setting.fuse)) {
+                staged.push((setting.simplify, setting.fuse));
+                checker.stages(function, setting, &trials).map_err(blame)?;
+            }
+            checker.native(function, setting, &trials).map_err(blame)?;
+        }
+    }
+    note(&tally.programs);
+    Ok(())
+}
+
+impl Checker<'_> {
+    /// Points of growing size, for as long as they are quick.
+    fn trials(&self, is_shared: bool) -> Vec<Trial> {
+        let dice = &mut Dice(self.case.seed);
+        let small = [0, 1, 1, 2, 2, 3, 3];
+        let middle = [3, 4, 5, 7, 8, 9];
+        // The sizes of `n` and `m`, and the most steps that the point before may have taken.
+        let ladder: [(&[usize], &[usize], u64); 6] = [
+            (&small, &small, u64::MAX),
+            (&middle, &small, u64::MAX),
+            (&middle, &middle, 20_000),
+            (
+                &[15, 16, 17, 31, 32, 33, 41],
+                &[1, 2, 4, 8, 9, 16, 17],
+                2_000,
+            ),
+            (&[67, 129], &middle, 1_500),
+            (&[4_099], &middle, if is_shared { 6_000 } else { 0 }),
+        ];
+        let (mut trials, mut steps) = (Vec::new(), 0);
+        for (rung, (n, m, most_steps)) in ladder.into_iter().enumerate() {
+            if steps > most_steps && rung > 2 {
+                break;
+            }
+            let (n, m) = (dice.pick(n), dice.pick(m));
+            let is_awkward = rung == 1 || dice.below(8) == 0;
+            let mut sampler = Sampler {
+                dice,
+                n,
+                m,
+                is_awkward,
+            };
+            let point: Vec<_> = self
+                .case
+                .params
+                .iter()
+                .map(|ty| sampler.value(ty))
+                .collect();
+            let tangent = map_floats(&Value::Tuple(point.clone()), &mut |_| dice.signed());
+            let size = self.case.takes_m().then(|| Value::I64(m as i64));
+            let arguments: Vec<_> = point.into_iter().chain(size).collect();
+            let outcome;
+            (outcome, steps) = self.subjects[0].expected(&arguments);
+            let cotangent = match &outcome {
+                _ if self.case.is_gradient => Some(1.0.into()),
+                Outcome::Gave(value) => Some(map_floats(value, &mut |_| dice.signed())),
+                _ => None,
+            };
+            let mut runs = vec![(arguments.clone(), outcome)];
+            for (subject, seed) in self.subjects[1..]
+                .iter()
+                .zip([tangent].into_iter().chain(cotangent))
+            {
+                let arguments = [&arguments[..], &[seed]].concat();
+                let (outcome, more) = subject.expected(&arguments);
+                steps = steps.max(more / 4);
+                runs.push((arguments, outcome));
+            }
+            trials.push(Trial {
+                n,
+                is_awkward,
+                runs,
+            });
+        }
+        trials
+    }
+
+    fn stages(&self, function: usize, setting: &Setting, trials: &[Trial]) -> Result<(), String> {
+        let subject = &self.subjects[function];
+        for (pass, program) in stages(&subject.built.program, setting.simplify, setting.fuse)? {
+            for run in trials
+                .iter()
+                .take(3)
+                .filter_map(|trial| trial.runs.get(function))
+            {
+                // Until it is pruned, a program runs even what nothing needs.
+                let found = subject.interpret(&program, &run.0);
+                if !matches!(
+                    (pass, &found),
+                    ("source" | "differentiated", Outcome::Failed(_))
+                ) {
+                    self.compare(function, run, &found)
+                        .map_err(|why| format!("after `{pass}`: {why}"))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn native(&self, function: usize, setting: &Setting, trials: &[Trial]) -> Result<(), String> {
+        let (subject, n) = (&self.subjects[function], trials[2].n);
+        let executable = subject.compile(&setting.options(n))?;
+        let trials = trials
+            .iter()
+            .filter(|trial| !setting.is_fixed || trial.n == n);
+        for run in trials.filter_map(|trial| trial.runs.get(function)) {
+            if !matches!(run.1, Outcome::OutOfMemory) {
+                let found = subject.call(&executable, setting.guard, &run.0)?;
+                self.compare(function, run, &found)
+                    .map_err(|why| format!("native: {why}"))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn compare(
+        &self,
+        function: usize,
+        (arguments, expected): &(Vec<Value>, Outcome),
+        found: &Outcome,
+    ) -> Result<(), String> {
+        let subject = &self.subjects[function];
+        let agrees = match (expected, found) {
+            (Outcome::OutOfMemory, _) => true,
+            (_, Outcome::OutOfMemory) => false,
+            (Outcome::Failed(_), Outcome::Failed(_)) => {
+                note(&self.tally.failures_compared);
+                true
+            }
+            (Outcome::Gave(expected), Outcome::Gave(found)) => {
+                note(&self.tally.results_compared);
+                self.is_same(subject, arguments, &Parts::of(expected), &Parts::of(found))
+            }
+            (Outcome::Gave(_), Outcome::Failed(_)) => {
+                let mut noisy = rounding::noisy_runs(subject, arguments);
+                self.fails_in_full(arguments) || noisy.any(|run| matches!(run, Outcome::Failed(_)))
+            }
+            // The failing operation was dropped, so no stand-in for it may change the result.
+            (Outcome::Failed(_), Outcome::Gave(found)) => [1.375, -2.25].into_iter().all(|x| {
+                let module = Module::new("twin.ct", &self.case.text(Some(x))).unwrap();
+                let twin = Subject::new(&module, NAMES[function]).unwrap();
+                let is_same = |parts| self.is_same(&twin, arguments, &parts, &Parts::of(found));
+                twin.parts(arguments).is_none_or(is_same)
+            }),
+        };
+        match agrees {
+            true => Ok(()),
+            false => Err(format!(
+                "expected {expected:?}\nfound {found:?}\nat {}",
+                show(&Value::Tuple(arguments.clone()))
+            )),
+        }
+    }
+
+    /// Whether `f` fails when its unused operations run too, as any back end may let them.
+    fn fails_in_full(&self, arguments: &[Value]) -> bool {
+        let subject = &self.subjects[0];
+        let arguments = &arguments[..subject.built.params.len()];
+        let program = &subject.built.program;
+        !crate::ad::has_derivatives(program)
+            && matches!(subject.interpret(program, arguments), Outcome::Failed(_))
+            || matches!(subject.expected(arguments).0, Outcome::Failed(_))
+    }
+
+    fn is_same(
+        &self,
+        subject: &Subject,
+        arguments: &[Value],
+        expected: &Parts,
+        found: &Parts,
+    ) -> bool {
+        let pairs = || expected.floats.iter().zip(&found.floats);
+        let has_same_form = expected.form == found.form;
+        // A sum that rounds the other way to an `f32` moves by that type's precision.
+        let narrow = if self.case.is_narrow() { 1e-6 } else { 0.0 };
+        let slack = |x: f64| narrow * (1.0 + x.abs()).min(f64::MAX);
+        if has_same_form && pairs().all(|(&a, &b)| is_close(a, b, slack(a))) {
+            return true;
+        }
+        note(&self.tally.excused_by_rounding);
+        rounding::spread(subject, arguments, expected).is_none_or(|spread| {
+            // After an overflow, the grouping of a sum decides between NaN and an infinity.
+            let overflows =
+                |a: f64, b: f64| (a.is_nan() && b.is_infinite()) || (a.is_infinite() && b.is_nan());
+            let is_within = |((&a, &b), spread): (_, f64)| {
+                is_close(a, b, slack(a) + 4.0 * spread) || overflows(a, b)
+            };
+            has_same_form && pairs().zip(spread).all(is_within)
+        })
+    }
+}

@@ -1,0 +1,233 @@
+//! One function of a model, and each way to run it.
+
+use std::fmt;
+use std::sync::Arc;
+
+use cotangent_runtime::GuardPages;
+
+use super::tape::Dice;
+use super::types::{Parts, show};
+use crate::builder::Built;
+use crate::call::Executable;
+use crate::interp::{self, Limits};
+use crate::ir::{Datum, Failure, Prim, Program, Stage, Stmt, verify};
+use crate::model::{Value, leaves};
+use crate::pipeline::{self, Presence};
+use crate::settings::Settings;
+use crate::syntax::{Module, Signature};
+use crate::{CpuLevel, ErrorKind, Optimisation, Options, Workspace};
+
+/// A run of the reference that needs more is left out.
+const REFERENCE_MEMORY: usize = 16 << 20;
+const OTHER_MEMORY: usize = 1 << 30;
+
+/// What a run gave.
+#[derive(Clone)]
+pub enum Outcome {
+    Gave(Value),
+    Failed(String),
+    OutOfMemory,
+}
+
+impl fmt::Debug for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Gave(value) => f.write_str(&show(value)),
+            Self::Failed(cause) => write!(f, "the error: {cause}"),
+            Self::OutOfMemory => f.write_str("too little memory"),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Setting {
+    pub simplify: bool,
+    pub fuse: bool,
+    pub vectorise: bool,
+    pub level: CpuLevel,
+    pub threads: usize,
+    pub guard: GuardPages,
+    /// Whether `n` is known at compile time.
+    pub is_fixed: bool,
+}
+
+impl Setting {
+    pub const DEFAULT: Self = Self {
+        simplify: true,
+        fuse: true,
+        vectorise: true,
+        level: CpuLevel::Avx512,
+        threads: 1,
+        guard: GuardPages::Off,
+        is_fixed: false,
+    };
+
+    /// The default, and each departure from it alone.
+    pub fn each() -> Vec<Self> {
+        let changes: [fn(&mut Self); 10] = [
+            |_| {},
+            |s| s.simplify = false,
+            |s| s.fuse = false,
+            |s| s.vectorise = false,
+            |s| s.level = CpuLevel::Avx2,
+            |s| s.level = CpuLevel::Baseline,
+            |s| s.threads = 2,
+            |s| s.guard = GuardPages::Start,
+            |s| s.guard = GuardPages::End,
+            |s| s.is_fixed = true,
+        ];
+        let changed = |change: fn(&mut Self)| {
+            let mut setting = Self::DEFAULT;
+            change(&mut setting);
+            setting
+        };
+        changes.map(changed).into()
+    }
+
+    pub fn random(dice: &mut Dice) -> Self {
+        use {CpuLevel::*, GuardPages::*};
+        Self {
+            simplify: dice.below(8) != 0,
+            fuse: dice.below(6) != 0,
+            vectorise: dice.below(8) != 0,
+            level: dice.pick(&[Avx512, Avx512, Avx2, Avx2, Baseline]),
+            threads: dice.pick(&[1, 1, 1, 2]),
+            guard: dice.pick(&[Off, Off, Off, Off, Start, End]),
+            is_fixed: dice.below(8) == 0,
+        }
+    }
+
+    pub fn options(&self, n: usize) -> Options {
+        let mut options = Options::new()
+            .max_cpu_level(self.level)
+            .threads(self.threads);
+        for (is_on, optimisation) in [
+            (self.simplify, Optimisation::Simplify),
+            (self.fuse, Optimisation::Fuse),
+            (self.vectorise, Optimisation::Vectorise),
+        ] {
+            if !is_on {
+                options = options.without(optimisation);
+            }
+        }
+        match self.is_fixed {
+            true => options.fixed_size(0, 0, n),
+            false => options,
+        }
+    }
+}
+
+pub struct Subject {
+    signature: Arc<Signature>,
+    pub built: Built,
+    /// Neither simplified nor fused.
+    pub reference: Program,
+}
+
+impl Subject {
+    pub fn new(module: &Module, name: &str) -> Result<Self, String> {
+        let mut signatures = module.signatures().enumerate();
+        let (position, signature) = signatures.find(|(_, s)| s.name == name).unwrap();
+        let built = module.build(position).map_err(|error| error.to_string())?;
+        let (_, reference) = stages(&built.program, false, false)?.pop().unwrap();
+        Ok(Self {
+            signature: signature.clone(),
+            built,
+            reference,
+        })
+    }
+
+    fn outcome(&self, results: &[Datum]) -> Outcome {
+        Outcome::Gave(leaves::assemble(&self.built.result, results).unwrap())
+    }
+
+    /// The reference's outcome, and its steps.
+    pub fn expected(&self, arguments: &[Value]) -> (Outcome, u64) {
+        self.run(&self.reference, arguments, REFERENCE_MEMORY)
+    }
+
+    /// The reference's result, if it has one.
+    pub fn parts(&self, arguments: &[Value]) -> Option<Parts> {
+        match self.expected(arguments).0 {
+            Outcome::Gave(value) => Some(Parts::of(&value)),
+            _ => None,
+        }
+    }
+
+    pub fn interpret(&self, program: &Program, arguments: &[Value]) -> Outcome {
+        self.run(program, arguments, OTHER_MEMORY).0
+    }
+
+    fn run(&self, program: &Program, arguments: &[Value], memory: usize) -> (Outcome, u64) {
+        let limits = Limits {
+            memory,
+            ..Limits::default()
+        };
+        let arguments = leaves::flatten(&self.signature, arguments).unwrap();
+        match interp::run(program, arguments, &limits) {
+            Ok(outcome) => (self.outcome(&outcome.results), outcome.steps),
+            Err(fault) if fault.failure == Failure::Memory => (Outcome::OutOfMemory, u64::MAX),
+            Err(fault) => (Outcome::Failed(fault.message()), u64::MAX),
+        }
+    }
+
+    pub fn compile(&self, options: &Options) -> Result<Executable, String> {
+        let Built {
+            program, locations, ..
+        } = self.built.clone();
+        Executable::new(program, locations, options).map_err(|error| error.to_string())
+    }
+
+    pub fn call(
+        &self,
+        executable: &Executable,
+        guard: GuardPages,
+        arguments: &[Value],
+    ) -> Result<Outcome, String> {
+        let arguments = leaves::flatten(&self.signature, arguments).unwrap();
+        let mut workspace = Workspace::guarded(guard);
+        workspace.set_memory_limit(OTHER_MEMORY);
+        match executable.call_data(&mut workspace, &arguments) {
+            Ok(results) => Ok(self.outcome(&results)),
+            Err(error) if error.kind() == ErrorKind::Run => Ok(Outcome::Failed(error.to_string())),
+            Err(error) if error.kind() == ErrorKind::Limit => Ok(Outcome::OutOfMemory),
+            Err(error) => Err(error.to_string()),
+        }
+    }
+}
+
+/// Verifies the program after each pass, and gives those that have no derivative left to take.
+pub fn stages(
+    program: &Program,
+    simplify: bool,
+    fuse: bool,
+) -> Result<Vec<(&'static str, Program)>, String> {
+    let settings = Settings {
+        simplify,
+        fuse,
+        ..Settings::default()
+    };
+    let (mut stages, mut verdict) = (Vec::new(), Ok(()));
+    let mut observe = |pass, program: &Program| {
+        if let (Ok(()), Err(problem)) = (&verdict, verify(program, Stage::Source)) {
+            verdict = Err(format!("invalid IR after `{pass}`: {problem}"));
+        }
+        if !crate::ad::has_derivatives(program) {
+            // The last pass to lower linear values drops these checks, since presence is tracked.
+            let is_unsure =
+                |stmt: &Stmt| matches!(stmt.prim(), Some((Prim::Check(Failure::Unsure), _)));
+            let mut program = program.clone();
+            if pass == "differentiated" || pass == "simplified" {
+                program
+                    .body
+                    .rewrite(&mut |region| region.stmts.retain(|stmt| !is_unsure(stmt)));
+            }
+            stages.push((pass, program));
+        }
+    };
+    let core = pipeline::run(program.clone(), Presence::Tracked, &settings, &mut observe);
+    verdict?;
+    let core = core.map_err(|rejection| rejection.message)?;
+    verify(&core, Stage::Core).map_err(|problem| format!("invalid core IR: {problem}"))?;
+    Ok(stages)
+}

@@ -1,0 +1,95 @@
+//! How far two right answers may lie apart.
+//!
+//! Regrouping a sum can tip a comparison, or change what is left after a cancellation. So where
+//! results differ by more than a tight tolerance, the reference runs again with exaggerated rounding
+//! errors, and the difference must be within the spread of those runs.
+
+use super::engine::{Outcome, Subject};
+use super::tape::Dice;
+use super::types::Parts;
+use crate::ir::*;
+use crate::model::Value;
+
+const NOISE: f64 = 1e-13;
+const RUNS: u64 = 12;
+
+pub fn is_close(a: f64, b: f64, slack: f64) -> bool {
+    let tolerance = 1e-11 * (1.0 + a.abs().min(b.abs())) + slack;
+    a == b || (a.is_nan() && b.is_nan()) || slack == f64::INFINITY || (a - b).abs() <= tolerance
+}
+
+/// How far rounding moves each float of the result. `None` if it changes more than floats.
+pub fn spread(subject: &Subject, arguments: &[Value], exact: &Parts) -> Option<Vec<f64>> {
+    let mut spread = vec![0.0f64; exact.floats.len()];
+    for outcome in noisy_runs(subject, arguments) {
+        let Outcome::Gave(value) = outcome else {
+            return None;
+        };
+        let noisy = Some(Parts::of(&value)).filter(|noisy| noisy.form == exact.form)?;
+        for (spread, (&a, &b)) in spread
+            .iter_mut()
+            .zip(exact.floats.iter().zip(&noisy.floats))
+        {
+            if a != b && !(a.is_nan() && b.is_nan()) {
+                // `min` takes NaN to infinity.
+                *spread = spread.max((a - b).abs().min(f64::INFINITY));
+            }
+        }
+    }
+    Some(spread)
+}
+
+pub fn noisy_runs(subject: &Subject, arguments: &[Value]) -> impl Iterator<Item = Outcome> {
+    (0..RUNS).map(|seed| {
+        let Program { vars, mut body } = subject.reference.clone();
+        let mut e = Emitter::new(vars);
+        let phase = e.constant(1.0);
+        disturb(&mut e, &mut body, phase, &mut Dice(seed));
+        subject.interpret(&Program { vars: e.vars, body }, arguments)
+    })
+}
+
+fn rounds(stmt: &Stmt, result: usize) -> bool {
+    use Binary::*;
+    match &stmt.op {
+        Op::Prim(Prim::Binary(op), _) => matches!(op, Add | Sub | Mul | Div | Powi | Call(_)),
+        Op::Prim(prim, _) => prim.is_call(),
+        Op::Loop(looped) => matches!(looped.outputs[result], Output::Sum(_)),
+        _ => false,
+    }
+}
+
+/// `phase` differs from trip to trip, so that the errors of a sum's terms do not cancel.
+fn disturb(e: &mut Emitter, region: &mut Region, mut phase: Var, dice: &mut Dice) {
+    e.open();
+    if let [index] = region.params[..]
+        && *e.ty(index) == Type::I64
+    {
+        let trip = e.cast(Scalar::F64, index);
+        let angle = e.binary(Binary::Add, trip, phase);
+        phase = e.unary(Unary::Call(Function::Sin), angle);
+    }
+    for mut stmt in std::mem::take(&mut region.stmts) {
+        for inner in stmt.op.regions_mut() {
+            disturb(e, inner, phase, dice);
+        }
+        let mut renamed = Vec::new();
+        for k in 0..stmt.results.len() {
+            if *e.ty(stmt.results[k]) == Type::F64 && rounds(&stmt, k) {
+                let exact = e.vars.fresh(Type::F64);
+                renamed.push((exact, std::mem::replace(&mut stmt.results[k], exact)));
+            }
+        }
+        e.push(stmt);
+        for (exact, result) in renamed {
+            let (size, one) = (e.constant(NOISE * dice.signed()), e.constant(1.0));
+            let error = e.binary(Binary::Mul, size, phase);
+            let factor = e.binary(Binary::Add, one, error);
+            let args = [exact, factor][..].into();
+            let mut noisy = e.statement(Op::Prim(Prim::Binary(Binary::Mul), args));
+            noisy.results[0] = result;
+            e.push(noisy);
+        }
+    }
+    region.stmts = e.close(Vec::new(), Vec::new()).stmts;
+}
