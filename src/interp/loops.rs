@@ -49,6 +49,10 @@ impl<M: Mark> Machine<'_, M> {
                 _ if self.interrupted.load(Ordering::Relaxed) => {
                     return Err(stop(Failure::Interrupted, 0, 0));
                 }
+                #[cfg(test)]
+                _ if self.memory.steps() > self.most_steps => {
+                    return Err(stop(Failure::Interrupted, 0, 0));
+                }
                 _ => {}
             }
             self.set(looped.index(), Value::Number(Number::new(trip)));

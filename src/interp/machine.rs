@@ -17,6 +17,8 @@ pub struct Machine<'a, M> {
     pub vars: &'a Vars,
     pub memory: Rc<Memory>,
     pub interrupted: &'a AtomicBool,
+    #[cfg(test)]
+    pub most_steps: u64,
     /// The constants that have been imported so far.
     pub tables: FxHashMap<Table, Value<M>>,
     /// The position of the running statement.
@@ -34,6 +36,8 @@ impl<'a, M: Mark> Machine<'a, M> {
             vars,
             memory: Memory::new(limits.memory),
             interrupted: &limits.interrupted,
+            #[cfg(test)]
+            most_steps: u64::MAX,
             tables: FxHashMap::default(),
             at: Position::default(),
             values: (0..vars.count()).map(initial).collect(),

@@ -48,7 +48,27 @@ pub struct Outcome {
 
 /// Runs a program on arguments of its parameters' types.
 pub fn run(program: &Program, args: Vec<Datum>, limits: &Limits) -> Result<Outcome, Fault> {
-    let mut machine = Machine::<()>::new(&program.vars, limits);
+    finish(Machine::new(&program.vars, limits), program, args, limits)
+}
+
+/// As [`run`], but interrupted after about so many steps.
+#[cfg(all(test, unix))]
+pub fn run_within(steps: u64, program: &Program, args: Vec<Datum>) -> Result<Outcome, Fault> {
+    let limits = Limits {
+        memory: 1 << 28,
+        ..Limits::default()
+    };
+    let mut machine = Machine::new(&program.vars, &limits);
+    machine.most_steps = steps;
+    finish(machine, program, args, &limits)
+}
+
+fn finish(
+    mut machine: Machine<()>,
+    program: &Program,
+    args: Vec<Datum>,
+    limits: &Limits,
+) -> Result<Outcome, Fault> {
     let values = machine.call(&program.body, args)?;
     let results = convert::export(&values, limits.memory).map_err(|stop| machine.locate(*stop))?;
     let steps = machine.memory.steps();

@@ -83,14 +83,14 @@ impl Checker<'_> {
         let ladder: [(&[usize], &[usize], u64); 6] = [
             (&small, &small, u64::MAX),
             (&middle, &small, u64::MAX),
-            (&middle, &middle, 20_000),
+            (&middle, &middle, u64::MAX),
             (
                 &[15, 16, 17, 31, 32, 33, 41],
                 &[1, 2, 4, 8, 9, 16, 17],
                 2_000,
             ),
             (&[67, 129], &middle, 1_500),
-            (&[4_099], &middle, if is_shared { 6_000 } else { 0 }),
+            (&[4_099], &middle, if is_shared { 3_000 } else { 0 }),
         ];
         let (mut trials, mut steps) = (Vec::new(), 0);
         for (rung, (n, m, most_steps)) in ladder.into_iter().enumerate() {
@@ -148,15 +148,12 @@ impl Checker<'_> {
                 .take(3)
                 .filter_map(|trial| trial.runs.get(function))
             {
-                // Until it is pruned, a program runs even what nothing needs.
-                let found = subject.interpret(&program, &run.0);
-                if !matches!(
-                    (pass, &found),
-                    ("source" | "differentiated", Outcome::Failed(_))
-                ) {
-                    self.compare(function, run, &found)
-                        .map_err(|why| format!("after `{pass}`: {why}"))?;
+                if matches!(run.1, Outcome::TooDear) {
+                    continue;
                 }
+                let found = subject.interpret(&program, &run.0);
+                self.compare(function, run, &found)
+                    .map_err(|why| format!("after `{pass}`: {why}"))?;
             }
         }
         Ok(())
@@ -169,7 +166,7 @@ impl Checker<'_> {
             .iter()
             .filter(|trial| !setting.is_fixed || trial.n == n);
         for run in trials.filter_map(|trial| trial.runs.get(function)) {
-            if !matches!(run.1, Outcome::OutOfMemory) {
+            if !matches!(run.1, Outcome::TooDear) {
                 let found = subject.call(&executable, setting.guard, &run.0)?;
                 self.compare(function, run, &found)
                     .map_err(|why| format!("native: {why}"))?;
@@ -186,8 +183,9 @@ impl Checker<'_> {
     ) -> Result<(), String> {
         let subject = &self.subjects[function];
         let agrees = match (expected, found) {
-            (Outcome::OutOfMemory, _) => true,
-            (_, Outcome::OutOfMemory) => false,
+            // An early failure that was dropped may have stood before any amount of work.
+            (Outcome::TooDear, _) | (Outcome::Failed(_), Outcome::TooDear) => true,
+            (_, Outcome::TooDear) => false,
             (Outcome::Failed(_), Outcome::Failed(_)) => {
                 note(&self.tally.failures_compared);
                 true
@@ -198,7 +196,8 @@ impl Checker<'_> {
             }
             (Outcome::Gave(_), Outcome::Failed(_)) => {
                 let mut noisy = rounding::noisy_runs(subject, arguments);
-                self.fails_in_full(arguments) || noisy.any(|run| matches!(run, Outcome::Failed(_)))
+                subject.fails_in_full(arguments)
+                    || noisy.any(|run| matches!(run, Outcome::Failed(_)))
             }
             // The failing operation was dropped, so no stand-in for it may change the result.
             (Outcome::Failed(_), Outcome::Gave(found)) => [1.375, -2.25].into_iter().all(|x| {
@@ -215,16 +214,6 @@ impl Checker<'_> {
                 show(&Value::Tuple(arguments.clone()))
             )),
         }
-    }
-
-    /// Whether `f` fails when its unused operations run too, as any back end may let them.
-    fn fails_in_full(&self, arguments: &[Value]) -> bool {
-        let subject = &self.subjects[0];
-        let arguments = &arguments[..subject.built.params.len()];
-        let program = &subject.built.program;
-        !crate::ad::has_derivatives(program)
-            && matches!(subject.interpret(program, arguments), Outcome::Failed(_))
-            || matches!(subject.expected(arguments).0, Outcome::Failed(_))
     }
 
     fn is_same(

@@ -7,26 +7,30 @@ use cotangent_runtime::GuardPages;
 
 use super::tape::Dice;
 use super::types::{Parts, show};
+use crate::ad;
 use crate::builder::Built;
 use crate::call::Executable;
-use crate::interp::{self, Limits};
+use crate::interp;
 use crate::ir::{Datum, Failure, Prim, Program, Stage, Stmt, verify};
 use crate::model::{Value, leaves};
+use crate::passes::{self, Goal};
 use crate::pipeline::{self, Presence};
 use crate::settings::Settings;
 use crate::syntax::{Module, Signature};
 use crate::{CpuLevel, ErrorKind, Optimisation, Options, Workspace};
 
 /// A run of the reference that needs more is left out.
-const REFERENCE_MEMORY: usize = 16 << 20;
-const OTHER_MEMORY: usize = 1 << 30;
+const REFERENCE_STEPS: u64 = 100_000;
+/// No optimisation may make a run this much dearer.
+const OTHER_STEPS: u64 = 100 * REFERENCE_STEPS;
+const NATIVE_MEMORY: usize = 1 << 28;
 
 /// What a run gave.
 #[derive(Clone)]
 pub enum Outcome {
     Gave(Value),
     Failed(String),
-    OutOfMemory,
+    TooDear,
 }
 
 impl fmt::Debug for Outcome {
@@ -34,7 +38,7 @@ impl fmt::Debug for Outcome {
         match self {
             Self::Gave(value) => f.write_str(&show(value)),
             Self::Failed(cause) => write!(f, "the error: {cause}"),
-            Self::OutOfMemory => f.write_str("too little memory"),
+            Self::TooDear => f.write_str("too many steps or too much memory"),
         }
     }
 }
@@ -143,7 +147,7 @@ impl Subject {
 
     /// The reference's outcome, and its steps.
     pub fn expected(&self, arguments: &[Value]) -> (Outcome, u64) {
-        self.run(&self.reference, arguments, REFERENCE_MEMORY)
+        self.run(&self.reference, arguments, REFERENCE_STEPS)
     }
 
     /// The reference's result, if it has one.
@@ -154,20 +158,34 @@ impl Subject {
         }
     }
 
-    pub fn interpret(&self, program: &Program, arguments: &[Value]) -> Outcome {
-        self.run(program, arguments, OTHER_MEMORY).0
+    /// Whether it fails when its unused operations run too, as any back end may let them.
+    pub fn fails_in_full(&self, arguments: &[Value]) -> bool {
+        let copy = Goal {
+            rewrite: false,
+            inline_builds: false,
+            is_last_order: false,
+        };
+        let mut program = self.built.program.clone();
+        while ad::has_derivatives(&program) {
+            let shaped = passes::simplify(&ad::resolve_selections(program), copy);
+            program = ad::differentiate(shaped.program, &shaped.shapes).unwrap();
+            program = passes::unmonoid(program, Presence::Tracked);
+        }
+        matches!(self.interpret(&program, arguments), Outcome::Failed(_))
     }
 
-    fn run(&self, program: &Program, arguments: &[Value], memory: usize) -> (Outcome, u64) {
-        let limits = Limits {
-            memory,
-            ..Limits::default()
-        };
+    pub fn interpret(&self, program: &Program, arguments: &[Value]) -> Outcome {
+        self.run(program, arguments, OTHER_STEPS).0
+    }
+
+    fn run(&self, program: &Program, arguments: &[Value], steps: u64) -> (Outcome, u64) {
         let arguments = leaves::flatten(&self.signature, arguments).unwrap();
-        match interp::run(program, arguments, &limits) {
+        match interp::run_within(steps, program, arguments) {
             Ok(outcome) => (self.outcome(&outcome.results), outcome.steps),
-            Err(fault) if fault.failure == Failure::Memory => (Outcome::OutOfMemory, u64::MAX),
-            Err(fault) => (Outcome::Failed(fault.message()), u64::MAX),
+            Err(fault) if matches!(fault.failure, Failure::Memory | Failure::Interrupted) => {
+                (Outcome::TooDear, u64::MAX)
+            }
+            Err(fault) => (Outcome::Failed(fault.message()), 500),
         }
     }
 
@@ -186,11 +204,11 @@ impl Subject {
     ) -> Result<Outcome, String> {
         let arguments = leaves::flatten(&self.signature, arguments).unwrap();
         let mut workspace = Workspace::guarded(guard);
-        workspace.set_memory_limit(OTHER_MEMORY);
+        workspace.set_memory_limit(NATIVE_MEMORY);
         match executable.call_data(&mut workspace, &arguments) {
             Ok(results) => Ok(self.outcome(&results)),
             Err(error) if error.kind() == ErrorKind::Run => Ok(Outcome::Failed(error.to_string())),
-            Err(error) if error.kind() == ErrorKind::Limit => Ok(Outcome::OutOfMemory),
+            Err(error) if error.kind() == ErrorKind::Limit => Ok(Outcome::TooDear),
             Err(error) => Err(error.to_string()),
         }
     }
@@ -212,7 +230,7 @@ pub fn stages(
         if let (Ok(()), Err(problem)) = (&verdict, verify(program, Stage::Source)) {
             verdict = Err(format!("invalid IR after `{pass}`: {problem}"));
         }
-        if !crate::ad::has_derivatives(program) {
+        if !ad::has_derivatives(program) {
             // The last pass to lower linear values drops these checks, since presence is tracked.
             let is_unsure =
                 |stmt: &Stmt| matches!(stmt.prim(), Some((Prim::Check(Failure::Unsure), _)));
