@@ -46,7 +46,7 @@ pub use adapters::argmin;
 pub use adapters::nuts;
 pub use call::{Backend, CpuLevel, Interrupter, Optimisation, Options, Workspace};
 pub use error::{Error, ErrorKind, Result};
-pub use slot::{Refused, Slot, Slots, Summable};
+pub use slot::{Refused, Slot, Slots};
 pub use trace::*;
 
 /// What most programs need, for a glob import.

@@ -15,15 +15,21 @@ const RATE: f64 = 0.01;
 
 type Example = ([f64; 2], bool);
 
-/// The hidden layer's weights and biases, and the output's weights.
-type Network = (Matrix, Vector, Vector);
+record! {
+    struct Network => TracedNetwork {
+        hidden: Tensor<f64, 2>,
+        biases: Vec<f64>,
+        output: Vec<f64>,
+    }
+}
 
-fn logit((hidden, biases, output): Network, point: Vector) -> Scalar {
-    (hidden.matvec(point) + biases).tanh().dot(output)
+fn logit(network: TracedNetwork, point: Vector) -> Scalar {
+    let activations = (network.hidden.matvec(point) + network.biases).tanh();
+    activations.dot(network.output)
 }
 
 /// The cross-entropy, summed over a batch.
-fn loss(network: Network, batch: Array<(Vector, Scalar<bool>), 1>) -> Scalar {
+fn loss(network: TracedNetwork, batch: Array<(Vector, Scalar<bool>), 1>) -> Scalar {
     let losses = batch.map(|(point, is_ring)| {
         let logit = logit(network, point);
         is_ring.select(-logit, logit).softplus()
@@ -34,16 +40,12 @@ fn loss(network: Network, batch: Array<(Vector, Scalar<bool>), 1>) -> Scalar {
 fn main() -> Result<(), Box<dyn Error>> {
     let mut rng = fastrand::Rng::with_seed(1);
     let (mut training, test) = (examples(&mut rng, 1024), examples(&mut rng, 500));
-    let mut random = |count| {
-        (0..count)
-            .map(|_| 2.0 * rng.f64() - 1.0)
-            .collect::<Vec<_>>()
+    let mut random = |count| (0..count).map(|_| 2.0 * rng.f64() - 1.0).collect();
+    let mut network = Network {
+        hidden: Tensor::new([HIDDEN, 2], random(2 * HIDDEN))?,
+        biases: random(HIDDEN),
+        output: random(HIDDEN),
     };
-    let mut network = (
-        Tensor::new([HIDDEN, 2], random(2 * HIDDEN))?,
-        random(HIDDEN),
-        random(HIDDEN),
-    );
 
     let gradient = trace(loss)?
         .wrt(|(network, _)| network)
@@ -60,10 +62,10 @@ fn main() -> Result<(), Box<dyn Error>> {
                 let sums = (&mut losses, &mut slopes);
                 gradient.accumulate(&mut workspace, (&network, batch), sums)?;
             }
-            if let Some((hidden, biases, output)) = slopes.get() {
-                descend(network.0.as_mut_slice(), hidden.as_slice());
-                descend(&mut network.1, biases);
-                descend(&mut network.2, output);
+            if let Some(slope) = slopes.get() {
+                descend(network.hidden.as_mut_slice(), slope.hidden.as_slice());
+                descend(&mut network.biases, &slope.biases);
+                descend(&mut network.output, &slope.output);
             }
             slopes.reset();
         }

@@ -1,6 +1,6 @@
 //! Calls that add their results to slots: all of them, or none.
 
-use super::{Slot, Summable, absorb};
+use super::{Slot, absorb};
 use crate::{Compiled, Data, Destination, Input, Result, Value, Workspace};
 
 /// Where [`Compiled::accumulate`] adds a result of the traced type `V`: `&mut` to a [`Slot`], or
@@ -20,7 +20,7 @@ pub trait Slots<V: Value> {
     fn commit(self);
 }
 
-impl<G: Data + Summable> Slots<G::Traced> for &mut Slot<G> {
+impl<G: Data> Slots<G::Traced> for &mut Slot<G> {
     fn pending(&mut self) -> impl Destination<G::Traced> {
         &mut self.pending
     }
@@ -54,7 +54,7 @@ macro_rules! tuple {
     };
 }
 
-for_tuples!(tuple);
+crate::trace::value::for_tuples!(tuple);
 
 impl<A: Value, Y: Value> Compiled<A, Y> {
     /// Calls the function, and adds its result to a [`Slot`], or its parts to several.

@@ -1,20 +1,5 @@
 //! Sums of gradients over batches.
 
-/// Calls a macro for each length of tuple, with each field's position and two type names.
-macro_rules! for_tuples {
-    ($each:ident) => {
-        for_tuples!($each [] 0 A0 H0 1 A1 H1 2 A2 H2 3 A3 H3 4 A4 H4 5 A5 H5
-            6 A6 H6 7 A7 H7 8 A8 H8 9 A9 H9 10 A10 H10 11 A11 H11);
-    };
-    ($each:ident [$($field:tt $a:ident $b:ident)*]) => {
-        $each!($($field $a $b),*);
-    };
-    ($each:ident [$($done:tt)*] $field:tt $a:ident $b:ident $($rest:tt)*) => {
-        for_tuples!($each [$($done)*]);
-        for_tuples!($each [$($done)* $field $a $b] $($rest)*);
-    };
-}
-
 mod accumulate;
 mod summable;
 
@@ -26,7 +11,8 @@ pub use summable::{Extent, Extents, Summable};
 
 use crate::{Data, Error, ErrorKind, Result};
 
-/// A sum of gradients for one parameter. It is unset until the first.
+/// A sum of gradients for one parameter, which may be any [`Data`].
+/// It is unset until the first.
 ///
 /// A slot takes only gradients of its parameter's shape: the same sizes, row by row in a ragged
 /// array, and the same variant of every `Option` and [`Either`](crate::Either).
@@ -56,7 +42,7 @@ pub struct Slot<G> {
     pending: G,
 }
 
-impl<G: Data + Summable> Slot<G> {
+impl<G: Data> Slot<G> {
     /// An unset slot with the shape of this parameter.
     pub fn like(parameter: &G) -> Self {
         let mut shape = Vec::new();
@@ -131,7 +117,7 @@ fn absorb<G: Summable>(sum: &mut G, is_set: &mut bool, contribution: &mut G) {
     }
 }
 
-impl<G: Data + Summable + fmt::Debug> fmt::Debug for Slot<G> {
+impl<G: Data + fmt::Debug> fmt::Debug for Slot<G> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Slot").field(&self.get()).finish()
     }

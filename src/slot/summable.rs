@@ -7,21 +7,14 @@ use smallvec::SmallVec;
 use crate::{Either, Tensor};
 
 /// Data that a [`Slot`](crate::Slot) can hold: it has a shape, a zero and a sum.
-#[diagnostic::on_unimplemented(
-    message = "a slot cannot hold `{Self}`",
-    note = "give `Slot::like` owned data, such as a `&Vec<f64>` and not a `&[f64]`"
-)]
 pub trait Summable: Sized {
     /// Gives all that the type leaves open about the shape, outermost first.
-    #[doc(hidden)]
     fn extents(&self, _each: &mut impl FnMut(Extent)) {}
 
     /// The zero with these extents.
-    #[doc(hidden)]
     fn zeros(extents: &mut Extents) -> Self;
 
     /// Adds data with the same extents.
-    #[doc(hidden)]
     fn add_elements(&mut self, other: &Self);
 }
 
@@ -135,7 +128,7 @@ macro_rules! tuple {
     };
 }
 
-for_tuples!(tuple);
+crate::trace::value::for_tuples!(tuple);
 
 impl<H: Summable, const N: usize> Summable for [H; N] {
     fn extents(&self, each: &mut impl FnMut(Extent)) {

@@ -97,7 +97,7 @@ macro_rules! for_tuples {
         $crate::trace::value::for_tuples!($each [$($done)* $field $a $b] $($rest)*);
     };
 }
-pub(super) use for_tuples;
+pub(crate) use for_tuples;
 
 macro_rules! tuple {
     ($($field:tt $part:ident $_unused:ident),*) => {

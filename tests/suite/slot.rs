@@ -240,3 +240,30 @@ fn ndarrays_add_by_index_whatever_their_layout() {
     slot.add(columns.reversed_axes()).unwrap();
     assert_eq!(slot.take(), Some(rows * 2.0));
 }
+
+#[test]
+fn a_record_has_a_slot() {
+    record! {
+        #[derive(Clone, Debug, PartialEq)]
+        struct Line => TracedLine {
+            weights: Vec<f64>,
+            bias: f64,
+        }
+    }
+    let line = |weights: &[f64], bias| Line {
+        weights: weights.into(),
+        bias,
+    };
+    let predict = trace(|line: TracedLine, x: Vector| line.weights.dot(x) + line.bias).unwrap();
+    let gradient = predict.wrt(|(line, _)| line).grad().compile().unwrap();
+    let at = line(&[1.0, 1.0], 1.0);
+    let (mut slot, mut workspace) = (Slot::like(&at), Workspace::new());
+    assert_eq!(*slot.get_or_zeros(), line(&[0.0, 0.0], 0.0));
+    for x in [[1.0, 2.0], [3.0, 4.0]] {
+        gradient
+            .accumulate(&mut workspace, (&at, x), &mut slot)
+            .unwrap();
+    }
+    assert!(slot.add(line(&[1.0], 1.0)).is_err());
+    assert_eq!(slot.take(), Some(line(&[4.0, 6.0], 2.0)));
+}

@@ -18,6 +18,7 @@ pub use tensor::{Tensor, TensorView};
 use super::{Scalar, Value};
 use crate::Result;
 use crate::call::{Offers, Place, Reader};
+use crate::slot::Summable;
 
 /// Data that can be passed for a parameter of the traced type `V`.
 ///
@@ -108,7 +109,7 @@ pub trait Destination<V: Value> {
     message = "`{Self}` has no traced form",
     note = "use scalars, `Vec`, `Tensor`, fixed arrays, tuples, `Option`, `Either` or records"
 )]
-pub trait Data: Sized + Input<Self::Traced> + Output<Self::Traced> {
+pub trait Data: Summable + Input<Self::Traced> + Output<Self::Traced> {
     /// The type that stands for this one in a traced function.
     type Traced: Value;
 

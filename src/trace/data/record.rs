@@ -74,6 +74,14 @@ macro_rules! record {
             }
         }
 
+        impl $crate::__private::Summable for $name {
+            $crate::__summable_fields!($($field),+);
+
+            fn zeros(extents: &mut $crate::__private::Extents) -> Self {
+                Self { $($field: $crate::__private::Summable::zeros(extents),)+ }
+            }
+        }
+
         impl $crate::Input<$traced> for $name {
             $crate::__input_fields!($($field: <$ty as $crate::Data>::Traced),+);
         }
