@@ -43,6 +43,10 @@ pub fn run(
         inline_builds: settings.fuse,
         is_last_order: false,
     };
+    let presence = match passes::must_track_presence(&program.body, 0) {
+        true => Presence::Tracked,
+        false => presence,
+    };
     done("source", Stage::Source, &program);
 
     // One order at a time, innermost first.

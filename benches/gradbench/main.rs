@@ -9,7 +9,7 @@ mod runner;
 use std::io::{self, BufRead, BufWriter, Write};
 
 use clap::{Parser, ValueEnum};
-use cotangent::{Backend, Options};
+use cotangent::{Backend, Options, Workspace};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -69,8 +69,9 @@ fn main() -> Outcome<()> {
             Engine::Interpreter => Backend::Interpreter,
         });
     let mut output = BufWriter::new(io::stdout().lock());
+    let mut workspace = Workspace::new();
     for line in io::stdin().lock().lines() {
-        let response = respond(serde_json::from_str(&line?)?, &options);
+        let response = respond(serde_json::from_str(&line?)?, &options, &mut workspace);
         serde_json::to_writer(&mut output, &response)?;
         writeln!(output)?;
         output.flush()?;
@@ -78,13 +79,17 @@ fn main() -> Outcome<()> {
     Ok(())
 }
 
-fn respond(message: Message, options: &Options) -> Response {
+fn respond(message: Message, options: &Options, workspace: &mut Workspace) -> Response {
     let mut response = Response::default();
     let eval = evals::find(&message.module);
     let outcome = match message.kind.as_str() {
-        "define" => Some(eval.map(drop)),
+        "define" => {
+            // An eval's calls share a workspace, as a fit's would. The next eval starts afresh.
+            *workspace = Workspace::new();
+            Some(eval.map(drop))
+        }
         "evaluate" => Some(eval.and_then(|eval| {
-            let mut runner = Runner::new(options, &message.input);
+            let mut runner = Runner::new(options, workspace, &message.input);
             response.output = Some(eval(&mut runner, &message.function, message.input)?);
             response.timings = runner.timings;
             Ok(())

@@ -16,15 +16,21 @@ pub struct Timing {
 
 pub struct Runner<'o> {
     options: &'o Options,
+    workspace: &'o mut Workspace,
     min_runs: u64,
     min_seconds: f64,
     pub timings: Vec<Timing>,
 }
 
 impl<'o> Runner<'o> {
-    pub fn new(options: &'o Options, input: &serde_json::Value) -> Self {
+    pub fn new(
+        options: &'o Options,
+        workspace: &'o mut Workspace,
+        input: &serde_json::Value,
+    ) -> Self {
         Self {
             options,
+            workspace,
             min_runs: input["min_runs"].as_u64().unwrap_or(1).max(1),
             min_seconds: input["min_seconds"].as_f64().unwrap_or(0.0),
             timings: Vec::new(),
@@ -52,12 +58,12 @@ impl<'o> Runner<'o> {
         Ok(compiled)
     }
 
-    /// Times as many calls as the message asks for, all in one workspace.
+    /// Times as many calls as the message asks for.
     pub fn repeat(&mut self, mut call: impl FnMut(&mut Workspace) -> Result<()>) -> Result<()> {
-        let (mut workspace, mut runs, mut total) = (Workspace::new(), 0, Duration::ZERO);
+        let (mut runs, mut total) = (0, Duration::ZERO);
         while runs < self.min_runs || total.as_secs_f64() < self.min_seconds {
             let start = Instant::now();
-            call(&mut workspace)?;
+            call(self.workspace)?;
             let took = start.elapsed();
             self.note("evaluate", took);
             (runs, total) = (runs + 1, total + took);

@@ -83,17 +83,25 @@ fn expand(
 fn refuse_captures(function: &Region, activity: &Activity) -> Result<(), Rejection> {
     let mut culprit = None;
     function.walk(&mut |stmt| {
-        if let Op::Custom(custom) = &stmt.op
+        if matches!(stmt.op, Op::Custom(_))
             && stmt.results.iter().any(|&var| activity.includes(var))
         {
             let free = stmt.free();
-            for closure in [&custom.forward, &custom.backward] {
-                closure.uses(&mut |var| {
-                    if activity.includes(var) && free.contains(&var) {
-                        culprit = Some(stmt.at);
-                    }
-                });
-            }
+            let mut read = |var: &Var| {
+                if activity.includes(*var) && free.contains(var) {
+                    culprit = Some(stmt.at);
+                }
+            };
+            stmt.walk(&mut |inner| {
+                // A size has no derivative.
+                let is_size = matches!(inner.prim(), Some((Prim::Dim(_), _)));
+                if !is_size && !std::ptr::eq(inner, stmt) {
+                    inner.op.operands(&mut read);
+                }
+                for region in inner.op.regions() {
+                    region.results.iter().for_each(&mut read);
+                }
+            });
         }
     });
     culprit.map_or(Ok(()), |at| {

@@ -129,6 +129,8 @@ struct Survey<'a> {
     /// For an integer that differs on every trip of a loop, that loop's index.
     follows: VarMap<Var>,
     depth_of: VarMap<usize>,
+    /// The results of searches. Reading a winner again is little beside the search.
+    winners: VarSet,
     /// For each open region, the overwrites up to the end of its current statement.
     writes: Vec<usize>,
 }
@@ -144,6 +146,7 @@ impl<'a> Survey<'a> {
             loops: Vec::new(),
             follows: VarMap::default(),
             depth_of: VarMap::default(),
+            winners: VarSet::default(),
             writes: Vec::new(),
         }
     }
@@ -198,6 +201,11 @@ impl<'a> Survey<'a> {
                     .map(|pair| *pair.1),
             );
         }
+        let outputs = stmt.as_loop().into_iter().flat_map(|l| &l.outputs);
+        let searches = outputs
+            .zip(&stmt.results)
+            .filter(|(o, _)| matches!(o, Output::ArgMax | Output::ArgMin));
+        self.winners.extend(searches.map(|(_, &winner)| winner));
         let index = stmt.as_loop().map(Loop::index);
         self.loops.extend(index);
         self.follows.extend(index.map(|index| (index, index)));
@@ -237,6 +245,7 @@ impl<'a> Survey<'a> {
         let read = match swept {
             None => Read::Repeated,
             Some(axes) if axes.is_empty() => Read::Point,
+            Some(_) if indices.iter().any(|i| self.winners.contains(i)) => Read::Point,
             Some(axes) if axes.is_sorted() => Read::Sweep,
             Some(_) => Read::Transposed,
         };

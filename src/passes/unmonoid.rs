@@ -18,6 +18,18 @@
 use crate::ir::*;
 use crate::pipeline::Presence;
 
+/// Whether a custom rule's use is differentiated again. Without tracking, a rule is skipped where
+/// its cotangent is 0, which would lose that cotangent's own derivative. `depth` counts the
+/// derivatives and rules around the region.
+pub fn must_track_presence(region: &Region, depth: usize) -> bool {
+    region.stmts.iter().any(|stmt| {
+        let is_rule = matches!(stmt.op, Op::Custom(_));
+        let inner = depth + usize::from(is_rule || matches!(stmt.op, Op::Derive(_)));
+        let mut regions = stmt.op.regions().into_iter();
+        (is_rule && depth >= 2) || regions.any(|region| must_track_presence(region, inner))
+    })
+}
+
 pub fn unmonoid(program: Program, presence: Presence) -> Program {
     let Program { vars, mut body } = program;
     let mut e = Emitter::new(vars);

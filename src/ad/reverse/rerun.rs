@@ -77,10 +77,15 @@ impl Reverse<'_> {
         let here = self.levels.len() - 1;
         let is_brief = self.levels[here].layout == Layout::Together;
         stmt.free().iter().any(|array| {
-            let length = self.shapes.dims.get(array).map(|dims| dims[0]);
-            length
-                .zip(looped.count())
-                .is_some_and(|(length, count)| self.shapes.same(length, count))
+            let is_count = |&size: &Var| {
+                looped
+                    .count()
+                    .is_some_and(|count| self.shapes.same(size, count))
+            };
+            self.shapes
+                .dims
+                .get(array)
+                .is_some_and(|dims| dims.iter().any(is_count))
                 && (is_brief
                     || self
                         .arrays
