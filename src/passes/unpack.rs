@@ -7,7 +7,7 @@ const ELEMENTS: usize = 16;
 
 /// `shapes` must describe this very program. Gives whether it changed.
 pub fn unpack_small_arrays(program: &mut Program, shapes: &Shapes) -> bool {
-    let mut packed = VarSet::default();
+    let (mut packed, mut placeholders) = (VarSet::default(), VarSet::default());
     program.body.walk(&mut |stmt| match stmt.prim() {
         Some((Prim::Pack, _)) if !program.vars.ty(stmt.results[0]).is_nested() => {
             _ = packed.insert(stmt.results[0])
@@ -15,6 +15,7 @@ pub fn unpack_small_arrays(program: &mut Program, shapes: &Shapes) -> bool {
         Some((Prim::Reshape, args)) if packed.contains(&args[0]) => {
             _ = packed.insert(stmt.results[0])
         }
+        Some((Prim::Empty(_), _)) => _ = placeholders.insert(stmt.results[0]),
         _ => {}
     });
     if packed.is_empty() {
@@ -36,7 +37,9 @@ pub fn unpack_small_arrays(program: &mut Program, shapes: &Shapes) -> bool {
                             ..
                         }
                     ),
-                    op => matches!(op, Op::If(..)),
+                    // What was hoisted from a loop that does not run lacks its recorded shape.
+                    Op::If(_, sides) => !sides.iter().any(|s| placeholders.contains(&s.results[k])),
+                    _ => false,
                 };
                 if is_carried
                     && stmt

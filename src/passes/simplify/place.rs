@@ -4,6 +4,8 @@ use super::{Expression, Simplifier};
 use crate::analysis::has_effects;
 use crate::ir::*;
 
+const SMALL_BUILD: usize = 32;
+
 #[derive(Clone, Copy)]
 pub enum ScopeKind {
     /// Nothing leaves it.
@@ -120,8 +122,9 @@ impl Simplifier<'_> {
     pub fn place_compound(&mut self, op: Op) -> VarList {
         let stmt = self.e.statement(op);
         let makes_arrays = stmt.results.iter().any(|&v| !self.e.ty(v).is_scalar());
-        // A cheap build does more good beside its readers, where it can be inlined.
-        let stays = has_effects(&stmt, &self.e.vars) || (makes_arrays && stmt.is_cheap());
+        // A small build does more good beside its readers, where it can be inlined.
+        let stays = has_effects(&stmt, &self.e.vars)
+            || (makes_arrays && stmt.is_cheap() && stmt.size() <= SMALL_BUILD);
         let mobility = if stays {
             Mobility::Pinned
         } else {
@@ -241,17 +244,27 @@ impl Simplifier<'_> {
     fn guard(&mut self, stmt: Stmt, runs: Var) -> Stmt {
         let results = stmt.results.to_vec();
         let types: Vec<Type> = results.iter().map(|&v| self.e.ty(v).clone()).collect();
-        let skipped = self
-            .e
-            .region(|e| types.iter().map(|ty| e.placeholder(ty)).collect());
-        let taken = Region {
-            params: Vec::new(),
-            stmts: vec![stmt],
-            results,
-        };
+        let skipped = self.measured(|e| types.iter().map(|ty| e.placeholder(ty)).collect());
+        let taken = self.measured(|e| {
+            e.push(stmt);
+            results
+        });
         let guarded = self.e.statement(Op::If(runs, Box::new([taken, skipped])));
         self.hollow.extend(guarded.results.iter().copied());
         guarded
+    }
+
+    /// A region made outside the walk. Differentiation needs its results' sizes, as any array's.
+    fn measured(&mut self, fill: impl FnOnce(&mut Emitter) -> Vec<Var>) -> Region {
+        self.e.region(|e| {
+            let results = fill(e);
+            for &result in &results {
+                if !e.ty(result).is_scalar() {
+                    self.shapes.dims.insert(result, e.dims(result));
+                }
+            }
+            results
+        })
     }
 
     pub fn put(&mut self, stmt: Stmt, depth: usize) -> VarList {
