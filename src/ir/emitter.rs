@@ -220,6 +220,22 @@ impl Emitter {
     }
 }
 
+impl Program {
+    /// Hands over each statement, inner ones first, to be emitted again or replaced.
+    pub fn replace_stmts(&mut self, mut replace: impl FnMut(&mut Emitter, Stmt)) {
+        let mut e = Emitter::new(std::mem::take(&mut self.vars));
+        self.body.rewrite(&mut |region| {
+            e.open();
+            for stmt in std::mem::take(&mut region.stmts) {
+                e.at = stmt.at;
+                replace(&mut e, stmt);
+            }
+            region.stmts = e.close(Vec::new(), Vec::new()).stmts;
+        });
+        self.vars = e.vars;
+    }
+}
+
 impl Output {
     /// Gathers rows with these sizes, or with none elements, into an array.
     pub fn rows(dims: &[Var]) -> Self {

@@ -15,26 +15,19 @@ const ADDITIONS: usize = 2;
 
 /// Gives whether it found any.
 pub fn extract_products(program: &mut Program) -> bool {
-    let mut e = Emitter::new(std::mem::take(&mut program.vars));
     let mut found = false;
-    program.body.rewrite(&mut |region| {
-        e.open();
-        for mut stmt in std::mem::take(&mut region.stmts) {
-            e.at = stmt.at;
-            let mut additions = Vec::new();
-            for site in sites(&stmt, &e.vars) {
-                found |= extract_sums(&mut e, &mut stmt, &site);
-                additions.extend(extract_additions(&mut e, &mut stmt, &site));
-            }
-            found |= !additions.is_empty();
-            e.push(stmt);
-            additions
-                .iter()
-                .for_each(|(total, product)| add_product(&mut e, total, product));
+    program.replace_stmts(|e, mut stmt| {
+        let mut additions = Vec::new();
+        for site in sites(&stmt, &e.vars) {
+            found |= extract_sums(e, &mut stmt, &site);
+            additions.extend(extract_additions(e, &mut stmt, &site));
         }
-        region.stmts = e.close(Vec::new(), Vec::new()).stmts;
+        found |= !additions.is_empty();
+        e.push(stmt);
+        additions
+            .iter()
+            .for_each(|(total, product)| add_product(e, total, product));
     });
-    program.vars = e.vars;
     found
 }
 

@@ -6,30 +6,22 @@
 
 use crate::ir::*;
 
-pub fn promote_accumulations(program: Program) -> Program {
-    let Program { vars, mut body } = program;
-    let mut e = Emitter::new(vars);
-    body.rewrite(&mut |region| {
-        e.open();
-        for mut stmt in std::mem::take(&mut region.stmts) {
-            e.at = stmt.at;
-            let after = promote(&mut e, &mut stmt);
-            let count = stmt.as_loop().and_then(Loop::count);
-            e.push(stmt);
-            if let Some(count) = count.filter(|_| !after.is_empty()) {
-                let zero = e.constant(0_i64);
-                let ran = e.binary(Binary::Lt, zero, count);
-                let additions = Region {
-                    stmts: after,
-                    ..Region::default()
-                };
-                e.branch(ran, additions, Region::default());
-            }
+pub fn promote_accumulations(mut program: Program) -> Program {
+    program.replace_stmts(|e, mut stmt| {
+        let after = promote(e, &mut stmt);
+        let count = stmt.as_loop().and_then(Loop::count);
+        e.push(stmt);
+        if let Some(count) = count.filter(|_| !after.is_empty()) {
+            let zero = e.constant(0_i64);
+            let ran = e.binary(Binary::Lt, zero, count);
+            let additions = Region {
+                stmts: after,
+                ..Region::default()
+            };
+            e.branch(ran, additions, Region::default());
         }
-        region.stmts = e.close(Vec::new(), Vec::new()).stmts;
     });
-    let vars = e.vars;
-    Program { vars, body }
+    program
 }
 
 /// Gives the accumulations that were taken out of a counted loop.

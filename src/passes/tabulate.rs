@@ -11,33 +11,27 @@ const SLICE: usize = 32;
 
 /// Gives whether it made any.
 pub fn tabulate(program: &mut Program) -> bool {
-    let mut e = Emitter::new(std::mem::take(&mut program.vars));
     let mut found = false;
-    program.body.rewrite(&mut |region| {
-        e.open();
-        for mut stmt in std::mem::take(&mut region.stmts) {
-            if let Op::Loop(looped) = &mut stmt.op
-                && let Some(count) = looped.count()
-            {
-                let local = looped
-                    .carried()
-                    .map(|c| c.0)
-                    .chain([looped.index()])
-                    .collect();
-                let mut search = Search {
-                    e: &mut e,
-                    count,
-                    local,
-                    axes: Vec::new(),
-                    fixed: VarMap::default(),
-                };
-                found |= search.region(&mut looped.body);
-            }
-            e.push(stmt);
+    program.replace_stmts(|e, mut stmt| {
+        if let Op::Loop(looped) = &mut stmt.op
+            && let Some(count) = looped.count()
+        {
+            let local = looped
+                .carried()
+                .map(|c| c.0)
+                .chain([looped.index()])
+                .collect();
+            let mut search = Search {
+                e,
+                count,
+                local,
+                axes: Vec::new(),
+                fixed: VarMap::default(),
+            };
+            found |= search.region(&mut looped.body);
         }
-        region.stmts = e.close(Vec::new(), Vec::new()).stmts;
+        e.push(stmt);
     });
-    program.vars = e.vars;
     found
 }
 

@@ -30,38 +30,28 @@ pub fn must_track_presence(region: &Region, depth: usize) -> bool {
     })
 }
 
-pub fn unmonoid(program: Program, presence: Presence) -> Program {
-    let Program { vars, mut body } = program;
-    let mut e = Emitter::new(vars);
+pub fn unmonoid(mut program: Program, presence: Presence) -> Program {
     let mut lowered = Renamer::default();
-    body.rewrite(&mut |region| {
-        e.open();
-        for stmt in std::mem::take(&mut region.stmts) {
-            e.at = stmt.at;
-            match stmt.prim() {
-                Some((prim, args)) if prim.is_monoid() => {
-                    let value = lower(&mut e, prim, args, presence);
-                    lowered.0.insert(stmt.results[0], value);
-                }
-                Some((Prim::Binary(Binary::Div), &[a, b]))
-                    if presence == Presence::Ignored
-                        && stmt.at.pass != Pass::Primal
-                        && e.vars.literal(a).is_none()
-                        && e.ty(a).holds_floats() =>
-                {
-                    lowered
-                        .0
-                        .insert(stmt.results[0], multiply_by_reciprocal(&mut e, a, b));
-                }
-                Some((Prim::Check(Failure::Unsure), _)) if presence == Presence::Tracked => {}
-                _ => e.push(stmt),
-            }
+    program.replace_stmts(|e, stmt| match stmt.prim() {
+        Some((prim, args)) if prim.is_monoid() => {
+            let value = lower(e, prim, args, presence);
+            lowered.0.insert(stmt.results[0], value);
         }
-        region.stmts = e.close(Vec::new(), Vec::new()).stmts;
+        Some((Prim::Binary(Binary::Div), &[a, b]))
+            if presence == Presence::Ignored
+                && stmt.at.pass != Pass::Primal
+                && e.vars.literal(a).is_none()
+                && e.ty(a).holds_floats() =>
+        {
+            lowered
+                .0
+                .insert(stmt.results[0], multiply_by_reciprocal(e, a, b));
+        }
+        Some((Prim::Check(Failure::Unsure), _)) if presence == Presence::Tracked => {}
+        _ => e.push(stmt),
     });
-    body.substitute(&mut |var| lowered.get(var));
-    let vars = e.vars;
-    Program { vars, body }
+    program.body.substitute(&mut |var| lowered.get(var));
+    program
 }
 
 /// A partial's division, with a reciprocal that can be shared and hoisted. One that overflows is

@@ -21,44 +21,37 @@ pub fn unpack_small_arrays(program: &mut Program, shapes: &Shapes) -> bool {
     if packed.is_empty() {
         return false;
     }
-    let mut e = Emitter::new(std::mem::take(&mut program.vars));
     let mut found = false;
-    program.body.rewrite(&mut |region| {
-        e.open();
-        for mut stmt in std::mem::take(&mut region.stmts) {
-            e.at = stmt.at;
-            let mut after = Vec::new();
-            for k in 0..stmt.results.len() {
-                let is_carried = match &stmt.op {
-                    Op::Loop(looped) => matches!(
-                        looped.outputs[k],
-                        Output::Carry {
-                            same_shape: true,
-                            ..
-                        }
-                    ),
-                    // What was hoisted from a loop that does not run lacks its recorded shape.
-                    Op::If(_, sides) => !sides.iter().any(|s| placeholders.contains(&s.results[k])),
-                    _ => false,
-                };
-                if is_carried
-                    && stmt
-                        .op
-                        .regions()
-                        .iter()
-                        .any(|inner| packed.contains(&inner.results[k]))
-                    && let Some(small) = Small::of(&shapes.of(stmt.results[k]), &e.vars)
-                {
-                    after.extend(small.unpack(&mut e, &mut stmt, k));
-                    found = true;
-                }
+    program.replace_stmts(|e, mut stmt| {
+        let mut after = Vec::new();
+        for k in 0..stmt.results.len() {
+            let is_carried = match &stmt.op {
+                Op::Loop(looped) => matches!(
+                    looped.outputs[k],
+                    Output::Carry {
+                        same_shape: true,
+                        ..
+                    }
+                ),
+                // What was hoisted from a loop that does not run lacks its recorded shape.
+                Op::If(_, sides) => !sides.iter().any(|s| placeholders.contains(&s.results[k])),
+                _ => false,
+            };
+            if is_carried
+                && stmt
+                    .op
+                    .regions()
+                    .iter()
+                    .any(|inner| packed.contains(&inner.results[k]))
+                && let Some(small) = Small::of(&shapes.of(stmt.results[k]), &e.vars)
+            {
+                after.extend(small.unpack(e, &mut stmt, k));
+                found = true;
             }
-            e.push(stmt);
-            after.into_iter().for_each(|stmt| e.push(stmt));
         }
-        region.stmts = e.close(Vec::new(), Vec::new()).stmts;
+        e.push(stmt);
+        after.into_iter().for_each(|stmt| e.push(stmt));
     });
-    program.vars = e.vars;
     found
 }
 
