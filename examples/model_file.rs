@@ -38,11 +38,6 @@ fn main() -> Result<(), Box<dyn Error>> {
 
 /// The numbers in a result of the form `(value, (derivative,))`.
 fn derivative<const N: usize>(result: &Value) -> Option<[f64; N]> {
-    if let Value::Tuple(parts) = result
-        && let [_, Value::Tuple(derivatives)] = &parts[..]
-        && let [Value::Array(array)] = &derivatives[..]
-    {
-        return array.as_slice::<f64>()?.try_into().ok();
-    }
-    None
+    let derivatives = result.as_tuple()?[1].as_tuple()?;
+    derivatives[0].as_array()?.as_slice()?.try_into().ok()
 }

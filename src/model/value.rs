@@ -98,6 +98,32 @@ impl fmt::Display for Type {
     }
 }
 
+impl Value {
+    /// The number, if this is an `f64`.
+    pub fn as_f64(&self) -> Option<f64> {
+        match self {
+            Self::F64(number) => Some(*number),
+            _ => None,
+        }
+    }
+
+    /// The parts, if this is a tuple.
+    pub fn as_tuple(&self) -> Option<&[Value]> {
+        match self {
+            Self::Tuple(parts) => Some(parts),
+            _ => None,
+        }
+    }
+
+    /// The array, if this is one. [`Array::as_slice`] gives its elements.
+    pub fn as_array(&self) -> Option<&Array> {
+        match self {
+            Self::Array(array) => Some(array),
+            _ => None,
+        }
+    }
+}
+
 macro_rules! value_from {
     ($($native:ty => $variant:ident),*) => {$(
         impl From<$native> for Value {

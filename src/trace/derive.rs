@@ -67,8 +67,7 @@ pub fn vjp<X: Value, Y: IntoValue>(
 /// The dense Jacobian, by whichever mode needs fewer passes.
 ///
 /// It has a row for each float of the result and a column for each float of the point: field by
-/// field, and row-major within an array. The floats must be scalars or in rectangular arrays of
-/// floats.
+/// field, and row-major within an array. Only the variant that a `Maybe` or a `Choice` holds counts.
 #[track_caller]
 pub fn jacobian<X: Value, Y: IntoValue>(
     function: impl FnOnce(X) -> Y,

@@ -49,6 +49,7 @@ of_one! { Number:
     /// The absolute value. Its derivative at 0 is 0.
     abs => UnaryOp::Abs;
     /// -1, 0 or 1. Unlike `f64::signum`, it is 0 at 0.
+    #[doc(alias = "signum")]
     sign => UnaryOp::Sign;
 }
 
@@ -56,10 +57,13 @@ of_one! { Float:
     /// `e` to this power.
     exp => Call(Function::Exp);
     /// `exp(self) - 1`, accurate near 0.
+    #[doc(alias = "expm1")]
     exp_m1 => Call(Function::Expm1);
     /// The natural logarithm.
+    #[doc(alias = "log")]
     ln => Call(Function::Log);
     /// `ln(1 + self)`, accurate near 0.
+    #[doc(alias = "log1p")]
     ln_1p => Call(Function::Log1p);
     /// The square root.
     sqrt => UnaryOp::Sqrt;
@@ -98,6 +102,7 @@ of_one! { Float:
     /// The logarithm of the standard normal distribution function.
     log_ndtr => Call(Function::LogNdtr);
     /// The logarithm of the gamma function's absolute value.
+    #[doc(alias = "lgamma")]
     ln_gamma => Call(Function::Lgamma);
     /// The derivative of `ln_gamma`.
     digamma => UnaryOp::Digamma;
@@ -112,6 +117,7 @@ of_two! { Number:
 
 of_two! { Float:
     /// To a real power.
+    #[doc(alias = "pow")]
     powf(power: Self) => Pow;
     /// To an integer power.
     powi(power: Scalar<i64>) => Powi;

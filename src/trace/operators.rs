@@ -156,6 +156,12 @@ macro_rules! iterator_reduction {
                 items.reduce(combine).unwrap_or_else(|| empty.cast())
             }
         }
+
+        impl<'a, T: Number> $trait<&'a Self> for Scalar<T> {
+            fn $method<I: Iterator<Item = &'a Self>>(items: I) -> Self {
+                items.copied().$method()
+            }
+        }
     };
 }
 

@@ -83,7 +83,8 @@ fn assigning_operators_and_iterators() {
             s -= v.sum();
             s /= 2.0;
             let powers = || (1..4).map(|k| x.powi(k).sum());
-            s + powers().sum::<Scalar>() + powers().take(0).product::<Scalar>()
+            let kept: Vec<Scalar> = powers().collect();
+            s + kept.iter().sum::<Scalar>() + powers().take(0).product::<Scalar>()
         },
         |x, y| pairs(x, y, |a, b| (b - a * b - 1.0) / 2.0 + a + a * a + a.powi(3)) + 1.0,
     );

@@ -148,3 +148,63 @@ fn gradients_keep_variants_and_ragged_shapes() {
         );
     }
 }
+
+#[test]
+fn dense_derivatives_of_ragged_arrays() {
+    let rows = vec![vec![0.0], vec![], vec![4.0, 16.0]];
+    let roots = trace(|rows: Array<Vector, 1>| rows.map(|row| row.sqrt())).unwrap();
+    for jacobian in both(&roots.value_and_jacobian()) {
+        let (value, matrix) = jacobian.call(&rows).unwrap();
+        assert_eq!(value, [0.0, 2.0, 4.0]);
+        let expected = [f64::INFINITY, 0.0, 0.0, 0.0, 0.25, 0.0, 0.0, 0.0, 0.125];
+        assert_eq!(matrix.as_slice(), expected);
+    }
+    let totals = trace(|rows: Array<Vector, 1>| rows.map(|row| row.sqrt().sum())).unwrap();
+    for wide in both(&totals.jacobian()) {
+        let matrix = wide.call([&rows[0], &rows[2]]).unwrap();
+        let expected = [f64::INFINITY, 0.0, 0.0, 0.0, 0.25, 0.125];
+        assert_eq!(matrix.as_slice(), expected);
+    }
+    let products = trace(|rows: Array<Vector, 1>| rows.map(|row| row.product()).sum()).unwrap();
+    for hessian in both(&products.hessian()) {
+        let expected = [0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 1.0, 0.0];
+        assert_eq!(hessian.call(&rows).unwrap().as_slice(), expected);
+    }
+}
+
+#[test]
+fn dense_derivatives_count_only_the_variants_held() {
+    type Item = Choice<Scalar<f32>, (Scalar<i64>, Scalar, Scalar)>;
+    let f = trace(|scale: Maybe<Scalar>, items: Array<Item, 1>| {
+        let value = |item: Item| item.either(|x| x.cast::<f64>(), |(k, x, y)| x.powi(k) * y);
+        let total = items.map(value).sum();
+        scale.map(|scale| scale * total)
+    })
+    .unwrap();
+    let items = [Either::Right((2, 3.0, 5.0)), Either::Left(7.0_f32)];
+    for jacobian in both(&f.jacobian()) {
+        let matrix = jacobian.call((Some(2.0), &items)).unwrap();
+        assert_eq!(matrix.as_slice(), [52.0, 60.0, 18.0, 2.0]);
+        let matrix = jacobian.call((None::<f64>, &items)).unwrap();
+        assert_eq!(matrix.shape(), [0, 3]);
+    }
+}
+
+#[test]
+fn an_array_of_pairs_has_the_hessian_of_its_flat_form() {
+    let energy = |(x, y): (Scalar, Scalar)| x.sin() * y * y;
+    let paired = trace(|p: Array<(Scalar, Scalar), 1>| p.map(energy).sum().powi(2)).unwrap();
+    let flat = trace(|v: Vector| {
+        let term = |i: Scalar<i64>| energy((v.at(2 * i), v.at(2 * i + 1)));
+        build(v.len() / 2, term).sum().powi(2)
+    });
+    let flat = flat.unwrap().hessian().compile().unwrap();
+    for hessian in both(&paired.hessian()) {
+        for n in [0, 1, 9, 17] {
+            let v = numbers(2 * n, 1);
+            let pairs: Vec<_> = v.chunks(2).map(|pair| (pair[0], pair[1])).collect();
+            let (found, expected) = (hessian.call(&pairs).unwrap(), flat.call(&v).unwrap());
+            assert_close(found.as_slice(), expected.as_slice(), 1e-13, "the Hessian");
+        }
+    }
+}

@@ -143,8 +143,6 @@ fn misused_derivatives_are_reported_by_compile() {
     assert_error(twice.unwrap_err(), ErrorKind::Program, "at most once", line);
     let (computed, line) = (f.wrt(|(x, _)| x.exp()).grad().compile(), line!());
     assert_error(computed.unwrap_err(), ErrorKind::Program, "compute", line);
-    let (ragged, line) = (f.hessian().compile(), line!());
-    assert_error(ragged.unwrap_err(), ErrorKind::Program, "rectangular", line);
 }
 
 #[test]

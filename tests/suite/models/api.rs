@@ -141,3 +141,17 @@ fn threads_share_a_compiled_function() {
         }
     });
 }
+
+#[test]
+fn accessors_give_only_their_own_kind_of_value() {
+    let pair = function("fn f(x: f64) -> (f64, [i64; 2]) { (x, range(2)) }");
+    let result = pair.compile().unwrap().call(&[1.5.into()]).unwrap();
+    let [number, array] = result.as_tuple().unwrap() else {
+        panic!("{result:?} is no pair");
+    };
+    assert_eq!(number.as_f64(), Some(1.5));
+    assert_eq!(array.as_array().unwrap().as_slice(), Some(&[0_i64, 1][..]));
+    assert_eq!(array.as_f64(), None);
+    assert_eq!(array.as_tuple(), None);
+    assert_eq!(number.as_array(), None);
+}
