@@ -3,7 +3,7 @@
 use super::scalar::Domain;
 use super::{BinaryOp, Builder, Term, UnaryOp};
 use crate::error::Result;
-use crate::ir::{Binary, Literal, Scalar, Var};
+use crate::ir::{Binary, Emitter, Literal, Output, Prim, Scalar, Trips, Unary, Var};
 
 impl Builder {
     fn common_scalar(&self, what: &str, domain: Domain, a: &Term, b: &Term) -> Result<Scalar> {
@@ -79,21 +79,35 @@ impl Builder {
         let [n, columns] = self.dims_of_rank("`cholesky`", matrix)?;
         let scalar = self.scalar_of("`cholesky`", Domain::Floats, matrix)?;
         self.require_equal_dims("the rows and columns of `cholesky`", &[n], &[columns]);
-        let zeros = self.tabulate(&[n, n], &mut |_| Ok(self.constant(Literal::zero(scalar))))?;
-        let residual = |l: &Term, i: Var, j: Var| {
-            let known = self.contract(scalar, j, |k| {
-                [i, j].map(|row| self.read_wide(l, &[row, k]))
+        let float = |var| Ok(Term::scalar(Scalar::F64, var));
+        let nothing = || Ok(self.constant(0.0));
+        // Each column in turn is subtracted, as an outer product, from the rest. That is linear in
+        // the rest, so a gradient tapes only the columns. Both are held transposed.
+        let whole = self.tabulate(&[n, n], &mut |at| {
+            let is_read = self.operate(Binary::Le, at[0], at[1]);
+            self.branch_on(
+                is_read,
+                || float(self.read_wide(matrix, &[at[1], at[0]])),
+                nothing,
+            )
+        })?;
+        let rest = self.parameter(&whole.ty);
+        let (body, _) = self.loop_body(|j| {
+            let pivot = self.unary(UnaryOp::Sqrt, &self.read(&rest, &[j, j]))?;
+            let column = self.tabulate(&[n], &mut |i| {
+                let below = || self.binary(BinaryOp::Div, &self.read(&rest, &[j, i[0]]), &pivot);
+                let is_diagonal = self.operate(Binary::Eq, j, i[0]);
+                let others = || self.branch_on(is_diagonal, || Ok(pivot.clone()), nothing);
+                self.branch_on(self.operate(Binary::Lt, j, i[0]), below, others)
             })?;
-            self.binary(BinaryOp::Sub, &self.read(matrix, &[i, j]), &known)
-        };
-        self.carry(n, &zeros, |l, i| {
-            let l = self.carry(i, &l, |l, j| {
-                let entry =
-                    self.binary(BinaryOp::Div, &residual(&l, i, j)?, &self.read(&l, &[j, j]))?;
-                self.write(&l, &[i, j], &entry)
-            })?;
-            let diagonal = self.unary(UnaryOp::Sqrt, &residual(&l, i, i)?)?;
-            self.write(&l, &[i, i], &diagonal)
+            let next = self.operate(Binary::Add, j, self.literal(1_i64));
+            let reduced = self.emit(|e| subtract_square(e, rest.var(), column.var(), next, n));
+            Ok(self.tuple(&[self.term(whole.ty.clone(), vec![reduced])?, column]))
+        })?;
+        let outputs = vec![Output::carry(rest.var(), whole.var()), Output::rows(&[n])];
+        let columns = self.emit(|e| e.repeat(Trips::Count(n), outputs, body))[1];
+        self.tabulate(&[n, n], &mut |at| {
+            self.narrow(scalar, self.emit(|e| e.index(columns, &[at[1], at[0]])))
         })
     }
 
@@ -117,4 +131,27 @@ impl Builder {
             self.write(&x, &[i], &entry)
         })
     }
+}
+
+/// Subtracts `v[k] * v[i]` from `matrix[k, i]`, for `from <= k <= i < to`.
+fn subtract_square(e: &mut Emitter, matrix: Var, v: Var, from: Var, to: Var) -> Var {
+    let between = |e: &mut Emitter, from: Var, body: &dyn Fn(&mut Emitter, Var)| {
+        let count = e.binary(Binary::Sub, to, from);
+        e.counted(count, |e, trip| {
+            let index = e.binary(Binary::Add, from, trip);
+            body(e, index);
+            Vec::new()
+        });
+    };
+    let total = e.prim(Prim::Open, &[matrix]);
+    between(e, from, &|e, k| {
+        let factor = e.index(v, &[k]);
+        let opposite = e.unary(Unary::Neg, factor);
+        between(e, k, &|e, i| {
+            let other = e.index(v, &[i]);
+            let product = e.binary(Binary::Mul, opposite, other);
+            e.accumulate(total, &[k, i], product);
+        });
+    });
+    e.prim(Prim::Close, &[total])
 }
