@@ -8,6 +8,8 @@ mod forward;
 mod reverse;
 mod rules;
 mod selection;
+#[cfg(test)]
+mod tests;
 
 pub use selection::resolve_selections;
 

@@ -43,3 +43,8 @@ fn language_reference() {
 fn command_line_reference() {
     run_examples(include_str!("../../../docs/command-line.md"));
 }
+
+#[test]
+fn cost_model() {
+    run_examples(include_str!("../../../docs/cost-model.md"));
+}
