@@ -22,6 +22,8 @@ pub struct Context {
     flag: Arc<AtomicBool>,
     pub(crate) threads: Option<Arc<ThreadPool>>,
     pub(crate) chunks: Vec<Chunk>,
+    #[cfg(feature = "guard-pages")]
+    pub(crate) is_eager: bool,
 }
 
 // SAFETY: the pointers lead to memory that the context alone owns, or to an atomic in an `Arc`.
@@ -57,6 +59,8 @@ impl Default for Context {
             flag,
             threads: None,
             chunks: Vec::new(),
+            #[cfg(feature = "guard-pages")]
+            is_eager: false,
         }
     }
 }
@@ -109,6 +113,12 @@ impl Context {
         self.reset();
         self.trim();
         self.pool.guard_pages = side;
+    }
+
+    /// Shares even the smallest loops among the threads, so that small tests reach that code.
+    #[cfg(feature = "guard-pages")]
+    pub fn share_eagerly(&mut self) {
+        self.is_eager = true;
     }
 
     /// How many buffers have been served, new or reused, outside shared loops.

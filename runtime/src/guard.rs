@@ -1,6 +1,8 @@
 //! Buffers that lie against a protected page, for tests of generated code.
 
+use std::ops::{Deref, DerefMut};
 use std::ptr::null_mut;
+use std::slice;
 
 use crate::block::Header;
 
@@ -60,5 +62,40 @@ pub(crate) unsafe fn destroy(header: *mut Header) {
         let start = header.data.sub(header.data.addr() % page + page);
         let length = header.capacity.next_multiple_of(page) + 2 * page;
         libc::munmap(start.cast(), length);
+    }
+}
+
+/// Floats against a protected page, to stand for a caller's argument or destination.
+pub struct GuardedFloats(*mut Header);
+
+impl GuardedFloats {
+    /// A copy of these floats. It panics if memory is refused.
+    pub fn new(side: GuardPages, floats: &[f64]) -> Self {
+        let mut copy = Self(create(side, size_of_val(floats)).expect("room for a mapping"));
+        copy.copy_from_slice(floats);
+        copy
+    }
+}
+
+impl Deref for GuardedFloats {
+    type Target = [f64];
+
+    fn deref(&self) -> &[f64] {
+        // SAFETY: the mapping is this value's own, starts as zeros, and ends on a multiple of 8.
+        unsafe { slice::from_raw_parts((*self.0).data.cast(), (*self.0).capacity / 8) }
+    }
+}
+
+impl DerefMut for GuardedFloats {
+    fn deref_mut(&mut self) -> &mut [f64] {
+        // SAFETY: as for `deref`.
+        unsafe { slice::from_raw_parts_mut((*self.0).data.cast(), (*self.0).capacity / 8) }
+    }
+}
+
+impl Drop for GuardedFloats {
+    fn drop(&mut self) {
+        // SAFETY: the header is from `create`, and this is its last use.
+        unsafe { destroy(self.0) }
     }
 }

@@ -17,6 +17,6 @@ pub use block::Header;
 pub use buffers::{allocate, copy, duplicate, fill, grow, release};
 pub use context::{Context, default_memory_limit};
 #[cfg(all(unix, feature = "guard-pages"))]
-pub use guard::GuardPages;
+pub use guard::{GuardPages, GuardedFloats};
 pub use product::{Product, multiply};
 pub use share::{Task, Total, share};

@@ -90,6 +90,8 @@ pub unsafe extern "C" fn share(
                 elements: sum_count,
             },
         };
+        #[cfg(feature = "guard-pages")]
+        let work = if (*context).is_eager { u64::MAX } else { work };
         if work >= LEAST_WORK
             && let Some(status) = job.run_shared(&mut *context, count, work)
         {

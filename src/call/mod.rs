@@ -7,6 +7,8 @@
 
 mod datum;
 mod executable;
+#[cfg(all(test, unix))]
+mod guarded;
 mod inspect;
 mod options;
 mod place;

@@ -52,13 +52,6 @@ impl Workspace {
         &self.context
     }
 
-    #[cfg(all(test, unix))]
-    pub(crate) fn guarded(side: cotangent_runtime::GuardPages) -> Self {
-        let mut workspace = Self::new();
-        workspace.context.set_guard_pages(side);
-        workspace
-    }
-
     #[inline]
     pub(super) fn use_threads(&mut self, pool: &Arc<ThreadPool>) {
         if self.pool != Arc::as_ptr(pool).addr() {

@@ -6,3 +6,4 @@ mod models;
 #[cfg(feature = "nuts")]
 mod nuts;
 mod slot;
+mod trust;

@@ -49,7 +49,7 @@ pub fn check(case: &Case, settings: &[Setting], tally: &Tally) -> Result<(), Str
         subjects: NAMES.into_iter().map(subject).collect::<Result<_, _>>()?,
         tally,
     };
-    let trials = checker.trials(settings.iter().any(|setting| setting.threads > 1));
+    let trials = checker.trials();
     for trial in &trials {
         calculus::check(&checker, trial).map_err(|why| match trial.runs.as_slice() {
             [_, forward, reverse] => [forward, reverse].iter().fold(why, |why, (at, outcome)| {
@@ -75,12 +75,12 @@ pub fn check(case: &Case, settings: &[Setting], tally: &Tally) -> Result<(), Str
 
 impl Checker<'_> {
     /// Points of growing size, for as long as they are quick.
-    fn trials(&self, is_shared: bool) -> Vec<Trial> {
+    fn trials(&self) -> Vec<Trial> {
         let dice = &mut Dice(self.case.seed);
         let small = [0, 1, 1, 2, 2, 3, 3];
         let middle = [3, 4, 5, 7, 8, 9];
         // The sizes of `n` and `m`, and the most steps that the point before may have taken.
-        let ladder: [(&[usize], &[usize], u64); 6] = [
+        let ladder: [(&[usize], &[usize], u64); 5] = [
             (&small, &small, u64::MAX),
             (&middle, &small, u64::MAX),
             (&middle, &middle, u64::MAX),
@@ -90,7 +90,6 @@ impl Checker<'_> {
                 2_000,
             ),
             (&[67, 129], &middle, 1_500),
-            (&[4_099], &middle, if is_shared { 3_000 } else { 0 }),
         ];
         let (mut trials, mut steps) = (Vec::new(), 0);
         for (rung, (n, m, most_steps)) in ladder.into_iter().enumerate() {

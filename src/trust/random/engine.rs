@@ -205,7 +205,12 @@ impl Subject {
         let arguments = leaves::flatten(&self.signature, arguments).unwrap();
         let mut workspace = Workspace::guarded(guard);
         workspace.set_memory_limit(NATIVE_MEMORY);
-        match executable.call_data(&mut workspace, &arguments) {
+        let mut results = executable.call_data(&mut workspace, &arguments);
+        if guard != GuardPages::Off {
+            let like = results.as_deref().unwrap_or_default();
+            results = executable.call_guarded(&mut workspace, guard, &arguments, like);
+        }
+        match results {
             Ok(results) => Ok(self.outcome(&results)),
             Err(error) if error.kind() == ErrorKind::Run => Ok(Outcome::Failed(error.to_string())),
             Err(error) if error.kind() == ErrorKind::Limit => Ok(Outcome::TooDear),

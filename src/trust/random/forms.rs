@@ -99,6 +99,7 @@ pub const F64: Forms = &[
         2,
         "{ let $x = $i; if $x >= 0 && $x < $s { $[f;s][$x] } else { $f } }",
     ),
+    (2, "[0.5, -1.0, 2.0, 0.25, 1.5][($i % 5 + 5) % 5]"),
     (2, "risky_index($[f;s], $i)"),
     (1, "risky_update($[f;s], $i)"),
     (1, "risky_slice($[f;s], $i, $i)"),
@@ -158,6 +159,7 @@ pub const BOOL: Forms = &[
     (3, "($f == $f)"),
     (2, "($f != $f)"),
     (25, "($i < $i)"),
+    (8, "($i < $s - $c)"),
     (10, "($i <= $i)"),
     (15, "($i == $i)"),
     (8, "($i != $i)"),
@@ -169,6 +171,8 @@ pub const BOOL: Forms = &[
     (8, "(!$b)"),
     (3, "($b == $b)"),
     (3, "is_nan($f)"),
+    (1, "($f < INFINITY)"),
+    (1, "($f != NAN)"),
 ];
 
 /// Below `$n`, unless that is 0.

@@ -10,6 +10,7 @@ mod form;
 mod forms;
 mod generate;
 mod leaves;
+mod reach;
 mod rounding;
 mod tape;
 mod types;

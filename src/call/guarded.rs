@@ -1,0 +1,81 @@
+//! For tests: calls whose arguments and destinations lie against protected pages.
+
+use std::sync::Arc;
+
+use cotangent_runtime::{GuardPages, GuardedFloats};
+
+use super::{Executable, Reader, Workspace, datum};
+use crate::Result;
+use crate::ir::{Array, Datum, Elements};
+
+type Guarded = Option<(Vec<usize>, GuardedFloats)>;
+
+impl Workspace {
+    /// A workspace that guards its buffers, and shares even the smallest loops among threads.
+    pub(crate) fn guarded(side: GuardPages) -> Self {
+        let mut workspace = Self::new();
+        workspace.context.set_guard_pages(side);
+        workspace.context.share_eagerly();
+        workspace
+    }
+}
+
+impl Executable {
+    /// As `call_data`. A buffer is offered for each result that `like` shows to be an array of `f64`.
+    pub fn call_guarded(
+        &self,
+        workspace: &mut Workspace,
+        side: GuardPages,
+        arguments: &[Datum],
+        like: &[Datum],
+    ) -> Result<Vec<Datum>> {
+        let guard = |datum: &Datum| -> Guarded {
+            let Datum::Array(array) = datum else {
+                return None;
+            };
+            let Elements::F64(floats) = &array.elements else {
+                return None;
+            };
+            Some((array.shape.clone(), GuardedFloats::new(side, floats)))
+        };
+        let guarded: Vec<_> = arguments.iter().map(guard).collect();
+        let mut offered: Vec<_> = like.iter().map(guard).collect();
+        for (_, floats) in offered.iter_mut().flatten() {
+            floats.fill(f64::MAX);
+        }
+        let mut results = Vec::new();
+        let read = |offered: &mut Vec<Guarded>, reader: Reader| {
+            for (leaf, offer) in offered.iter_mut().enumerate() {
+                let view = reader.skip(leaf).leaf()?;
+                results.push(match offer {
+                    Some((_, floats)) => {
+                        view.copy_to(floats)?;
+                        let (shape, elements) =
+                            (view.shape().into(), Elements::F64(floats.to_vec()));
+                        Datum::Array(Arc::new(Array { shape, elements }))
+                    }
+                    None => datum::read(view)?,
+                });
+            }
+            Ok(())
+        };
+        self.call(
+            workspace,
+            arguments.len(),
+            |leaf, place| match &guarded[leaf] {
+                Some((shape, floats)) => place.borrow(shape, floats),
+                None => datum::write(&arguments[leaf], place),
+            },
+            &mut offered,
+            |offered, offers| {
+                for (leaf, offer) in offered.iter_mut().enumerate() {
+                    offer
+                        .iter_mut()
+                        .for_each(|(_, floats)| offers.offer(leaf, floats));
+                }
+            },
+            read,
+        )?;
+        Ok(results)
+    }
+}
