@@ -152,7 +152,7 @@ impl Checker<'_> {
                 }
                 let found = subject.interpret(&program, &run.0);
                 self.compare(function, run, &found)
-                    .map_err(|why| format!("after `{pass}`: {why}"))?;
+                    .map_err(|why| format!("after `{pass}`: {why}\n{program}"))?;
             }
         }
         Ok(())

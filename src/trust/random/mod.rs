@@ -10,6 +10,7 @@ mod form;
 mod forms;
 mod generate;
 mod leaves;
+mod mutate;
 mod reach;
 mod rounding;
 mod tape;

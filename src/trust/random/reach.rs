@@ -31,7 +31,7 @@ fn every_builtin_is_called() {
 
 /// Declares the kinds of statement. The matches are exhaustive, so a new kind must be added here.
 macro_rules! kinds {
-    ($($function:ident($ty:ty): $($pattern:pat),*;)*) => {
+    ($($function:ident($ty:ty) [$($pattern:pat),*])*) => {
         $(fn $function(value: &$ty) -> &'static str {
             match value { $($pattern => stringify!($pattern)),* }
         })*
@@ -40,21 +40,21 @@ macro_rules! kinds {
 }
 
 kinds! {
-    op_kind(Op): Op::Prim(..), Op::If(..), Op::Loop(_), Op::Recompute(_), Op::Custom(_), Op::Derive(_);
-    mode_kind(Mode): Mode::Forward, Mode::Reverse, Mode::ReverseRepeatedly;
-    trips_kind(Trips): Trips::Count(_), Trips::While(_);
-    output_kind(Output): Output::Carry { .. }, Output::Sum(_), Output::Max, Output::ArgMax,
-        Output::ArgMin, Output::Collect, Output::Stack(_);
-    prim_kind(Prim): Prim::Unary(_), Prim::Binary(_), Prim::Cast(_), Prim::Select, Prim::StopGradient,
+    op_kind(Op) [Op::Prim(..), Op::If(..), Op::Loop(_), Op::Recompute(_), Op::Custom(_), Op::Derive(_)]
+    mode_kind(Mode) [Mode::Forward, Mode::Reverse, Mode::ReverseRepeatedly]
+    trips_kind(Trips) [Trips::Count(_), Trips::While(_)]
+    output_kind(Output) [Output::Carry { .. }, Output::Sum(_), Output::Max, Output::ArgMax,
+        Output::ArgMin, Output::Collect, Output::Stack(_)]
+    prim_kind(Prim) [Prim::Unary(_), Prim::Binary(_), Prim::Cast(_), Prim::Select, Prim::StopGradient,
         Prim::Check(_), Prim::Table(_), Prim::Empty(_), Prim::Pack, Prim::Fill, Prim::Dim(_),
         Prim::Index, Prim::Slice, Prim::Reshape, Prim::Update, Prim::Open, Prim::Accumulate,
         Prim::Close, Prim::Zero, Prim::Plus, Prim::Scale, Prim::Inject, Prim::Total,
-        Prim::IsPresent, Prim::Vouch;
-    unary_kind(Unary): Unary::Neg, Unary::Abs, Unary::Sqrt, Unary::Floor, Unary::Ceil, Unary::Not,
-        Unary::IsNegativeZero, Unary::Call(_);
-    binary_kind(Binary): Binary::Add, Binary::Sub, Binary::Mul, Binary::Div, Binary::Rem,
+        Prim::IsPresent, Prim::Vouch]
+    unary_kind(Unary) [Unary::Neg, Unary::Abs, Unary::Sqrt, Unary::Floor, Unary::Ceil, Unary::Not,
+        Unary::IsNegativeZero, Unary::Call(_)]
+    binary_kind(Binary) [Binary::Add, Binary::Sub, Binary::Mul, Binary::Div, Binary::Rem,
         Binary::Max, Binary::Min, Binary::Eq, Binary::Ne, Binary::Lt, Binary::Le, Binary::And,
-        Binary::Or, Binary::Powi, Binary::Call(_);
+        Binary::Or, Binary::Powi, Binary::Call(_)]
 }
 
 fn kinds_of(stmt: &Stmt) -> Vec<&'static str> {
@@ -81,6 +81,8 @@ fn kinds_of(stmt: &Stmt) -> Vec<&'static str> {
 #[test]
 fn every_kind_of_statement_is_made() {
     let mut missed: BTreeSet<_> = KINDS.iter().collect();
+    // Only the Rust API can spell a table of constants.
+    missed.remove(&"Prim::Table(_)");
     for case in cases() {
         let module = Module::new("random.ct", &case.text(None)).unwrap();
         let source = module.build(module.signatures().len() - 1).unwrap().program;

@@ -33,9 +33,10 @@ fn alone(test: impl FnOnce()) {
     assert!(output.status.success() && text.contains("1 passed"));
 }
 
+/// Generated code counts, and the pages of the executable itself do not.
 fn resident_kib() -> usize {
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let (_, rest) = status.split_once("VmRSS:").unwrap();
+    let (_, rest) = status.split_once("RssAnon:").unwrap();
     rest.split_whitespace().next().unwrap().parse().unwrap()
 }
 

@@ -33,3 +33,31 @@ fn a_rule_may_capture_a_length() {
     let rule = "custom_vjp(v[0], |a| (a * len(v) as f64, ()), |_, d| d * len(v) as f64)";
     assert_gives(&format!("grad(|v| {rule}, x)[0]"), 3.0);
 }
+
+#[test]
+fn an_array_hoisted_under_a_guard_has_a_tangent() {
+    let rule = "let g = |v| build((n, 4), |i, _| v[i]);
+        let m = custom_vjp(v, |v| (g(v), v), |v, d| vjp(g, v, d).1);";
+    let side = "if sum(m) > 0.1 { Left(v) } else { Right(build(4, |_| sum(v))) }";
+    let arms = "Left(w) => build((n, 2), |i, _| w[i]), Right(_) => build((n, 2), |_, _| sum(m))";
+    let rows = format!("|v| {{ {rule} build(n, |_| match {side} {{ {arms} }}) }}");
+    assert_gives(&format!("sum(jvp({rows}, x, x).1[2])"), 12.0);
+}
+
+#[test]
+fn a_branch_may_give_one_small_array_on_both_sides() {
+    let same = "if x[0] > 0.1 { build(2, |i| i) } else { build(2, |i| i) }";
+    assert_gives(&format!("x[maximum({same})]"), 2.0);
+}
+
+#[test]
+fn nothing_hoisted_from_a_loop_without_trips_is_read() {
+    let cube = "build((n - 3, 3, 4), |_, _, k| if n > 0 { x[k % n] } else { 0.5 })";
+    assert_gives(&format!("sum(sum_inner({cube}))"), 0.0);
+    let matrix = "build((3, 3), |i, j| if i == j { 4.0 } else { sin(x[j]) })";
+    let solved = format!("solve_lower(cholesky({matrix}), x)");
+    assert_gives(
+        &format!("sum(build(x[0] as i64 - 1, |_| sum({solved})))"),
+        0.0,
+    );
+}
