@@ -23,6 +23,18 @@ pub struct Rejection {
 /// The most rounds of the simplifier between two other passes.
 const ROUNDS: usize = 8;
 
+/// A rewrite that gives whether it changed anything.
+type Pass = fn(&mut Program) -> bool;
+
+/// Each with its stage's name, and the most times that it runs.
+const LOOP_PASSES: [(&str, Pass, usize); 5] = [
+    ("hoisted", passes::split_invariants, 1),
+    ("contracted", passes::extract_products, 1),
+    ("gathered", passes::gather_accumulations, 1),
+    ("split", passes::split_copies, 1),
+    ("merged", passes::merge_siblings, ROUNDS),
+];
+
 /// Takes a source program to the core stage, and shows it to `observe` after each named pass.
 pub fn run(
     mut program: Program,
@@ -66,30 +78,24 @@ pub fn run(
         program = settle(program, goal);
         done("simplified", Stage::Source, &program);
         program = passes::unmonoid(program, presence);
+        done("unmonoid", Stage::Source, &program);
     }
 
     goal.is_last_order = true;
     program = settle(passes::unmonoid(program, presence), goal);
     done("core", Stage::Core, &program);
 
-    if settings.fuse {
-        for pass in [
-            passes::split_invariants,
-            passes::extract_products,
-            passes::gather_accumulations,
-            passes::split_copies,
-        ] {
-            if pass(&mut program) {
-                passes::prune(&mut program);
-                program = settle(program, goal);
-            }
-        }
-        for _ in 0..ROUNDS {
-            if !passes::merge_siblings(&mut program) {
+    for (name, pass, rounds) in LOOP_PASSES.into_iter().filter(|_| settings.fuse) {
+        for _ in 0..rounds {
+            if !pass(&mut program) {
                 break;
             }
+            passes::prune(&mut program);
             program = settle(program, goal);
         }
+        done(name, Stage::Core, &program);
+    }
+    if settings.fuse {
         program = passes::promote_accumulations(program);
     }
     done("fused", Stage::Core, &program);

@@ -108,7 +108,7 @@ fn refuse_captures(function: &Region, activity: &Activity) -> Result<(), Rejecti
     });
     culprit.map_or(Ok(()), |at| {
         let message = "a custom rule captures a value that is being differentiated; \
-                       pass it in the rule's argument, or wrap it in stop_gradient";
+                       pass it in the rule's argument, or apply stop_gradient to it outside the rule";
         Err(Rejection {
             message: message.into(),
             at,

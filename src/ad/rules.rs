@@ -217,7 +217,11 @@ impl Rule<'_> {
             }
             (Binary::Powi, _) => {
                 let (zero, one) = (self.e.constant(0_i64), self.e.constant(1_i64));
-                let (is_constant, lower) = (self.op(b, Eq, zero), self.op(b, Sub, one));
+                // Below the lowest exponent, one of the same parity gives the same power.
+                let lowest = self.e.constant(i64::MIN);
+                let (is_constant, wraps) = (self.op(b, Eq, zero), self.op(b, Eq, lowest));
+                let (below, above) = (self.op(b, Sub, one), self.op(b, Add, one));
+                let lower = self.choose(wraps, above, below);
                 let (factor, power) = (self.e.cast(Scalar::F64, b), self.op(a, op, lower));
                 let partial = self.op(factor, Mul, power);
                 let scaled = self.scale(partial);

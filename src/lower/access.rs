@@ -147,7 +147,8 @@ impl Lowering<'_> {
         let kind = kind_of(scalar).vector();
         match (place, scalar) {
             (Place::One(address), _) => Val::One(self.load_one(scalar, *address)),
-            (Place::Consecutive(first), Scalar::F64 | Scalar::I64) => Val::Each(
+            // Integers are mostly indices, which are wanted one by one; so they take the last arm.
+            (Place::Consecutive(first), Scalar::F64) => Val::Each(
                 pairs
                     .map(|k| self.asm.load(kind, first.plus(16 * k)))
                     .collect(),

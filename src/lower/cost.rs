@@ -16,6 +16,9 @@ const LARGEST: usize = 6000;
 /// Padding gathers every read, which pays only where calls are most of the body.
 const PADDED_SIZE: usize = 12;
 
+/// The vector registers that a loop's sums may take.
+const SPARE_REGISTERS: usize = 8;
+
 const ARITHMETIC: f64 = 0.5;
 const DIVISION: f64 = 4.5;
 const CALL: f64 = 30.0;
@@ -108,6 +111,27 @@ impl Lowering<'_> {
         } else {
             2
         };
+        if !has_loops && !has_calls {
+            let reductions = looped
+                .outputs
+                .iter()
+                .filter(|output| !output.is_array())
+                .count();
+            let mut gathers = |stmt: &Stmt| match stmt.prim() {
+                Some(
+                    (Prim::Index, [_, indices @ ..]) | (Prim::Accumulate, [_, indices @ .., _]),
+                ) => indices
+                    .iter()
+                    .any(|&index| variance.spread(index) == Some(Spread::Scattered)),
+                _ => false,
+            };
+            let fitting = (2 * SPARE_REGISTERS / reductions.max(1)).max(2);
+            width = if looped.body.any(&mut gathers) {
+                2
+            } else {
+                width.min(1 << fitting.ilog2())
+            };
+        }
         let count = looped.count().and_then(|count| self.vars.int(count));
         while count.is_some_and(|count| count < width as i64) {
             width /= 2;

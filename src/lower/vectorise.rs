@@ -22,6 +22,9 @@ use super::value::{Array, Form, Lanes, Val};
 use crate::codegen::{Compare, Kind, Reg};
 use crate::ir::*;
 
+/// Fewer trips than this are faster singly than in a padded block.
+const PADDED_TRIPS: i64 = 4;
+
 impl Lowering<'_> {
     pub fn run_vectorised(
         &mut self,
@@ -33,7 +36,7 @@ impl Lowering<'_> {
     ) -> Progress {
         let (to, boundaries) = (range[1], &plan.variance.boundaries);
         if boundaries.is_empty() {
-            let progress = self.blocks_if_any(running, plan, strides, start, to);
+            let mut progress = self.blocks_if_any(running, plan, strides, start, to);
             let is_whole = |trips: i64| {
                 trips % plan.width as i64 == 0 || (plan.overlaps && trips > plan.width as i64)
             };
@@ -41,8 +44,10 @@ impl Lowering<'_> {
                 return progress;
             }
             if plan.pads {
-                let is_left = self.asm.compare(Compare::Lt, progress.0, to);
-                return self.only_if(running, is_left, progress, |this, rest| {
+                let pays = self
+                    .asm
+                    .compare(Compare::Le, progress.0, to.plus(-PADDED_TRIPS));
+                progress = self.only_if(running, pays, progress, |this, rest| {
                     this.run_padded(running, plan, rest, to)
                 });
             }

@@ -43,6 +43,7 @@ pub fn unpack_small_arrays(program: &mut Program, shapes: &Shapes) -> bool {
                     .regions()
                     .iter()
                     .any(|inner| packed.contains(&inner.results[k]))
+                && shapes.dims.contains_key(&stmt.results[k])
                 && let Some(small) = Small::of(&shapes.of(stmt.results[k]), &e.vars)
             {
                 after.extend(small.unpack(e, &mut stmt, k));

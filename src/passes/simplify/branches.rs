@@ -38,14 +38,11 @@ impl<'a> Simplifier<'a> {
         let merges = self.goal.rewrite && !branches.iter().any(|branch| branch.any(&mut raises));
         let results = self.place_compound(Op::If(condition, Box::new(branches)));
         let merge = |(result, (a, b))| {
-            if a == b && merges {
-                return a;
-            }
             if !self.e.ty(result).is_scalar() && self.shapes.of(a) == self.shapes.of(b) {
                 self.shape_like(result, a);
             }
             self.measure(result);
-            result
+            if a == b && merges { a } else { result }
         };
         results.into_iter().zip(pairs).map(merge).collect()
     }
