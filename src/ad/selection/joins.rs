@@ -119,12 +119,16 @@ impl Resolver<'_> {
         }
     }
 
-    /// An array of this trip is borrowed only to be read. Otherwise it is handed on, and reverse
-    /// mode hands its cotangent back.
+    /// This trip's state is borrowed only to be read. Otherwise it is handed on, as is an array
+    /// that the trip made, and reverse mode hands its cotangent back.
     fn join_sides(&self, result: Var, arrays: impl Iterator<Item = Var>) -> Option<Join> {
         let is_only_read = self.depth.loops > 0 && !self.survey.escaping.contains(&result);
-        let borrows =
-            |root: &Root| self.is_foreign(root) || (is_only_read && self.is_visible(root));
+        let borrows = |root: &Root| {
+            self.is_foreign(root)
+                || (is_only_read
+                    && self.is_visible(root)
+                    && self.survey.carried.contains(&root.array))
+        };
         let (borrowed, others): (BTreeMap<_, _>, _) =
             (self.all_roots(arrays).into_iter()).partition(|(_, root)| borrows(root));
         (!borrowed.is_empty() || others.is_empty()).then(|| Join {

@@ -26,6 +26,8 @@ pub struct Survey {
     sources: VarMap<VarList>,
     /// The arrays that may be written, stored, returned, or handed to a loop's next trip.
     pub escaping: VarSet,
+    /// The arrays that may be a loop's state, written or not, and so cost a trip nothing to make.
+    pub carried: VarSet,
 }
 
 /// What a loop's state may be after a trip.
@@ -53,6 +55,15 @@ impl Survey {
             sources.iter().for_each(|&from| graph.link(from, to));
         }
         survey.escaping = graph.upstream(whole);
+        let mut states = Vec::new();
+        function.walk(&mut |stmt| match &stmt.op {
+            Op::Prim(Prim::Update | Prim::Open | Prim::Close, args) => {
+                graph.link(args[0], stmt.results[0])
+            }
+            Op::Loop(looped) => states.extend(looped.carried().map(|(param, ..)| param)),
+            _ => {}
+        });
+        survey.carried = graph.downstream(states);
         survey
     }
 

@@ -157,6 +157,14 @@ fn deep_programs(depth: usize) -> Vec<(&'static str, String)> {
             ),
         ),
         (
+            "arrays chosen in a loop",
+            chain(
+                "sum(build(n, |i| { let y = x;",
+                "let y = if y[i] > 0.0 { sin(y) } else { y };",
+                "dot(y, y) }))",
+            ),
+        ),
+        (
             "chosen arrays",
             chain(
                 "let y = x;",
