@@ -101,8 +101,19 @@ impl Assembler {
         self.cursor(None)
             .ins()
             .brif(again, head.0, &args, exit.0, &args);
+        let is_tight = self
+            .scopes
+            .last()
+            .is_some_and(|scope| scope.copies.is_some());
         self.close_scope();
-        self.enter(exit)
+        let mut last = self.enter(exit);
+        // As on the way in (see `own_copy`): what outlives the loop must not be what it carries.
+        for reg in last.iter_mut().filter(|_| is_tight) {
+            let value = self.value(*reg);
+            let copy = self.cursor(None).ins().bor(value, value);
+            *reg = self.define(reg.kind, copy);
+        }
+        last
     }
 
     /// Calls an `extern "C"` function at this address.

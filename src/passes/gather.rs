@@ -10,6 +10,8 @@ use crate::ir::*;
 
 /// Each addition becomes an array of its own, so many are better left as they are.
 const ADDITIONS: usize = 4;
+/// The largest offset, and the most by which a loop may be longer or shorter than the array.
+const REACH: i64 = 4;
 
 /// Gives whether it found any.
 pub fn gather_accumulations(program: &mut Program) -> bool {
@@ -20,9 +22,17 @@ pub fn gather_accumulations(program: &mut Program) -> bool {
             *uses.entry(var).or_default() += 1;
         }
     });
+    let mut sums = Sums::default();
+    program.body.walk(&mut |stmt| {
+        if let Some((Prim::Binary(Binary::Add), &[base, by])) = stmt.prim()
+            && let Some(by) = e.vars.int(by).filter(|by| (-REACH..=REACH).contains(by))
+        {
+            sums.0.insert(stmt.results[0], (base, by));
+        }
+    });
     let mut found = false;
     program.body.rewrite(&mut |region| {
-        let mut totals = convertible(region, &uses, &e.vars);
+        let mut totals = convertible(region, &uses, &sums, &e.vars);
         if totals.is_empty() {
             return;
         }
@@ -43,7 +53,7 @@ pub fn gather_accumulations(program: &mut Program) -> bool {
                     build.into_iter().for_each(|stmt| e.push(stmt));
                     continue;
                 }
-                Op::Loop(looped) => collect(&mut e, looped, &mut stmt.results, &mut totals),
+                Op::Loop(looped) => collect(&mut e, looped, &mut stmt.results, &mut totals, &sums),
                 _ => {}
             }
             e.push(stmt);
@@ -52,6 +62,17 @@ pub fn gather_accumulations(program: &mut Program) -> bool {
     });
     program.vars = e.vars;
     found
+}
+
+/// The integers that are another plus a small constant.
+#[derive(Default)]
+struct Sums(VarMap<(Var, i64)>);
+
+impl Sums {
+    fn excess(&self, var: Var, over: Var) -> Option<i64> {
+        let sum = self.0.get(&var).filter(|sum| sum.0 == over);
+        sum.map(|sum| sum.1).or((var == over).then_some(0))
+    }
 }
 
 struct Total {
@@ -64,6 +85,8 @@ struct Total {
 struct Term {
     values: Var,
     offset: i64,
+    /// How much longer `values` is than the total.
+    excess: i64,
 }
 
 impl Total {
@@ -72,13 +95,25 @@ impl Total {
         e.build(&[self.size], &mut |e, j| {
             let first = e.index(start, j);
             self.terms.iter().fold(first, |sum, term| {
-                let [back, zero] = [-term.offset, 0].map(|k| e.constant(k));
-                let trip = e.binary(Binary::Add, j[0], back);
-                let exists = match term.offset {
-                    0 => e.constant(true),
-                    1.. => e.binary(Binary::Le, zero, trip),
-                    _ => e.binary(Binary::Lt, trip, self.size),
-                };
+                let [back, from_end, zero] =
+                    [-term.offset, -term.offset - term.excess, 0].map(|k| e.constant(k));
+                let [trip, against_end] =
+                    [back, from_end].map(|by| e.binary(Binary::Add, j[0], by));
+                let mut exists = e.constant(true);
+                for (may_fail, op, a, b) in [
+                    (term.offset > 0, Binary::Le, zero, trip),
+                    (
+                        term.offset + term.excess < 0,
+                        Binary::Lt,
+                        against_end,
+                        self.size,
+                    ),
+                ] {
+                    if may_fail {
+                        let holds = e.binary(op, a, b);
+                        exists = e.binary(Binary::And, exists, holds);
+                    }
+                }
                 let with = e.region(|e| {
                     let value = e.index(term.values, &[trip]);
                     vec![e.binary(Binary::Add, sum, value)]
@@ -88,23 +123,6 @@ impl Total {
             })
         })
     }
-}
-
-/// The constant offsets from a loop's index that its body defines.
-fn offsets(looped: &Loop, vars: &Vars) -> VarMap<i64> {
-    let offset = |stmt: &Stmt| match stmt.prim()? {
-        (Prim::Binary(Binary::Add), &[index, by]) if index == looped.index() => {
-            Some((stmt.results[0], i32::try_from(vars.int(by)?).ok()?.into()))
-        }
-        _ => None,
-    };
-    looped
-        .body
-        .stmts
-        .iter()
-        .filter_map(offset)
-        .chain([(looped.index(), 0)])
-        .collect()
 }
 
 /// Visits the additions that a region makes outside any loop.
@@ -118,8 +136,8 @@ fn additions(region: &Region, visit: &mut impl FnMut(Var, Var)) {
     }
 }
 
-/// The region's accumulators of rank 1 whose every addition is in a loop over their whole length.
-fn convertible(region: &Region, uses: &VarMap<usize>, vars: &Vars) -> VarMap<Total> {
+/// The region's accumulators of rank 1 whose every addition is in a loop of about their length.
+fn convertible(region: &Region, uses: &VarMap<usize>, sums: &Sums, vars: &Vars) -> VarMap<Total> {
     let (mut lengths, mut counts) = (VarMap::default(), VarMap::<usize>::default());
     for stmt in &region.stmts {
         match &stmt.op {
@@ -142,9 +160,12 @@ fn convertible(region: &Region, uses: &VarMap<usize>, vars: &Vars) -> VarMap<Tot
                     .zip(&stmt.results)
                     .filter(|pair| *pair.0 == Output::Collect);
                 lengths.extend(collected.map(|(_, &array)| (array, count)));
-                let offsets = offsets(looped, vars);
+
                 additions(&looped.body, &mut |total, index| {
-                    if lengths.get(&total) == Some(&count) && offsets.contains_key(&index) {
+                    let fits = lengths
+                        .get(&total)
+                        .is_some_and(|&length| sums.excess(count, length).is_some());
+                    if fits && sums.excess(index, looped.index()).is_some() {
                         *counts.entry(total).or_default() += 1;
                     }
                 });
@@ -166,8 +187,13 @@ fn convertible(region: &Region, uses: &VarMap<usize>, vars: &Vars) -> VarMap<Tot
     counts.into_keys().map(total).collect()
 }
 
-fn collect(e: &mut Emitter, looped: &mut Loop, results: &mut VarList, totals: &mut VarMap<Total>) {
-    let offsets = offsets(looped, &e.vars);
+fn collect(
+    e: &mut Emitter,
+    looped: &mut Loop,
+    results: &mut VarList,
+    totals: &mut VarMap<Total>,
+    sums: &Sums,
+) {
     let mut taken = Vec::new();
     take_additions(e, &mut looped.body, totals, &mut taken);
 
@@ -181,15 +207,19 @@ fn collect(e: &mut Emitter, looped: &mut Loop, results: &mut VarList, totals: &m
         looped.outputs.push(Output::Collect);
         looped.body.results.push(value);
         results.push(values);
-        let term = Term {
+        let total = totals.get_mut(&total).expect("a convertible total");
+        let excess = looped
+            .count()
+            .and_then(|count| sums.excess(count, total.size));
+        let (offset, excess) = sums
+            .excess(index, looped.index())
+            .zip(excess)
+            .expect("a convertible addition");
+        total.terms.push(Term {
             values,
-            offset: offsets[&index],
-        };
-        totals
-            .get_mut(&total)
-            .expect("a convertible total")
-            .terms
-            .push(term);
+            offset,
+            excess,
+        });
     }
 }
 
