@@ -11,6 +11,9 @@ pub struct Settings {
     pub level: cotangent_runtime::math::Level,
     /// Keep the CLIF, the machine code and the vectoriser's remarks.
     pub listings: bool,
+    /// Compile for aarch64 whatever the host, so the code must not be called. `level` is `Baseline`.
+    #[cfg(test)]
+    pub is_aarch64: bool,
 }
 
 impl Default for Settings {
@@ -22,6 +25,8 @@ impl Default for Settings {
             parallel: false,
             level: cotangent_runtime::math::Level::host(),
             listings: false,
+            #[cfg(test)]
+            is_aarch64: false,
         }
     }
 }

@@ -11,6 +11,7 @@ use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{FuncId, Module as _, default_libcall_names};
 
 use super::{Assembler, Features, Kind, Reg};
+use crate::settings::Settings;
 
 /// Executable memory, which is freed when this is dropped.
 pub struct Code(Mutex<Option<JITModule>>);
@@ -80,8 +81,15 @@ fn target(level: Level) -> Result<OwnedTargetIsa, String> {
 
 impl Module {
     /// `level` is at most the host's.
-    pub fn new(level: Level, listings: bool) -> Result<Self, String> {
+    pub fn new(level: Level, settings: &Settings) -> Result<Self, String> {
         let isa = target(level)?;
+        #[cfg(test)]
+        let isa = match settings.is_aarch64 {
+            true => (isa::lookup_by_name("aarch64-unknown-linux-gnu").map_err(text)?)
+                .finish(isa.flags().clone())
+                .map_err(text)?,
+            false => isa,
+        };
         let features = Features {
             fma: isa.has_native_fma(),
             blend: level > Level::Baseline,
@@ -91,7 +99,7 @@ impl Module {
             code: Code(Mutex::new(Some(module))),
             features,
             error: None,
-            listings: listings.then(Default::default),
+            listings: settings.listings.then(Default::default),
         })
     }
 

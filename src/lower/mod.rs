@@ -75,7 +75,7 @@ pub fn compile(program: &Program, settings: &Settings) -> Result<Native, String>
     let level = settings.level.min(Level::host());
     let survey = Survey::of(program);
     let mut unit = Unit {
-        module: Module::new(level, settings.listings)?,
+        module: Module::new(level, settings)?,
         level,
         failures: Vec::new(),
         tables: Vec::new(),

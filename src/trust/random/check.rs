@@ -111,7 +111,7 @@ impl Checker<'_> {
                 .map(|ty| sampler.value(ty))
                 .collect();
             let tangent = map_floats(&Value::Tuple(point.clone()), &mut |_| dice.signed());
-            let size = self.case.takes_m().then(|| Value::I64(m as i64));
+            let size = self.case.takes_m().then_some(Value::I64(m as i64));
             let arguments: Vec<_> = point.into_iter().chain(size).collect();
             let outcome;
             (outcome, steps) = self.subjects[0].expected(&arguments);

@@ -3,6 +3,7 @@
 //! `COTANGENT_PROGRAMS` sets how many are tried, and `COTANGENT_SEED` which. With
 //! `COTANGENT_VERBOSE=1` each is printed before it runs, which shows the one behind a crash.
 
+mod aarch64;
 mod calculus;
 mod check;
 mod engine;
