@@ -1,13 +1,8 @@
-//! Any text is a model, or is refused with an error that can be shown.
+//! Fuzzes the parser and the type checker. The property lives in the test suite, which compiles it.
 
 #![no_main]
 
-use cotangent::ErrorKind;
-use cotangent::model::Model;
+#[path = "../../tests/suite/trust/any_text.rs"]
+mod any_text;
 
-libfuzzer_sys::fuzz_target!(|text: &str| {
-    if let Err(error) = Model::parse("fuzz.ct", text).and_then(|model| model.last_function()) {
-        let shown = error.to_string();
-        assert_ne!(error.kind(), ErrorKind::Internal, "{shown}");
-    }
-});
+libfuzzer_sys::fuzz_target!(|text: &str| _ = any_text::is_model(text));

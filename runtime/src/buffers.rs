@@ -31,6 +31,9 @@ pub unsafe extern "C" fn allocate(
 }
 
 /// Kept apart, with the same convention, so that the common case needs no stack frame.
+///
+/// # Safety
+/// As for [`allocate`].
 #[inline(never)]
 unsafe extern "C" fn allocate_slowly(
     context: *mut Context,
@@ -63,6 +66,8 @@ fn byte_count(elements: u64, element_bytes: u64) -> Option<usize> {
     elements.checked_mul(element_bytes)?.try_into().ok()
 }
 
+/// # Safety
+/// `header` is valid.
 #[inline(always)]
 unsafe fn describe(header: *mut Header, elements: u64, size: u64, nested: bool) -> *mut Header {
     // SAFETY: the caller has a valid header.
@@ -74,7 +79,10 @@ unsafe fn describe(header: *mut Header, elements: u64, size: u64, nested: bool) 
     header
 }
 
-/// The owners in nested elements, which must stay readable while the iterator is used.
+/// The owners in nested elements.
+///
+/// # Safety
+/// The elements stay readable while the iterator is used.
 unsafe fn owners(
     data: *const u8,
     elements: usize,
@@ -103,6 +111,9 @@ pub unsafe extern "C" fn release(context: *mut Context, owner: *mut Header) {
 }
 
 /// Recurses only as deep as the array's type nests.
+///
+/// # Safety
+/// As for [`release`], and `owner` is a nested buffer with no reference left.
 #[inline(never)]
 unsafe extern "C" fn free_nested(context: *mut Context, owner: *mut Header) {
     // SAFETY: the buffer is live until it is recycled, and holds a reference to each owner in it.

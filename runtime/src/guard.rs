@@ -3,6 +3,7 @@
 use std::ops::{Deref, DerefMut};
 use std::ptr::null_mut;
 use std::slice;
+use std::sync::LazyLock;
 
 use crate::block::Header;
 
@@ -19,6 +20,19 @@ pub enum GuardPages {
     Start,
     /// An access after the last element faults.
     End,
+}
+
+impl GuardPages {
+    /// What `COTANGENT_GUARD` asks for, `start` or `end`, so that any test can run guarded.
+    pub(crate) fn from_environment() -> Self {
+        static SIDE: LazyLock<GuardPages> =
+            LazyLock::new(|| match std::env::var("COTANGENT_GUARD").as_deref() {
+                Ok("start") => GuardPages::Start,
+                Ok("end") => GuardPages::End,
+                _ => GuardPages::Off,
+            });
+        *SIDE
+    }
 }
 
 fn page() -> usize {

@@ -42,7 +42,7 @@ impl Pool {
             served: 0,
             created: 0,
             #[cfg(all(unix, feature = "guard-pages"))]
-            guard_pages: GuardPages::Off,
+            guard_pages: GuardPages::from_environment(),
             free: Box::new([null_mut(); 256]),
         }
     }

@@ -103,6 +103,9 @@ pub unsafe extern "C" fn share(
 }
 
 /// As `slice::from_raw_parts`, but an empty range may have any address.
+///
+/// # Safety
+/// `data` has so many elements, which nothing writes for `'a`.
 unsafe fn elements<'a, T>(data: *const T, count: u64) -> &'a [T] {
     match count {
         0 => &[],
@@ -199,6 +202,8 @@ impl Chunk {
         totals.chain([(self.sums, &job.sums)])
     }
 
+    /// # Safety
+    /// As for [`share`], and `find_room` has sized this chunk's buffers for the job.
     unsafe fn run(&mut self, job: &Job, is_first: bool) {
         let Range { start, end } = self.trips;
         // SAFETY: `find_room` sized the buffers, and the caller of `share` vouches for the task.
@@ -211,6 +216,8 @@ impl Chunk {
         }
     }
 
+    /// # Safety
+    /// This chunk has run the job, and no other thread touches the job's totals.
     unsafe fn add_in(&self, job: &Job) {
         for (own, real) in self.places(job) {
             // SAFETY: both buffers have `real.elements` elements.

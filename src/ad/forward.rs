@@ -198,6 +198,7 @@ impl Forward<'_> {
             function,
             at,
             seeds,
+            directions: None,
         };
         let derived = self.e.emit(Op::Derive(Box::new(transposed)));
         self.tangents

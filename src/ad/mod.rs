@@ -5,9 +5,11 @@
 
 mod checkpoints;
 mod forward;
+mod linearise;
 mod reverse;
 mod rules;
 mod selection;
+mod tape;
 #[cfg(test)]
 mod tests;
 
@@ -63,10 +65,7 @@ fn expand(
                         .zip(derive.at.clone()),
                 );
                 let mut results = derive.function.results.clone();
-                results.extend(match derive.mode {
-                    Mode::Forward => forward::derive(e, *derive, &activity, shapes),
-                    _ => reverse::derive(e, *derive, &activity, shapes),
-                });
+                results.extend(passes(e, *derive, &activity, shapes));
                 renamer.0.extend(stmt.results.into_iter().zip(results));
             }
             _ => {
@@ -79,6 +78,49 @@ fn expand(
     }
     region.stmts = e.close(Vec::new(), Vec::new()).stmts;
     Ok(())
+}
+
+/// A function's own code, and the code that follows it for one direction.
+struct Parted {
+    primal: Vec<Stmt>,
+    /// It gives the derived values.
+    linear: Region,
+}
+
+/// Emits the function with a pass for each direction, and gives the derived values.
+fn passes(e: &mut Emitter, mut derive: Derive, activity: &Activity, shapes: &Shapes) -> Vec<Var> {
+    let Some(count) = derive.directions else {
+        if derive.mode == Mode::Forward {
+            return forward::derive(e, derive, activity, shapes);
+        }
+        let Parted { primal, linear } = reverse::derive(e, derive, activity, shapes);
+        (primal.into_iter().chain(linear.stmts)).for_each(|stmt| e.push(stmt));
+        return linear.results;
+    };
+    let direction = e.vars.fresh(Type::I64);
+    let mut rows = e.region(|e| {
+        let row = |&seeds: &Var| e.index(seeds, &[direction]);
+        derive.seeds.iter().map(row).collect()
+    });
+    derive.seeds = rows.results;
+    let (derived, method): (_, fn(&mut _, _, &_, &_) -> _) = match derive.mode {
+        Mode::Forward => (&derive.function.results, linearise::derive),
+        Mode::Reverse => (&derive.function.params, reverse::derive),
+    };
+    let output = |var: Var| match e.ty(var).is_scalar() {
+        true => Output::Collect,
+        false => Output::Stack(shapes.of(var)),
+    };
+    let outputs = floats(e, derived).into_iter().map(output).collect();
+    let Parted { primal, linear } = method(e, derive, activity, shapes);
+    primal.into_iter().for_each(|stmt| e.push(stmt));
+    rows.stmts.extend(linear.stmts);
+    let body = Region {
+        params: vec![direction],
+        stmts: rows.stmts,
+        results: linear.results,
+    };
+    e.repeat(Trips::Count(count), outputs, body).to_vec()
 }
 
 /// A custom rule says nothing about what its function captures.

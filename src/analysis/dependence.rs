@@ -1,6 +1,6 @@
-//! Which statements must stay after a given one.
+//! Which statements and values depend on given ones.
 
-use super::consumed;
+use super::{Graph, consumed};
 use crate::ir::*;
 
 /// Whether a statement touches an accumulator from outside itself.
@@ -52,6 +52,76 @@ impl Dependents {
                 Type::Array(..) => _ = self.arrays_read.insert(var),
                 Type::Accumulator(..) => self.accumulates = true,
             }
+        }
+    }
+}
+
+/// The sources, and every variable of the statements whose value may depend on one.
+pub fn influenced(
+    stmts: &[Stmt],
+    sources: impl IntoIterator<Item = Var>,
+    vars: &mut Vars,
+) -> VarSet {
+    let mut graph = Graph::default();
+    link(stmts, None, &mut graph, vars);
+    graph.downstream(sources)
+}
+
+/// Links each variable to all that depend on it. `control` stands for whether the region runs.
+fn link(stmts: &[Stmt], control: Option<Var>, graph: &mut Graph, vars: &mut Vars) {
+    for stmt in stmts {
+        Graph::moves(stmt, |from, to| graph.link(from, to));
+        let decider = match &stmt.op {
+            Op::Prim(prim, args) => {
+                let changes_total = *prim == Prim::Accumulate
+                    || (prim.is_view() && vars.ty(args[0]).is_accumulator());
+                let total = args.first().filter(|_| changes_total);
+                for &target in stmt.results.iter().chain(total) {
+                    args.iter()
+                        .chain(&control)
+                        .for_each(|&arg| graph.link(arg, target));
+                }
+                total
+                    .iter()
+                    .zip(&stmt.results)
+                    .for_each(|(&&total, &part)| graph.link(part, total));
+                continue;
+            }
+            Op::If(condition, _) => *condition,
+            Op::Loop(looped) => {
+                for (k, output) in looped.outputs.iter().enumerate() {
+                    let operands = match output {
+                        Output::Sum(init) => std::slice::from_ref(init),
+                        Output::Stack(dims) => dims,
+                        _ => &[],
+                    };
+                    let sources = operands.iter().chain([&looped.body.results[k]]);
+                    sources.for_each(|&source| graph.link(source, stmt.results[k]));
+                }
+                let (Trips::Count(var) | Trips::While(var)) = looped.trips;
+                var
+            }
+            Op::Recompute(inner) => {
+                link(&inner.stmts, control, graph, vars);
+                continue;
+            }
+            Op::Custom(_) | Op::Derive(_) => {
+                for source in stmt.free().into_iter().chain(control) {
+                    (stmt.results.iter()).for_each(|&result| graph.link(source, result));
+                }
+                continue;
+            }
+        };
+        let runs = vars.fresh(Type::BOOL);
+        control
+            .into_iter()
+            .chain([decider])
+            .for_each(|source| graph.link(source, runs));
+        stmt.results
+            .iter()
+            .for_each(|&result| graph.link(runs, result));
+        for inner in stmt.op.regions() {
+            link(&inner.stmts, Some(runs), graph, vars);
         }
     }
 }

@@ -8,7 +8,7 @@ mod shapes;
 mod volatility;
 
 pub use activity::Activity;
-pub use dependence::{Dependents, has_effects};
+pub use dependence::{Dependents, has_effects, influenced};
 pub use graph::Graph;
 pub use product::{Matrix, Nest, Product};
 pub use shapes::Shapes;

@@ -54,7 +54,7 @@ impl Builder {
         self.derivative_like(primal, &totals)
     }
 
-    fn seeds(&self, term: &Term) -> Vec<Var> {
+    pub(super) fn seeds(&self, term: &Term) -> Vec<Var> {
         let floats = self.float_leaves(term).into_iter();
         floats.map(|leaf| self.emit(|e| e.inject(leaf))).collect()
     }
@@ -84,6 +84,7 @@ impl Builder {
         function: Lambda,
         at: &Term,
         seeds: Vec<Var>,
+        directions: Option<Var>,
     ) -> (Term, Vec<Var>) {
         let width = function.region.results.len();
         let derive = Derive {
@@ -91,6 +92,7 @@ impl Builder {
             function: function.region,
             at: self.float_leaves(at),
             seeds,
+            directions,
         };
         let mut leaves = self.emit(|e| e.emit(Op::Derive(Box::new(derive)))).to_vec();
         let derived = leaves.split_off(width);
@@ -113,8 +115,12 @@ impl Builder {
     ) -> Result<(Term, Term)> {
         let function = self.function_at(at, f)?;
         self.require_float_result("grad", &function.result)?;
+        self.gradient_of(function, at)
+    }
+
+    pub(super) fn gradient_of(&self, function: Lambda, at: &Term) -> Result<(Term, Term)> {
         let seeds = self.seeds(&self.constant(1.0));
-        let (value, linear) = self.derive(Mode::Reverse, function, at, seeds);
+        let (value, linear) = self.derive(Mode::Reverse, function, at, seeds, None);
         Ok((value, self.totals_like(at, &linear)?))
     }
 
@@ -127,7 +133,7 @@ impl Builder {
     ) -> Result<(Term, Term)> {
         self.require_same_shape("the point and the direction of `jvp`", at, dx)?;
         let function = self.function_at(at, f)?;
-        let (value, linear) = self.derive(Mode::Forward, function, at, self.seeds(dx));
+        let (value, linear) = self.derive(Mode::Forward, function, at, self.seeds(dx), None);
         let dy = self.totals_like(&value, &linear)?;
         Ok((value, dy))
     }
@@ -144,7 +150,7 @@ impl Builder {
             self.require_same_shape("the result and the cotangent of `vjp`", &y, dy)?;
             Ok(y)
         })?;
-        let (value, linear) = self.derive(Mode::Reverse, function, at, self.seeds(dy));
+        let (value, linear) = self.derive(Mode::Reverse, function, at, self.seeds(dy), None);
         Ok((value, self.totals_like(at, &linear)?))
     }
 

@@ -7,7 +7,7 @@
 use super::function::Lambda;
 use super::{Builder, Term, Ty};
 use crate::error::Result;
-use crate::ir::{Binary, Emitter, Literal, Mode, Prim, Renamer, Scalar, Var};
+use crate::ir::{Binary, Emitter, Literal, Mode, Output, Prim, Renamer, Scalar, Type, Var};
 
 /// One float of a term: its leaf, and its indices in that leaf through all nesting.
 #[derive(Clone, Default)]
@@ -18,32 +18,73 @@ struct Place {
 
 type Replace<'a> = &'a mut dyn FnMut(&Place) -> Result<Term>;
 
-/// Linear values in the shape of `leaf`, all absent but for a 1 at the indices `hot`.
-fn one_hot(e: &mut Emitter, leaf: Var, hot: &[Var], so_far: Option<Var>) -> Var {
-    if e.ty(leaf).is_scalar() {
-        let one = e.constant(1.0);
-        let present = e.prim(Prim::Inject, &[one]);
-        let Some(is_hot) = so_far else { return present };
-        let absent = e.prim(Prim::Zero, &[]);
-        return e.select(is_hot, present, absent);
-    }
-    let dims = e.dims(leaf);
-    let (here, deeper) = hot.split_at(dims.len());
-    e.build(&dims, &mut |e, indices| {
-        let mut is_hot = so_far;
-        for (&index, &hot) in indices.iter().zip(here) {
-            let same = e.binary(Binary::Eq, index, hot);
-            is_hot = Some(is_hot.map_or(same, |before| e.binary(Binary::And, before, same)));
-        }
-        let element = e.index(leaf, indices);
-        one_hot(e, element, deeper, is_hot)
-    })
+/// The passes of one mode, each seeded at one float of a term.
+struct Passes {
+    value: Term,
+    /// What they derive, a row a pass.
+    derived: Vec<Var>,
+    /// For each float leaf of the term, by its position, the pass of each float. With one pass,
+    /// there are neither these nor rows.
+    numbers: Vec<(usize, Var)>,
 }
 
-/// The scalar at these indices, through all nesting.
+impl Passes {
+    /// The leading index, if any, of what the pass for this float derived.
+    fn row(&self, e: &mut Emitter, float: &Place) -> Option<Var> {
+        let &(_, numbers) = self.numbers.iter().find(|pair| pair.0 == float.leaf)?;
+        Some(descend(e, numbers, &float.indices))
+    }
+}
+
+/// Counts the scalars of the part of `leaf` at `outer`, from `first`. Gives their numbers, in the
+/// shape of that part, and the next number.
+fn number(e: &mut Emitter, leaf: Var, outer: &[Var], first: Var) -> [Var; 2] {
+    let dims = e.dims(leaf);
+    if !e.ty(leaf).is_nested() {
+        let (zero, one) = (e.constant(0_i64), e.constant(1_i64));
+        let numbers = e.build(&dims, &mut |e, indices| {
+            let axes = indices.iter().zip(&dims);
+            let offset = axes.fold(zero, |offset, (&index, &size)| {
+                let rows = e.binary(Binary::Mul, offset, size);
+                e.binary(Binary::Add, rows, index)
+            });
+            e.binary(Binary::Add, first, offset)
+        });
+        let count = (dims.iter()).fold(one, |count, &size| e.binary(Binary::Mul, count, size));
+        return [numbers, e.binary(Binary::Add, first, count)];
+    }
+    let Some((&count, rest)) = dims[outer.len()..].split_first() else {
+        let element = e.index(leaf, outer);
+        return number(e, element, &[], first);
+    };
+    let results = e.counted(count, |e, index| {
+        let before = e.vars.fresh(Type::I64);
+        let [row, after] = number(e, leaf, &[outer, &[index]].concat(), before);
+        vec![
+            (Output::rows(rest), row),
+            (Output::carry(before, first), after),
+        ]
+    });
+    [results[0], results[1]]
+}
+
+/// For each of `count` passes, linear values that are absent but for a 1 at that pass's number.
+fn identity(e: &mut Emitter, numbers: Var, count: Var) -> Var {
+    let (one, dims) = (e.constant(1.0), e.dims(numbers));
+    let (present, absent) = (e.prim(Prim::Inject, &[one]), e.prim(Prim::Zero, &[]));
+    e.counted(count, |e, pass| {
+        let seed = e.map_scalars(&[numbers], &mut |e, number| {
+            let is_hot = e.binary(Binary::Eq, number[0], pass);
+            e.select(is_hot, present, absent)
+        });
+        vec![(Output::rows(&dims), seed)]
+    })[0]
+}
+
+/// The part at these indices, through all nesting.
 fn descend(e: &mut Emitter, mut leaf: Var, mut indices: &[Var]) -> Var {
     while !indices.is_empty() {
-        let (here, deeper) = indices.split_at(e.ty(leaf).rank());
+        let (here, deeper) = indices.split_at(e.ty(leaf).rank().min(indices.len()));
         (leaf, indices) = (e.index(leaf, here), deeper);
     }
     leaf
@@ -57,102 +98,102 @@ impl Builder {
         f: impl FnOnce(Term) -> Result<Term>,
     ) -> Result<(Term, Term)> {
         let function = self.function_at(at, f)?;
-        let y = self.inline(&function, &self.float_leaves(at))?;
-        let by_columns = || self.jacobian_by_columns(&function, at, &y);
-        let by_rows = || self.jacobian_by_rows(&function, at, &y);
-        let jacobian = if at.ty.as_scalar().is_some() {
+        let by_columns = || self.jacobian_by_columns(&function, at);
+        let both = if at.ty.as_scalar().is_some() {
             by_columns()?
-        } else if y.ty.as_scalar().is_some() {
-            by_rows()?
         } else {
-            let is_tall = self.operate(Binary::Le, self.count_floats(at)?, self.count_floats(&y)?);
-            self.branch_on(is_tall, by_columns, by_rows)?
+            // Only the shape of this copy is used.
+            let y = self.inline(&function, &self.float_leaves(at))?;
+            let by_rows = || self.jacobian_by_rows(&function, at, &y);
+            if y.ty.as_scalar().is_some() {
+                by_rows()?
+            } else {
+                let [columns, rows] = [at, &y].map(|term| self.number_floats(term).1);
+                self.branch_on(self.operate(Binary::Le, columns, rows), by_columns, by_rows)?
+            }
         };
-        Ok((y, jacobian))
+        Ok((self.field(&both, 0)?, self.field(&both, 1)?))
     }
 
     /// Gives `(y, hessian)`, by forward over reverse. By symmetry, each column is stored as a row.
     pub fn hessian(&self, at: &Term, f: impl FnOnce(Term) -> Result<Term>) -> Result<(Term, Term)> {
-        let function = self.function_at(at, f)?;
-        self.require_float_result("hessian", &function.result)?;
-        let y = self.inline(&function, &self.float_leaves(at))?;
-        let gradient = self.function_at(at, |x| {
-            let again = |x: Term| self.inline(&function, &self.float_leaves(&x));
-            Ok(self.value_and_grad(&x, again)?.1)
+        let both = self.function_at(at, |x| {
+            let function = self.function_at(&x, f)?;
+            self.require_float_result("hessian", &function.result)?;
+            let (y, gradient) = self.gradient_of(function, &x)?;
+            Ok(self.tuple(&[y, gradient]))
         })?;
-        let hessian = self.replace_floats(at, &self.dims(at), &Place::default(), &mut |place| {
-            self.totals_like(at, &self.pass(Mode::Forward, &gradient, at, at, place)?)
-        })?;
-        Ok((y, hessian))
+        let mut passes = self.passes(Mode::Forward, &both, at, at)?;
+        passes.derived.remove(0);
+        Ok((self.field(&passes.value, 0)?, self.rows(&passes, at, at)?))
     }
 
-    /// The linear values that one pass derives from a seed at one place of `seeded`.
-    fn pass(
-        &self,
-        mode: Mode,
-        function: &Lambda,
-        at: &Term,
-        seeded: &Term,
-        hot: &Place,
-    ) -> Result<Vec<Var>> {
+    fn passes(&self, mode: Mode, function: &Lambda, at: &Term, seeded: &Term) -> Result<Passes> {
         self.reserve_copy(&function.region)?;
-        let seed = |(k, &leaf): (usize, &Var)| {
-            self.emit(|e| match k == hot.leaf {
-                true => one_hot(e, leaf, &hot.indices, None),
-                false => e.map_scalars(&[leaf], &mut |e, _| e.prim(Prim::Zero, &[])),
-            })
+        let (mut numbers, mut directions) = (Vec::new(), None);
+        let seeds = if seeded.ty.as_scalar().is_some_and(Scalar::is_float) {
+            self.seeds(&self.constant(1.0))
+        } else {
+            let count;
+            (numbers, count) = self.number_floats(seeded);
+            directions = Some(count);
+            let seed = |&(_, numbers): &_| self.emit(|e| identity(e, numbers, count));
+            numbers.iter().map(seed).collect()
         };
-        let floats = seeded.leaves.iter().enumerate();
-        let seeds = floats
-            .filter(|(_, leaf)| self.holds_floats(**leaf))
-            .map(seed)
-            .collect();
         let copy = Lambda {
             region: self.emit(|e| Renamer::default().copy_region(&mut e.vars, &function.region)),
             result: function.result.clone(),
         };
-        Ok(self.derive(mode, copy, at, seeds).1)
+        let (value, derived) = self.derive(mode, copy, at, seeds, directions);
+        Ok(Passes {
+            value,
+            derived,
+            numbers,
+        })
     }
 
+    /// `seeded`, with each float replaced by what its pass derived, which has the type of `x`.
+    fn rows(&self, passes: &Passes, seeded: &Term, x: &Term) -> Result<Term> {
+        self.replace_floats(seeded, &self.dims(x), &Place::default(), &mut |float| {
+            let linear: Vec<Var> = self.emit(|e| {
+                let row = passes.row(e, float);
+                let part = |&all: &Var| descend(e, all, row.as_slice());
+                passes.derived.iter().map(part).collect()
+            });
+            self.totals_like(x, &linear)
+        })
+    }
+
+    /// Gives the value and the Jacobian, as a pair.
     fn jacobian_by_rows(&self, function: &Lambda, x: &Term, y: &Term) -> Result<Term> {
-        let mode = match y.ty {
-            Ty::Scalar(_) => Mode::Reverse,
-            _ => Mode::ReverseRepeatedly,
-        };
-        self.replace_floats(y, &self.dims(x), &Place::default(), &mut |place| {
-            self.totals_like(x, &self.pass(mode, function, x, y, place)?)
-        })
+        let passes = self.passes(Mode::Reverse, function, x, y)?;
+        let jacobian = self.rows(&passes, &passes.value, x)?;
+        Ok(self.tuple(&[passes.value, jacobian]))
     }
 
-    fn jacobian_by_columns(&self, function: &Lambda, x: &Term, y: &Term) -> Result<Term> {
-        let top = Place::default();
-        let column_ty = widened(&y.ty);
-        let columns = self.replace_floats(x, &self.dims(y), &top, &mut |place| {
-            let linear = self.pass(Mode::Forward, function, x, x, place)?;
-            let totals = linear
-                .iter()
-                .map(|&leaf| self.emit(|e| e.total(leaf, Scalar::F64)));
-            let column = self.derivative_like(y, &totals.collect::<Vec<_>>())?;
-            self.term(column_ty.clone(), column.leaves)
-        })?;
-        // In `columns`, each float leaf of `x` has become all the leaves of `y`.
-        let mut first_leaves = vec![0];
-        for (k, &leaf) in x.leaves.iter().enumerate() {
-            let width = if self.holds_floats(leaf) {
-                y.leaves.len()
-            } else {
-                1
-            };
-            first_leaves.push(first_leaves[k] + width);
-        }
-        self.replace_floats(y, &self.dims(x), &top, &mut |output| {
+    /// Gives the value and the Jacobian, as a pair.
+    fn jacobian_by_columns(&self, function: &Lambda, x: &Term) -> Result<Term> {
+        let (passes, top) = (
+            self.passes(Mode::Forward, function, x, x)?,
+            Place::default(),
+        );
+        let y = &passes.value;
+        let jacobian = self.replace_floats(y, &self.dims(x), &top, &mut |output| {
+            let earlier = y.leaves[..output.leaf].iter();
+            let columns = passes.derived[earlier.filter(|&&leaf| self.holds_floats(leaf)).count()];
             self.replace_floats(x, &[], &top, &mut |input| {
-                let leaf = columns.leaves[first_leaves[input.leaf] + output.leaf];
-                let indices = [&input.indices[..], &output.indices].concat();
-                let scalar = self.emit(|e| e.ty(x.leaves[input.leaf]).scalar());
-                self.narrow(scalar, self.emit(|e| descend(e, leaf, &indices)))
+                let (scalar, total) = self.emit(|e| {
+                    let indices = [passes.row(e, input).as_slice(), &output.indices].concat();
+                    let linear = descend(e, columns, &indices);
+                    (
+                        e.ty(x.leaves[input.leaf]).scalar(),
+                        e.total(linear, Scalar::F64),
+                    )
+                });
+                self.narrow(scalar, total)
             })
-        })
+        })?;
+        Ok(self.tuple(&[passes.value, jacobian]))
     }
 
     /// The term, which stands at `place`, with each float replaced and each other scalar zero.
@@ -202,29 +243,16 @@ impl Builder {
         }
     }
 
-    fn count_floats(&self, term: &Term) -> Result<Var> {
-        let counts = self
-            .float_leaves(term)
-            .into_iter()
-            .map(|leaf| self.count_scalars(leaf));
-        Ok(self.add_up(counts.collect::<Result<Vec<_>>>()?))
-    }
-
-    fn count_scalars(&self, leaf: Var) -> Result<Var> {
-        let dims = self.emit(|e| e.dims(leaf));
-        if !self.emit(|e| e.ty(leaf).is_nested()) {
-            return Ok(self.volume(&dims));
+    /// Each float leaf's position and the numbers of its floats, and the count of them all.
+    fn number_floats(&self, term: &Term) -> (Vec<(usize, Var)>, Var) {
+        let (mut all, mut next) = (Vec::new(), self.literal(0_i64));
+        for (k, &leaf) in term.leaves.iter().enumerate() {
+            if self.holds_floats(leaf) {
+                let numbers;
+                [numbers, next] = self.emit(|e| number(e, leaf, &[], next));
+                all.push((k, numbers));
+            }
         }
-        self.sum_over(&dims, Scalar::I64, &mut |at| {
-            self.count_scalars(self.emit(|e| e.index(leaf, at)))
-        })
-    }
-}
-
-/// The type with `f64` for every float.
-fn widened(ty: &Ty) -> Ty {
-    match ty {
-        Ty::Scalar(Scalar::F32) => Ty::F64,
-        _ => ty.with_children(ty.children().iter().map(widened).collect()),
+        (all, next)
     }
 }

@@ -64,7 +64,12 @@ impl<'a, 'w> Place<'a, 'w> {
                 _ => {
                     words.write(ptr::dangling::<u64>() as u64);
                     words.add(1).write(owner);
-                    words.add(HEADER).write_bytes(0, ty.rank());
+                    // A fill of unknown length is a call, which vectors and matrices can do without.
+                    words.add(HEADER).write(0);
+                    words.add(HEADER + ty.rank() - 1).write(0);
+                    if ty.rank() > 2 {
+                        words.add(HEADER).write_bytes(0, ty.rank());
+                    }
                 }
             }
         }

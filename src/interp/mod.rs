@@ -43,6 +43,7 @@ impl Default for Limits {
 pub struct Outcome {
     pub results: Vec<Datum>,
     /// A statement costs 1, and an array that is filled or copied costs its length.
+    #[cfg(test)]
     pub steps: u64,
 }
 
@@ -71,8 +72,11 @@ fn finish(
 ) -> Result<Outcome, Fault> {
     let values = machine.call(&program.body, args)?;
     let results = convert::export(&values, limits.memory).map_err(|stop| machine.locate(*stop))?;
-    let steps = machine.memory.steps();
-    Ok(Outcome { results, steps })
+    Ok(Outcome {
+        results,
+        #[cfg(test)]
+        steps: machine.memory.steps(),
+    })
 }
 
 /// The statement that made the first NaN or infinity to reach the results, and what it made.

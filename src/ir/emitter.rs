@@ -267,11 +267,15 @@ impl Op {
                 } = &derive.function;
                 let derived = match derive.mode {
                     Mode::Forward => results,
-                    _ => params,
+                    Mode::Reverse => params,
                 };
                 let floats = derived.iter().map(|&v| vars.ty(v));
                 let mut all: SmallVec<_> = types(results);
-                all.extend(floats.filter(|ty| ty.holds_floats()).map(Type::linear));
+                all.extend(
+                    floats
+                        .filter(|ty| ty.holds_floats())
+                        .map(|ty| derive.linear_type(ty)),
+                );
                 all
             }
         })

@@ -148,14 +148,23 @@ pub struct Derive {
     /// Forward: a tangent for each parameter. Reverse: a cotangent for each result that holds
     /// floats. Shapes must match. The statement gives the opposite list.
     pub seeds: Vec<Var>,
+    /// If given, the seeds and the derived values have one more axis, first and of this size. The
+    /// function runs once for all of these directions.
+    pub directions: Option<Var>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
     Forward,
     Reverse,
-    /// Reverse, inside a loop over seeds: the primal stays apart, so that it can be hoisted.
-    ReverseRepeatedly,
+}
+
+impl Derive {
+    /// The type of the seed or derived value that belongs to a value of the function.
+    pub fn linear_type(&self, primal: &Type) -> Type {
+        let rank = primal.rank() + usize::from(self.directions.is_some());
+        primal.linear().with_rank(rank)
+    }
 }
 
 impl Loop {

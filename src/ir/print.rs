@@ -60,12 +60,12 @@ pub fn heading(vars: &Vars, op: &Op) -> String {
         }
         Op::Recompute(_) => "recompute".into(),
         Op::Custom(custom) => format!("custom {}", names(vars, &custom.args)),
-        Op::Derive(derive) => format!(
-            "derive {:?} at {} along {}",
-            derive.mode,
-            names(vars, &derive.at),
-            names(vars, &derive.seeds)
-        ),
+        Op::Derive(derive) => {
+            let [at, seeds] = [&derive.at, &derive.seeds].map(|list| names(vars, list));
+            let each = |count| format!("each of {} rows of ", name(vars, count));
+            let rows = derive.directions.map(each).unwrap_or_default();
+            format!("derive {:?} at {at} along {rows}{seeds}", derive.mode)
+        }
     }
 }
 

@@ -131,13 +131,13 @@ impl Verifier<'_> {
             Op::Derive(derive) => {
                 let seeded = self.float_types(match derive.mode {
                     Mode::Forward => &derive.function.params,
-                    _ => &derive.function.results,
+                    Mode::Reverse => &derive.function.results,
                 });
                 same(&derive.at, &derive.function.params)
                     && self.float_types(&derive.at).len() == derive.at.len()
                     && seeded
                         .iter()
-                        .map(Type::linear)
+                        .map(|ty| derive.linear_type(ty))
                         .eq(self.types(&derive.seeds))
             }
         }

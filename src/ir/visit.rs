@@ -37,7 +37,10 @@ macro_rules! traversals {
                 }
                 Self::Recompute(_) => {}
                 Self::Custom(custom) => custom.args.$iter().for_each(visit),
-                Self::Derive(derive) => derive.at.$iter().chain(derive.seeds.$iter()).for_each(visit),
+                Self::Derive(derive) => {
+                    let seeds = derive.seeds.$iter().chain(derive.directions.$iter());
+                    derive.at.$iter().chain(seeds).for_each(visit);
+                }
             }
         }
 

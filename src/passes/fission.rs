@@ -1,6 +1,6 @@
 //! Gives some results of a loop or branch a statement of their own, which can then go elsewhere.
 
-use crate::analysis::{Graph, has_effects};
+use crate::analysis::{has_effects, influenced};
 use crate::ir::*;
 
 /// The most statements of an array that is cheaper to recompute than to store.
@@ -66,8 +66,7 @@ fn as_copy(stmt: &Stmt, k: usize, vars: &Vars) -> Option<Stmt> {
 }
 
 /// Splits off the results of an inner loop or branch that are the same on every outer trip, for
-/// the simplifier to hoist. In a loop over directions, these are the values beside the tangents.
-/// Gives whether there were any.
+/// the simplifier to hoist. Gives whether there were any.
 pub fn split_invariants(program: &mut Program) -> bool {
     let Program { vars, body } = program;
     let mut found = false;
@@ -88,9 +87,8 @@ fn is_candidate(stmt: &Stmt) -> bool {
 }
 
 fn split(looped: &mut Loop, vars: &mut Vars) -> bool {
-    let mut graph = Graph::default();
-    link(&looped.body, None, &mut graph, vars);
-    let changing = graph.downstream(looped.carried().map(|c| c.0).chain([looped.index()]));
+    let sources = looped.carried().map(|c| c.0).chain([looped.index()]);
+    let changing = influenced(&looped.body.stmts, sources, vars);
     let mut found = false;
     for mut stmt in std::mem::take(&mut looped.body.stmts) {
         let is_fixed = |var: &Var| !changing.contains(var);
@@ -108,54 +106,4 @@ fn split(looped: &mut Loop, vars: &mut Vars) -> bool {
         looped.body.stmts.push(stmt);
     }
     found
-}
-
-/// Links each variable to all that depend on it. `control` stands for whether the region runs.
-fn link(region: &Region, control: Option<Var>, graph: &mut Graph, vars: &mut Vars) {
-    for stmt in &region.stmts {
-        Graph::moves(stmt, |from, to| graph.link(from, to));
-        let decider = match &stmt.op {
-            Op::Prim(prim, args) => {
-                let changes_total = *prim == Prim::Accumulate
-                    || (prim.is_view() && vars.ty(args[0]).is_accumulator());
-                let total = args.first().filter(|_| changes_total);
-                for &target in stmt.results.iter().chain(total) {
-                    args.iter()
-                        .chain(&control)
-                        .for_each(|&arg| graph.link(arg, target));
-                }
-                total
-                    .iter()
-                    .zip(&stmt.results)
-                    .for_each(|(&&total, &part)| graph.link(part, total));
-                continue;
-            }
-            Op::If(condition, _) => *condition,
-            Op::Loop(looped) => {
-                for (k, output) in looped.outputs.iter().enumerate() {
-                    let operands = match output {
-                        Output::Sum(init) => std::slice::from_ref(init),
-                        Output::Stack(dims) => dims,
-                        _ => &[],
-                    };
-                    let sources = operands.iter().chain([&looped.body.results[k]]);
-                    sources.for_each(|&source| graph.link(source, stmt.results[k]));
-                }
-                let (Trips::Count(var) | Trips::While(var)) = looped.trips;
-                var
-            }
-            _ => unreachable!("not an operation of the core stage"),
-        };
-        let runs = vars.fresh(Type::BOOL);
-        control
-            .into_iter()
-            .chain([decider])
-            .for_each(|source| graph.link(source, runs));
-        stmt.results
-            .iter()
-            .for_each(|&result| graph.link(runs, result));
-        for inner in stmt.op.regions() {
-            link(inner, Some(runs), graph, vars);
-        }
-    }
 }

@@ -11,6 +11,9 @@ const INTERRUPTED: u64 = 9;
 
 /// Adds each trip to `total[trip % 3]` and to the first sum, and counts chunks in the second. The
 /// environment is the first trip that fails.
+///
+/// # Safety
+/// The pointers are those that `run` passes.
 unsafe extern "C" fn task(
     context: *mut Context,
     environment: *const u64,

@@ -55,14 +55,8 @@ impl Reverse<'_> {
             reverse
                 .results
                 .extend(outer.iter().map(|var| *scalars.get(var).unwrap_or(&absent)));
-            let needs = self.needs(&sides[k].stmts, &[], reverse, false);
-            let mut restored = Renamer::default();
-            for &var in &needs.taped {
-                let exported = self.e.export(sides, k, var);
-                stmt.results.push(exported);
-                restored.0.insert(var, exported);
-            }
-            needs.supply(&mut self.e.vars, Vec::new(), restored, reverse);
+            let needs = self.taping().needs(&sides[k].stmts, &[], reverse, false);
+            needs.supply_from_branch(self.e, (sides, &mut stmt.results), k, reverse);
         }
         let [then, otherwise] = reversed.map(|side| side.1);
         let cotangents = self.e.branch(*condition, then, otherwise);

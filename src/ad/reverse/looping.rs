@@ -9,6 +9,7 @@
 
 use super::rerun::Plan;
 use super::{Layout, Level, Reverse};
+use crate::ad::tape::trip_count;
 use crate::ir::*;
 
 /// The reverse of a loop's body, and where the reverse loop's results go.
@@ -44,30 +45,19 @@ impl Reverse<'_> {
             unreachable!("a loop");
         };
         let mut reversed = self.reverse_body(looped, results, &seeds, Layout::Apart);
-        let count = looped.count().unwrap_or_else(|| {
-            let (zero, one) = (self.e.constant(0_i64), self.e.constant(1_i64));
-            self.add_output(looped, results, Output::Sum(zero), one)
-        });
+        let count = trip_count(self.e, looped, results);
         let carried: Vec<Var> = looped.carried().map(|(param, ..)| param).collect();
-        let needs = self.needs(&looped.body.stmts, &carried, &mut reversed.body, lean);
-        let trip = self.e.vars.fresh(Type::I64);
-        let mut restored = Renamer::default();
-        self.e.open();
-        let index = if looped.is_parallel() {
-            trip
-        } else {
-            let one = self.e.constant(1_i64);
-            let last = self.e.binary(Binary::Sub, count, one);
-            self.e.binary(Binary::Sub, last, trip)
+        let needs = (self.taping()).needs(&looped.body.stmts, &carried, &mut reversed.body, lean);
+        let (trip, is_parallel) = (self.e.vars.fresh(Type::I64), looped.is_parallel());
+        let index = |e: &mut Emitter| {
+            if is_parallel {
+                return trip;
+            }
+            let one = e.constant(1_i64);
+            let last = e.binary(Binary::Sub, count, one);
+            e.binary(Binary::Sub, last, trip)
         };
-        restored.0.insert(looped.index(), index);
-        for &var in &needs.taped {
-            let output = self.tape_output(looped, var);
-            let tape = self.add_output(looped, results, output, var);
-            restored.0.insert(var, self.e.index(tape, &[index]));
-        }
-        let prologue = self.e.close(Vec::new(), Vec::new()).stmts;
-        needs.supply(&mut self.e.vars, prologue, restored, &mut reversed.body);
+        needs.supply_from_loop(self.e, (looped, results), index, &mut reversed.body);
         reversed.body.params = vec![trip];
         let cotangents = self
             .e
@@ -169,49 +159,5 @@ impl Reverse<'_> {
             reversed.body.results.push(linear);
             reversed.targets.push((array, path));
         }
-    }
-
-    fn add_output(
-        &mut self,
-        looped: &mut Loop,
-        results: &mut VarList,
-        output: Output,
-        value: Var,
-    ) -> Var {
-        let result = self.e.vars.fresh(output.result_type(self.e.ty(value)));
-        looped.outputs.push(output);
-        looped.body.results.push(value);
-        results.push(result);
-        result
-    }
-
-    /// An array that each trip builds in one shape is written straight into a flat tape. Any other
-    /// is taped by reference, in O(1).
-    fn tape_output(&self, looped: &Loop, var: Var) -> Output {
-        let defines = |var: &Var| {
-            looped
-                .body
-                .stmts
-                .iter()
-                .find(|stmt| stmt.results.contains(var))
-        };
-        let dims = defines(&var).and_then(|stmt| {
-            let inner = stmt.as_loop()?;
-            let mut dims = VarList::from_slice(&[inner.count()?]);
-            match &inner.outputs[stmt.results.iter().position(|&result| result == var)?] {
-                Output::Collect => {}
-                Output::Stack(rest) => dims.extend_from_slice(rest),
-                _ => return None,
-            }
-            Some(dims)
-        });
-        let varies = |size: &Var| {
-            defines(size).is_some()
-                || *size == looped.index()
-                || looped.carried().any(|c| c.0 == *size)
-        };
-        let is_handed_on = looped.carried().any(|(.., next)| next == var);
-        dims.filter(|dims| !dims.iter().any(varies) && !is_handed_on)
-            .map_or(Output::Collect, Output::Stack)
     }
 }

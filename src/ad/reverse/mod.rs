@@ -10,17 +10,17 @@ mod custom;
 mod looping;
 mod prim;
 mod rerun;
-mod tape;
 
 use std::collections::BTreeMap;
 
-use super::floats;
+use super::tape::Taping;
+use super::{Parted, floats};
 use crate::analysis::{Activity, Shapes, volatile_arrays};
 use crate::ir::*;
 use cotangents::Sparse;
 
-/// Emits the function and its reverse, and gives the cotangents of its parameters.
-pub fn derive(e: &mut Emitter, derive: Derive, activity: &Activity, shapes: &Shapes) -> Vec<Var> {
+/// The function, and its reverse, which gives the cotangents of its parameters.
+pub fn derive(e: &mut Emitter, derive: Derive, activity: &Activity, shapes: &Shapes) -> Parted {
     let function = derive.function;
     let mut reverse = Reverse {
         volatile: volatile_arrays(&function, &e.vars),
@@ -35,7 +35,7 @@ pub fn derive(e: &mut Emitter, derive: Derive, activity: &Activity, shapes: &Sha
         is_rerun: false,
     };
     reverse.enter(&function, &[], Layout::Together);
-    reverse.level().may_absorb = derive.mode == Mode::Reverse;
+    reverse.level().may_absorb = derive.directions.is_none();
     for (result, seed) in floats(reverse.e, &function.results)
         .into_iter()
         .zip(derive.seeds)
@@ -49,11 +49,12 @@ pub fn derive(e: &mut Emitter, derive: Derive, activity: &Activity, shapes: &Sha
         .map(|&p| reverse.take_or_zero(p))
         .collect();
     let (_, stmts) = reverse.leave();
-    primal
-        .into_iter()
-        .chain(stmts)
-        .for_each(|stmt| e.push(stmt));
-    gradient
+    let linear = Region {
+        params: Vec::new(),
+        stmts,
+        results: gradient,
+    };
+    Parted { primal, linear }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -102,6 +103,11 @@ struct Reverse<'a> {
 impl Reverse<'_> {
     fn level(&mut self) -> &mut Level {
         self.levels.last_mut().expect("a region is being swept")
+    }
+
+    fn taping(&self) -> Taping<'_> {
+        let (vars, volatile) = (&self.e.vars, &self.volatile);
+        Taping { vars, volatile }
     }
 
     fn enter(&mut self, region: &Region, carried: &[Var], layout: Layout) {

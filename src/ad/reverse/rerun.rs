@@ -7,6 +7,7 @@
 //! objectives, the second loop gives `y` too, and absorbs the first. Nothing then runs twice.
 
 use super::{Layout, Reverse};
+use crate::ad::tape::drop_additions;
 use crate::analysis::Dependents;
 use crate::ir::*;
 
@@ -36,7 +37,7 @@ impl Reverse<'_> {
                 .as_loop()
                 .is_some_and(|inner| reduces || !only_sums(inner))
         });
-        if self.can_run_later(stmt) {
+        if self.taping().can_run_later(stmt) {
             let is_early =
                 |(after, _): (Dependents, _)| !seeds.iter().flatten().any(|&s| after.defines(s));
             if self.dependents(stmt).is_some_and(is_early) {
@@ -200,22 +201,6 @@ impl Reverse<'_> {
         }
         primal
     }
-}
-
-/// The first run has made the additions to `outer` accumulators, which are closed by now.
-fn drop_additions(stmts: &mut Vec<Stmt>, outer: &mut VarSet) {
-    stmts.retain_mut(|stmt| {
-        if let Some((_, [first, ..])) = stmt.prim()
-            && outer.contains(first)
-        {
-            outer.extend(stmt.results.iter().copied());
-            return false;
-        }
-        for region in stmt.op.regions_mut() {
-            drop_additions(&mut region.stmts, outer);
-        }
-        true
-    });
 }
 
 fn is_spanned(stmt: &Stmt, indices: &mut Vec<Var>, reads: &[&[Var]]) -> bool {

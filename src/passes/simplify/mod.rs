@@ -254,18 +254,29 @@ impl<'a> Simplifier<'a> {
     fn derive(&mut self, derive: &'a Derive) -> VarList {
         let at: Vec<Var> = self.get_all(&derive.at);
         let function = self.function(ScopeKind::Once, &derive.function, &at);
-        let mut like = function.results.clone();
-        let derived = match derive.mode {
-            Mode::Forward => &function.results,
-            _ => &at,
+        let like = function.results.clone();
+        let mut derived = match derive.mode {
+            Mode::Forward => like.clone(),
+            Mode::Reverse => at.clone(),
         };
-        like.extend(derived.iter().filter(|&&v| self.e.ty(v).holds_floats()));
+        derived.retain(|&var| self.e.ty(var).holds_floats());
+        let directions = derive.directions.map(|count| self.get(count));
         let derive = Derive {
             mode: derive.mode,
             function,
             at,
             seeds: self.get_all(&derive.seeds),
+            directions,
         };
-        self.compound(Op::Derive(Box::new(derive)), &like)
+        let results = self.place_compound(Op::Derive(Box::new(derive)));
+        let values = like.iter().map(|&var| (None, var));
+        let linear = derived.iter().map(|&var| (directions, var));
+        for (&result, (first, like)) in results.iter().zip(values.chain(linear)) {
+            if !self.e.ty(result).is_scalar() {
+                let dims: VarList = first.into_iter().chain(self.dims(like)).collect();
+                self.set_dims(result, &dims);
+            }
+        }
+        results
     }
 }

@@ -1,8 +1,9 @@
 //! Checks of the reference's derivatives against each other, and against the function.
 
-use super::check::{Checker, Trial, note};
+use super::check::{Checker, Trial};
 use super::engine::Outcome;
 use super::rounding;
+use super::tally::note;
 use super::types::{Parts, map_floats};
 use crate::model::Value;
 
@@ -29,24 +30,20 @@ pub fn check(checker: &Checker, trial: &Trial) -> Result<(), String> {
     let (ahead, back) = (terms(&dy, &cotangent), terms(&dx, &tangent));
     let scale: f64 = ahead.iter().chain(&back).map(|x| x.abs()).sum();
     let (ahead, back) = (ahead.iter().sum::<f64>(), back.iter().sum::<f64>());
-    let precision = if checker.case.is_narrow() {
-        1e-5
-    } else {
-        1e-10
-    };
+    let precision = if checker.is_narrow { 1e-5 } else { 1e-10 };
     let excess = (ahead - back).abs() - precision * (1.0 + scale);
-    let spread = |k: usize, parts| {
-        let spread = rounding::spread(&checker.subjects[k], &trial.runs[k].0, parts);
-        spread.map_or(f64::INFINITY, |spread| spread.iter().sum())
-    };
-    if excess > 0.0 && excess > 4.0 * (spread(1, &dy) + spread(2, &dx)) {
+    let spread = |k: usize, parts| rounding::spread(&checker.subjects[k], &trial.runs[k].0, parts);
+    if excess <= 0.0 {
+        note(&checker.tally.dot_products);
+    } else if excess <= 4.0 * (spread(1, &dy) + spread(2, &dx)) {
+        note(&checker.tally.derivatives_excused);
+    } else {
         return Err(format!(
             "forward mode gives {ahead}, and reverse mode {back}"
         ));
     }
-    note(&checker.tally.dot_products);
 
-    let is_exact = !checker.case.is_narrow() && !checker.case.body.contains("stop_gradient");
+    let is_exact = !checker.is_narrow && !checker.case.body.contains("stop_gradient");
     // Awkward points lie on kinks, some of which cancel: `relu(x) - relu(-x)` at 0.
     if !is_exact || !is_tame(&y) || trial.is_awkward {
         return Ok(());
@@ -60,18 +57,25 @@ pub fn check(checker: &Checker, trial: &Trial) -> Result<(), String> {
     let (Some(above), Some(below)) = (moved(STEP), moved(-STEP)) else {
         return Ok(());
     };
-    let is_steady = || spread(0, &y) < 1e-9;
-    for (k, (&y, &dy)) in y.floats.iter().zip(&dy.floats).enumerate() {
-        let (right, left) = ((above[k] - y) / STEP, (y - below[k]) / STEP);
-        let tolerance = 1e-4 * (1.0 + dy.abs()) + 1e-7 * y.abs();
+    let mut is_compared = false;
+    for (k, (&value, &dy)) in y.floats.iter().zip(&dy.floats).enumerate() {
+        let (right, left) = ((above[k] - value) / STEP, (value - below[k]) / STEP);
+        let tolerance = 1e-4 * (1.0 + dy.abs()) + 1e-7 * value.abs();
         let is_smooth = (right - left).abs() < tolerance;
         let slope = (right + left) / 2.0;
-        if is_smooth && (slope - dy).abs() > tolerance && is_steady() {
-            return Err(format!(
-                "float {k} has the derivative {dy}, but the slope {slope}"
-            ));
+        is_compared |= is_smooth;
+        if is_smooth && (slope - dy).abs() > tolerance {
+            if spread(0, &y) < 1e-9 {
+                return Err(format!(
+                    "float {k} has the derivative {dy}, but the slope {slope}"
+                ));
+            }
+            note(&checker.tally.derivatives_excused);
+            return Ok(());
         }
     }
-    note(&checker.tally.finite_differences);
+    if is_compared {
+        note(&checker.tally.finite_differences);
+    }
     Ok(())
 }

@@ -1,32 +1,17 @@
 //! What must hold of every program.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::cell::OnceCell;
 
 use super::calculus;
-use super::engine::{Outcome, Setting, Subject, stages};
+use super::engine::{Outcome, Setting, Subject, Tamper, stages};
 use super::generate::Case;
-use super::rounding::{self, is_close};
+use super::tally::{Tally, note};
 use super::tape::Dice;
-use super::types::{Parts, Sampler, map_floats, show};
+use super::types::{Sampler, map_floats, show};
 use crate::model::Value;
 use crate::syntax::Module;
 
-const NAMES: [&str; 3] = ["f", "forward", "reverse"];
-
-/// How often each check had something to say.
-#[derive(Debug, Default)]
-pub struct Tally {
-    pub programs: AtomicU64,
-    pub results_compared: AtomicU64,
-    pub excused_by_rounding: AtomicU64,
-    pub failures_compared: AtomicU64,
-    pub dot_products: AtomicU64,
-    pub finite_differences: AtomicU64,
-}
-
-pub fn note(counter: &AtomicU64) {
-    counter.fetch_add(1, Ordering::Relaxed);
-}
+pub const NAMES: [&str; 3] = ["f", "forward", "reverse"];
 
 /// One point, with the arguments and the reference's outcome for each of the three functions.
 pub struct Trial {
@@ -38,19 +23,31 @@ pub struct Trial {
 pub struct Checker<'a> {
     pub case: &'a Case,
     pub subjects: Vec<Subject>,
+    /// Each function with stand-ins for its failures, made on first need.
+    pub twins: [OnceCell<[Subject; 2]>; 3],
+    pub is_narrow: bool,
     pub tally: &'a Tally,
 }
 
-pub fn check(case: &Case, settings: &[Setting], tally: &Tally) -> Result<(), String> {
+pub fn check(
+    case: &Case,
+    settings: &[Setting],
+    tamper: Tamper,
+    tally: &Tally,
+) -> Result<(), String> {
     let module = Module::new("random.ct", &case.text(None)).map_err(|error| error.to_string())?;
-    let subject = |name| Subject::new(&module, name).map_err(|why| format!("`{name}`: {why}"));
+    let subject =
+        |name| Subject::new(&module, name, tamper).map_err(|why| format!("`{name}`: {why}"));
     let checker = Checker {
         case,
         subjects: NAMES.into_iter().map(subject).collect::<Result<_, _>>()?,
+        twins: Default::default(),
+        is_narrow: case.is_narrow(),
         tally,
     };
     let trials = checker.trials();
     for trial in &trials {
+        checker.require_needed_failures(&trial.runs[0])?;
         calculus::check(&checker, trial).map_err(|why| match trial.runs.as_slice() {
             [_, forward, reverse] => [forward, reverse].iter().fold(why, |why, (at, outcome)| {
                 format!("{why}\n{outcome:?} at {}", show(&Value::Tuple(at.clone())))
@@ -141,7 +138,12 @@ impl Checker<'_> {
 
     fn stages(&self, function: usize, setting: &Setting, trials: &[Trial]) -> Result<(), String> {
         let subject = &self.subjects[function];
-        for (pass, program) in stages(&subject.built.program, setting.simplify, setting.fuse)? {
+        for (pass, program) in stages(
+            &subject.built.program,
+            setting.simplify,
+            setting.fuse,
+            subject.tamper,
+        )? {
             for run in trials
                 .iter()
                 .take(3)
@@ -172,73 +174,5 @@ impl Checker<'_> {
             }
         }
         Ok(())
-    }
-
-    fn compare(
-        &self,
-        function: usize,
-        (arguments, expected): &(Vec<Value>, Outcome),
-        found: &Outcome,
-    ) -> Result<(), String> {
-        let subject = &self.subjects[function];
-        let agrees = match (expected, found) {
-            // An early failure that was dropped may have stood before any amount of work.
-            (Outcome::TooDear, _) | (Outcome::Failed(_), Outcome::TooDear) => true,
-            (_, Outcome::TooDear) => false,
-            (Outcome::Failed(_), Outcome::Failed(_)) => {
-                note(&self.tally.failures_compared);
-                true
-            }
-            (Outcome::Gave(expected), Outcome::Gave(found)) => {
-                note(&self.tally.results_compared);
-                self.is_same(subject, arguments, &Parts::of(expected), &Parts::of(found))
-            }
-            (Outcome::Gave(_), Outcome::Failed(_)) => {
-                let mut noisy = rounding::noisy_runs(subject, arguments);
-                subject.fails_in_full(arguments)
-                    || noisy.any(|run| matches!(run, Outcome::Failed(_)))
-            }
-            // The failing operation was dropped, so no stand-in for it may change the result.
-            (Outcome::Failed(_), Outcome::Gave(found)) => [1.375, -2.25].into_iter().all(|x| {
-                let module = Module::new("twin.ct", &self.case.text(Some(x))).unwrap();
-                let twin = Subject::new(&module, NAMES[function]).unwrap();
-                let is_same = |parts| self.is_same(&twin, arguments, &parts, &Parts::of(found));
-                twin.parts(arguments).is_none_or(is_same)
-            }),
-        };
-        match agrees {
-            true => Ok(()),
-            false => Err(format!(
-                "expected {expected:?}\nfound {found:?}\nat {}",
-                show(&Value::Tuple(arguments.clone()))
-            )),
-        }
-    }
-
-    fn is_same(
-        &self,
-        subject: &Subject,
-        arguments: &[Value],
-        expected: &Parts,
-        found: &Parts,
-    ) -> bool {
-        let pairs = || expected.floats.iter().zip(&found.floats);
-        let has_same_form = expected.form == found.form;
-        // A sum that rounds the other way to an `f32` moves by that type's precision.
-        let narrow = if self.case.is_narrow() { 1e-6 } else { 0.0 };
-        let slack = |x: f64| narrow * (1.0 + x.abs()).min(f64::MAX);
-        if has_same_form && pairs().all(|(&a, &b)| is_close(a, b, slack(a))) {
-            return true;
-        }
-        note(&self.tally.excused_by_rounding);
-        rounding::spread(subject, arguments, expected).is_none_or(|spread| {
-            // After an overflow, the grouping of a sum decides between NaN and an infinity.
-            let overflows =
-                |a: f64, b: f64| (a.is_nan() && b.is_infinite()) || (a.is_infinite() && b.is_nan());
-            let is_within = |((&a, &b), spread): (_, f64)| {
-                is_close(a, b, slack(a) + 4.0 * spread) || overflows(a, b)
-            };
-            has_same_form && pairs().zip(spread).all(is_within)
-        })
     }
 }

@@ -25,6 +25,12 @@ const REFERENCE_STEPS: u64 = 100_000;
 const OTHER_STEPS: u64 = 100 * REFERENCE_STEPS;
 const NATIVE_MEMORY: usize = 1 << 28;
 
+/// Changes the program that a pass gave, or with [`NATIVE`] the one that native code is made from.
+pub type Tamper = fn(&str, &mut Program);
+
+pub const NATIVE: &str = "native";
+pub const UNTOUCHED: Tamper = |_, _| {};
+
 /// What a run gave.
 #[derive(Clone)]
 pub enum Outcome {
@@ -126,18 +132,20 @@ pub struct Subject {
     pub built: Built,
     /// Neither simplified nor fused.
     pub reference: Program,
+    pub tamper: Tamper,
 }
 
 impl Subject {
-    pub fn new(module: &Module, name: &str) -> Result<Self, String> {
+    pub fn new(module: &Module, name: &str, tamper: Tamper) -> Result<Self, String> {
         let mut signatures = module.signatures().enumerate();
         let (position, signature) = signatures.find(|(_, s)| s.name == name).unwrap();
         let built = module.build(position).map_err(|error| error.to_string())?;
-        let (_, reference) = stages(&built.program, false, false)?.pop().unwrap();
+        let (_, reference) = stages(&built.program, false, false, tamper)?.pop().unwrap();
         Ok(Self {
             signature: signature.clone(),
             built,
             reference,
+            tamper,
         })
     }
 
@@ -191,8 +199,11 @@ impl Subject {
 
     pub fn compile(&self, options: &Options) -> Result<Executable, String> {
         let Built {
-            program, locations, ..
+            mut program,
+            locations,
+            ..
         } = self.built.clone();
+        (self.tamper)(NATIVE, &mut program);
         Executable::new(program, locations, options).map_err(|error| error.to_string())
     }
 
@@ -224,6 +235,7 @@ pub fn stages(
     program: &Program,
     simplify: bool,
     fuse: bool,
+    tamper: Tamper,
 ) -> Result<Vec<(&'static str, Program)>, String> {
     let settings = Settings {
         simplify,
@@ -232,14 +244,15 @@ pub fn stages(
     };
     let (mut stages, mut verdict) = (Vec::new(), Ok(()));
     let mut observe = |pass, program: &Program| {
-        if let (Ok(()), Err(problem)) = (&verdict, verify(program, Stage::Source)) {
+        let mut program = program.clone();
+        tamper(pass, &mut program);
+        if let (Ok(()), Err(problem)) = (&verdict, verify(&program, Stage::Source)) {
             verdict = Err(format!("invalid IR after `{pass}`: {problem}"));
         }
-        if !ad::has_derivatives(program) {
+        if !ad::has_derivatives(&program) {
             // The last pass to lower linear values drops these checks, since presence is tracked.
             let is_unsure =
                 |stmt: &Stmt| matches!(stmt.prim(), Some((Prim::Check(Failure::Unsure), _)));
-            let mut program = program.clone();
             if pass == "differentiated" || pass == "simplified" {
                 program
                     .body

@@ -68,6 +68,10 @@ impl Case {
         self.functions().contains("f32")
     }
 
+    pub fn is_risky(&self) -> bool {
+        self.body.contains("risky_")
+    }
+
     /// Whether `m` is a parameter of its own.
     pub fn takes_m(&self) -> bool {
         let shows_m = |ty: &Ty| matches!(ty, Ty::Array(_, sizes) if sizes.contains(&"m".into()));

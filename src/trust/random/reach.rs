@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::engine::stages;
+use super::engine::{UNTOUCHED, stages};
 use super::generate::Case;
 use super::tape::Tape;
 use crate::ir::*;
@@ -41,7 +41,7 @@ macro_rules! kinds {
 
 kinds! {
     op_kind(Op) [Op::Prim(..), Op::If(..), Op::Loop(_), Op::Recompute(_), Op::Custom(_), Op::Derive(_)]
-    mode_kind(Mode) [Mode::Forward, Mode::Reverse, Mode::ReverseRepeatedly]
+    mode_kind(Mode) [Mode::Forward, Mode::Reverse]
     trips_kind(Trips) [Trips::Count(_), Trips::While(_)]
     output_kind(Output) [Output::Carry { .. }, Output::Sum(_), Output::Max, Output::ArgMax,
         Output::ArgMin, Output::Collect, Output::Stack(_)]
@@ -92,7 +92,7 @@ fn every_kind_of_statement_is_made() {
         )];
         if case.seed < 100 {
             programs.extend(
-                stages(&source, true, true)
+                stages(&source, true, true, UNTOUCHED)
                     .unwrap()
                     .into_iter()
                     .map(|stage| stage.1),

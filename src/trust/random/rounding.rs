@@ -11,32 +11,37 @@ use crate::ir::*;
 use crate::model::Value;
 
 const NOISE: f64 = 1e-13;
-const RUNS: u64 = 12;
+const RUNS: u64 = 24;
 
 pub fn is_close(a: f64, b: f64, slack: f64) -> bool {
     let tolerance = 1e-11 * (1.0 + a.abs().min(b.abs())) + slack;
-    a == b || (a.is_nan() && b.is_nan()) || slack == f64::INFINITY || (a - b).abs() <= tolerance
+    a == b
+        || (a.is_nan() && b.is_nan())
+        || (a.is_finite() && b.is_finite() && (a - b).abs() <= tolerance)
 }
 
-/// How far rounding moves each float of the result. `None` if it changes more than floats.
-pub fn spread(subject: &Subject, arguments: &[Value], exact: &Parts) -> Option<Vec<f64>> {
-    let mut spread = vec![0.0f64; exact.floats.len()];
-    for outcome in noisy_runs(subject, arguments) {
-        let Outcome::Gave(value) = outcome else {
-            return None;
-        };
-        let noisy = Some(Parts::of(&value)).filter(|noisy| noisy.form == exact.form)?;
-        for (spread, (&a, &b)) in spread
-            .iter_mut()
-            .zip(exact.floats.iter().zip(&noisy.floats))
-        {
-            if a != b && !(a.is_nan() && b.is_nan()) {
-                // `min` takes NaN to infinity.
-                *spread = spread.max((a - b).abs().min(f64::INFINITY));
-            }
-        }
-    }
-    Some(spread)
+/// From the least to the greatest of those that are finite.
+pub fn width(floats: impl Iterator<Item = f64> + Clone) -> f64 {
+    let finite = floats.filter(|x| x.is_finite());
+    let ends = finite.clone().reduce(f64::max).zip(finite.reduce(f64::min));
+    ends.map_or(0.0, |(greatest, least)| greatest - least)
+}
+
+/// How far rounding moves the floats of a finite result, in all.
+pub fn spread(subject: &Subject, arguments: &[Value], exact: &Parts) -> f64 {
+    let mut peers = noisy_results(subject, arguments);
+    peers.retain(|peer| peer.form == exact.form);
+    peers.push(exact.clone());
+    let spread = |k| width(peers.iter().map(|peer| peer.floats[k]));
+    (0..exact.floats.len()).map(spread).sum()
+}
+
+pub fn noisy_results(subject: &Subject, arguments: &[Value]) -> Vec<Parts> {
+    let results = noisy_runs(subject, arguments).filter_map(|outcome| match outcome {
+        Outcome::Gave(value) => Some(Parts::of(&value)),
+        _ => None,
+    });
+    results.collect()
 }
 
 pub fn noisy_runs(subject: &Subject, arguments: &[Value]) -> impl Iterator<Item = Outcome> {

@@ -7,7 +7,6 @@ mod conventions;
 mod data;
 mod derivatives;
 mod harness;
-mod limits;
 mod loops;
 mod manual;
 mod rejected;

@@ -7,12 +7,7 @@ use std::time::Duration;
 use cotangent::model::Value;
 use cotangent::{ErrorKind, Workspace};
 
-use super::{count, each_setting, function};
-
-fn on_a_small_stack(test: impl FnOnce() + Send + 'static) {
-    let thread = thread::Builder::new().stack_size(2 << 20).spawn(test);
-    thread.unwrap().join().unwrap();
-}
+use super::{count, each_setting, function, on_a_small_stack};
 
 /// Each is a sum that must fail for these arguments, however its arithmetic wraps.
 #[test]

@@ -1,8 +1,10 @@
 //! The guarantees in `docs/guarantees.md`, as far as the public API shows them.
 
+mod any_text;
 #[cfg(target_os = "linux")]
 mod endurance;
 mod extremes;
+mod limits;
 mod misuse;
 mod regressions;
 
@@ -17,6 +19,11 @@ fn count(variable: &str, default: usize) -> usize {
 fn function(source: &str) -> Function {
     let model = Model::parse("m.ct", source).unwrap();
     model.last_function().unwrap()
+}
+
+fn on_a_small_stack<T: Send + 'static>(test: impl FnOnce() -> T + Send + 'static) -> T {
+    let thread = std::thread::Builder::new().stack_size(2 << 20);
+    thread.spawn(test).unwrap().join().unwrap()
 }
 
 fn each_setting() -> [Options; 8] {

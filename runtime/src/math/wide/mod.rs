@@ -61,6 +61,8 @@ fn entry_of<K: Kernel>(level: Level) -> Wide {
     }
 }
 
+/// # Safety
+/// `out` has room for eight results.
 unsafe extern "sysv64" fn wide_sse2<K: Kernel>(
     a: __m128d,
     b: __m128d,
@@ -74,6 +76,8 @@ unsafe extern "sysv64" fn wide_sse2<K: Kernel>(
     }
 }
 
+/// # Safety
+/// `out` has room for eight results, and the processor has these features.
 #[target_feature(enable = "avx2,fma")]
 unsafe extern "sysv64" fn wide_avx2<K: Kernel>(
     a: __m128d,
@@ -88,6 +92,8 @@ unsafe extern "sysv64" fn wide_avx2<K: Kernel>(
     unsafe { out.cast::<[Avx2; 2]>().write_unaligned([low, high]) };
 }
 
+/// # Safety
+/// `out` has room for eight results, and the processor has these features.
 #[target_feature(enable = "avx512f,avx512dq,avx512vl")]
 unsafe extern "sysv64" fn wide_avx512<K: Kernel>(
     a: __m128d,

@@ -1,0 +1,149 @@
+//! Forward mode for many directions: the tangents get code of their own, after the function's.
+//!
+//! ```text
+//! y, dy = loop |i| { A; dA }    =>    y, tape = loop |i| A;  dy = loop |i| dA(tape[i])
+//! ```
+//! Control never depends on a tangent, so each loop and branch parts into two like it.
+
+use super::tape::{Taping, drop_additions, trip_count};
+use super::{Parted, forward};
+use crate::analysis::{Activity, Shapes, influenced, volatile_arrays};
+use crate::ir::*;
+
+/// The function, and the code that gives the tangents of its results that hold floats.
+pub fn derive(e: &mut Emitter, derive: Derive, activity: &Activity, shapes: &Shapes) -> Parted {
+    let seeds = derive.seeds.clone();
+    let mut joint = e.region(|e| forward::derive(e, derive, activity, shapes));
+    let mut parting = Parting {
+        linear: influenced(&joint.stmts, seeds, &mut e.vars),
+        volatile: volatile_arrays(&joint, &e.vars),
+        is_in_loop: false,
+        e,
+    };
+    let is_linear = vec![true; joint.results.len()];
+    let linear = parting.region(&mut joint, &is_linear);
+    let primal = joint.stmts;
+    Parted { primal, linear }
+}
+
+struct Parting<'a> {
+    e: &'a mut Emitter,
+    /// The variables that depend on the direction.
+    linear: VarSet,
+    volatile: VarSet,
+    is_in_loop: bool,
+}
+
+/// Takes out the items whose flag is set.
+fn take<T>(items: &mut Vec<T>, flags: &[bool]) -> Vec<T> {
+    let mut flags = flags.iter();
+    items
+        .extract_if(.., |_| flags.next() == Some(&true))
+        .collect()
+}
+
+impl Parting<'_> {
+    fn taping(&self) -> Taping<'_> {
+        let (vars, volatile) = (&self.e.vars, &self.volatile);
+        Taping { vars, volatile }
+    }
+
+    /// Takes the linear statements and the flagged results out of a region.
+    fn region(&mut self, region: &mut Region, is_linear: &[bool]) -> Region {
+        let mut linear = Region {
+            results: take(&mut region.results, is_linear),
+            ..Region::default()
+        };
+        for mut stmt in std::mem::take(&mut region.stmts) {
+            let mut has_linear = stmt.results.iter().any(|var| self.linear.contains(var));
+            stmt.uses(&mut |var| has_linear |= self.linear.contains(&var));
+            match stmt.op {
+                // A derivative must fail where its function does, even if the value is not wanted.
+                Op::Prim(Prim::Check(Failure::Raised(_)), _) => linear.stmts.push(stmt.clone()),
+                _ if !has_linear => {}
+                Op::Prim(..) | Op::Custom(_) | Op::Derive(_) => {
+                    linear.stmts.push(stmt);
+                    continue;
+                }
+                _ => {
+                    let rerun = self.rerun(&stmt);
+                    let taped = self.part(&mut stmt);
+                    linear.stmts.push(rerun.unwrap_or(taped));
+                }
+            }
+            region.stmts.push(stmt);
+        }
+        linear
+    }
+
+    /// A copy that computes its own primal values, for code that must keep no tape: a `recompute`,
+    /// and a reduction inside another loop, which would store a number for every pair.
+    fn rerun(&mut self, stmt: &Stmt) -> Option<Stmt> {
+        let reduces = |l: &Loop| l.is_parallel() && !l.outputs.iter().any(Output::is_array);
+        let is_inner_reduction = self.is_in_loop && stmt.as_loop().is_some_and(reduces);
+        if !is_inner_reduction && !matches!(stmt.op, Op::Recompute(_)) {
+            return None;
+        }
+        let mut primal = stmt.free();
+        primal.retain(|var| !self.linear.contains(var));
+        if is_inner_reduction && primal.iter().any(|var| self.volatile.contains(var)) {
+            return None;
+        }
+        let mut copy = Renamer::default().copy(&mut self.e.vars, stmt);
+        for (copied, original) in copy.results.iter_mut().zip(&stmt.results) {
+            if self.linear.contains(original) {
+                *copied = *original;
+            }
+        }
+        primal.retain(|var| self.e.ty(*var).is_accumulator());
+        let mut totals = primal.into_iter().collect();
+        for region in copy.op.regions_mut() {
+            drop_additions(&mut region.stmts, &mut totals);
+        }
+        Some(copy)
+    }
+
+    /// Leaves the primal half of a statement with regions, and gives the linear half.
+    fn part(&mut self, stmt: &mut Stmt) -> Stmt {
+        let is_linear: Vec<bool> = (stmt.results.iter())
+            .map(|var| self.linear.contains(var))
+            .collect();
+        let results;
+        (results, stmt.results) =
+            (stmt.results.iter().copied()).partition(|var| self.linear.contains(var));
+        self.e.at = stmt.at;
+        let op = match &mut stmt.op {
+            Op::Loop(looped) => self.repeat(looped, &mut stmt.results, &is_linear),
+            Op::If(condition, sides) => {
+                let mut linear = sides.each_mut().map(|side| self.region(side, &is_linear));
+                for (k, side) in linear.iter_mut().enumerate() {
+                    let needs = self.taping().needs(&sides[k].stmts, &[], side, false);
+                    needs.supply_from_branch(self.e, (sides, &mut stmt.results), k, side);
+                }
+                Op::If(*condition, linear.into())
+            }
+            Op::Recompute(region) => Op::Recompute(self.region(region, &is_linear).into()),
+            _ => unreachable!("a statement that has a primal half"),
+        };
+        let at = stmt.at;
+        Stmt { results, op, at }
+    }
+
+    fn repeat(&mut self, looped: &mut Loop, results: &mut VarList, is_linear: &[bool]) -> Op {
+        let was_in_loop = std::mem::replace(&mut self.is_in_loop, true);
+        let mut body = self.region(&mut looped.body, is_linear);
+        self.is_in_loop = was_in_loop;
+        let outputs = take(&mut looped.outputs, is_linear);
+        let trips = Trips::Count(trip_count(self.e, looped, results));
+        let carried: Vec<Var> = looped.carried().map(|(param, ..)| param).collect();
+        let needs = (self.taping()).needs(&looped.body.stmts, &carried, &mut body, false);
+        let trip = self.e.vars.fresh(Type::I64);
+        needs.supply_from_loop(self.e, (looped, results), |_| trip, &mut body);
+        body.params = vec![trip];
+        Op::Loop(Box::new(Loop {
+            trips,
+            outputs,
+            body,
+        }))
+    }
+}

@@ -1,0 +1,121 @@
+//! Faults planted on purpose, one for each check. Each is caught by that check, and shrunk.
+
+use proptest::test_runner::TestError;
+
+use super::engine::{NATIVE, Setting, Tamper};
+use super::search;
+use crate::ir::*;
+
+/// The most characters in the body of a shrunk program.
+const SMALL: usize = 200;
+
+/// To save time, only the programs that have `phrase` are run.
+#[track_caller]
+fn assert_caught(phrase: &str, verdict: &str, tamper: Tamper) {
+    let outcome = search(20_000, 4, phrase, |_| vec![Setting::DEFAULT], tamper);
+    let Err(TestError::Fail(reason, case)) = outcome else {
+        panic!("no program showed the fault");
+    };
+    let is_named = reason.message().contains(verdict);
+    assert!(is_named && case.body.len() <= SMALL, "{reason}\n{case:?}");
+    println!("{}", case.body);
+}
+
+/// Replaces an operation wherever it is part of one of these passes.
+fn replace(program: &mut Program, passes: &[Pass], old: Prim, new: Prim) {
+    program.replace_stmts(|e, mut stmt| {
+        if let Op::Prim(prim, _) = &mut stmt.op
+            && *prim == old
+            && passes.contains(&stmt.at.pass)
+        {
+            *prim = new.clone();
+        }
+        e.push(stmt);
+    });
+}
+
+#[test]
+fn a_pass_that_breaks_scopes() {
+    assert_caught("", "invalid IR after `core`", |pass, program| {
+        if pass == "core" {
+            program.body.stmts.reverse();
+        }
+    });
+}
+
+#[test]
+fn a_pass_that_misplaces_a_boundary() {
+    assert_caught("<=", "after `merged`: expected", |pass, program| {
+        if pass == "merged" {
+            let [old, new] = [Binary::Le, Binary::Lt].map(Prim::Binary);
+            replace(program, &[Pass::Primal], old, new);
+        }
+    });
+}
+
+#[test]
+fn a_reverse_mode_that_loses_an_addition() {
+    assert_caught("", "and reverse mode", |_, program| {
+        program.replace_stmts(|e, stmt| {
+            if !matches!(stmt.op, Op::Prim(Prim::Accumulate, _)) {
+                e.push(stmt);
+            }
+        });
+    });
+}
+
+/// Both modes share the table of rules, so only finite differences can tell.
+#[test]
+fn a_wrong_scalar_rule() {
+    assert_caught("sin(", "but the slope", |_, program| {
+        let [old, new] = [Function::Cos, Function::Sin].map(|f| Prim::Unary(Unary::Call(f)));
+        replace(program, &[Pass::Forward, Pass::Reverse], old, new);
+    });
+}
+
+/// No excuse for rounding may cover it.
+#[test]
+fn native_code_that_is_off_in_the_ninth_digit() {
+    assert_caught("tanh(", "native: expected", |pass, program| {
+        program.replace_stmts(|e, mut stmt| {
+            if pass == NATIVE
+                && let Op::Prim(Prim::Unary(Unary::Call(Function::Tanh)), args) = &mut stmt.op
+            {
+                let factor = e.constant(1.0 + 1e-8);
+                args[0] = e.binary(Binary::Mul, args[0], factor);
+            }
+            e.push(stmt);
+        });
+    });
+}
+
+/// Only a negative index is clamped, so that nothing changes where the program is right.
+fn clamp_indices(program: &mut Program) {
+    program.replace_stmts(|e, mut stmt| {
+        if let Op::Prim(Prim::Index, args) = &mut stmt.op {
+            let zero = e.constant(0_i64);
+            args[1] = e.binary(Binary::Max, args[1], zero);
+        }
+        e.push(stmt);
+    });
+}
+
+#[test]
+fn native_code_that_clamps_an_index() {
+    assert_caught(
+        "risky_index",
+        "native: expected the error",
+        |pass, program| {
+            if pass == NATIVE {
+                clamp_indices(program);
+            }
+        },
+    );
+}
+
+#[test]
+fn every_back_end_clamping_an_index() {
+    assert_caught("risky_index", "dropped a needed failure", |_, program| {
+        clamp_indices(program)
+    });
+}
