@@ -96,6 +96,12 @@ pub fn run(
         done(name, Stage::Core, &program);
     }
     if settings.fuse {
+        if passes::distribute_calls(&mut program) {
+            // Inlining would put the calls back.
+            goal.inline_builds = false;
+            passes::prune(&mut program);
+            program = settle(program, goal);
+        }
         program = passes::promote_accumulations(program);
     }
     done("fused", Stage::Core, &program);

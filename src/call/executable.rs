@@ -91,7 +91,7 @@ impl Executable {
         self.load(workspace, leaves, write)?;
         offer(destination, &mut Offers::new(layout, &mut workspace.words));
         // The interpreter's results, which the words point into.
-        let mut kept = Vec::new();
+        let mut kept = None;
         // SAFETY: the arguments are borrowed for `'a`, and nothing touches the destination, or so
         // the buffers that it offered, before the results are settled. They then lie in the
         // arguments, `kept`, `self` or the workspace, all of which `read` can only read.
@@ -157,7 +157,7 @@ impl Executable {
     /// # Safety
     /// The workspace holds this function's arguments and offers, and what they borrow is alive.
     #[inline(always)]
-    unsafe fn run(&self, workspace: &mut Workspace, kept: &mut Vec<Datum>) -> Result<()> {
+    unsafe fn run(&self, workspace: &mut Workspace, kept: &mut Option<Vec<Datum>>) -> Result<()> {
         if workspace.context.interrupt_flag().load(Ordering::Relaxed) {
             return Err(interrupted(workspace));
         }
@@ -234,15 +234,14 @@ impl Executable {
         &self,
         program: &Program,
         workspace: &mut Workspace,
-        kept: &mut Vec<Datum>,
+        kept: &mut Option<Vec<Datum>>,
     ) -> Result<()> {
         // SAFETY: as the caller promises.
         let arguments = unsafe { self.loaded(workspace) }?;
         let limits = limits(workspace);
         let outcome = contained(|| Ok(interp::run(program, arguments, &limits)))?;
-        *kept = outcome
-            .map_err(|fault| self.fail(&fault, workspace))?
-            .results;
+        let outcome = outcome.map_err(|fault| self.fail(&fault, workspace))?;
+        let kept = kept.insert(outcome.results);
         assert_eq!(kept.len(), self.layout.results.len());
         for (leaf, result) in self.layout.results.iter().zip(&*kept) {
             let memory = workspace.words[leaf.at..].as_mut_ptr().cast();

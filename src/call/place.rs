@@ -85,7 +85,7 @@ impl<'a, 'w> Place<'a, 'w> {
 
     #[inline(always)]
     pub(crate) fn scalar<T: Primitive>(self, value: T) -> Result<()> {
-        if !matches!(self.ty, Type::Scalar(scalar) if *scalar == T::SCALAR) {
+        if !self.ty.is(T::SCALAR) {
             return Err(mismatch(self.ty, &Type::Scalar(T::SCALAR).to_string()));
         }
         // SAFETY: the place is of this very type.
@@ -99,9 +99,9 @@ impl<'a, 'w> Place<'a, 'w> {
     }
 
     /// An array that is read where it lies.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn borrow<T: Primitive>(self, shape: &[usize], elements: &'a [T]) -> Result<()> {
-        if *self.element_type(shape, elements.len())? != Type::Scalar(T::SCALAR) {
+        if !self.element_type(shape, elements.len())?.is(T::SCALAR) {
             return Err(mismatch(self.ty, &format!("an array of {}", T::SCALAR)));
         }
         // SAFETY: the type and the shape were checked, and the elements outlive the call.
@@ -139,7 +139,7 @@ impl<'a, 'w> Place<'a, 'w> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn element_type(&self, shape: &[usize], count: usize) -> Result<&'w Type> {
         match self.ty {
             Type::Array(element, rank) if *rank == shape.len() => {

@@ -15,7 +15,8 @@ pub struct Leaf {
     pub ty: Type,
     /// The index of its first word.
     pub at: usize,
-    /// For an array result, the index of two words that keep its offer: an address and a count.
+    /// For an array result, the index of three words that keep its offer: an address, a count, and
+    /// once the results are settled, whether the result is there.
     offer: Option<usize>,
 }
 
@@ -25,7 +26,8 @@ pub struct Layout {
     pub results: Vec<Leaf>,
     pub results_at: usize,
     pub word_count: usize,
-    has_array_results: bool,
+    /// For each array result, the indices of its first word and of its offer.
+    arrays: Vec<[usize; 2]>,
     /// An array of arrays could point into an offered buffer, so with one there are no offers.
     takes_offers: bool,
 }
@@ -45,13 +47,14 @@ impl Layout {
         let arguments = lay_out(&program.body.params, &mut next);
         let results_at = next;
         let mut results = lay_out(&program.body.results, &mut next);
-        let offers_at = next;
+        let mut arrays = Vec::new();
         for leaf in results.iter_mut().filter(|leaf| !leaf.ty.is_scalar()) {
             leaf.offer = Some(next);
-            next += 2;
+            arrays.push([leaf.at, next]);
+            next += 3;
         }
         Self {
-            has_array_results: next > offers_at,
+            arrays,
             takes_offers: !results.iter().any(|leaf| leaf.ty.is_nested()),
             arguments,
             results,
@@ -60,43 +63,30 @@ impl Layout {
         }
     }
 
-    /// Each array result, with where its offer is kept.
-    #[inline]
-    fn arrays(&self) -> impl Iterator<Item = (&Leaf, usize)> {
-        let leaves = if self.has_array_results {
-            &self.results[..]
-        } else {
-            &[]
-        };
-        leaves.iter().filter_map(|leaf| Some((leaf, leaf.offer?)))
-    }
-
     /// Puts the offers where native code looks for them.
     #[inline]
     pub fn present_offers(&self, words: &mut [u64]) {
-        for (leaf, offer) in self.arrays() {
-            words.copy_within(offer..offer + 2, leaf.at);
+        for &[at, offer] in &self.arrays {
+            words.copy_within(offer..offer + 2, at);
         }
     }
 
-    /// Moves to scratch memory any result that lies in a buffer offered for another.
+    /// Notes which results were delivered, and moves to scratch memory any that lies in a buffer
+    /// offered for another.
     ///
     /// # Safety
     /// The words hold a call's results, and the offered buffers are still borrowed.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn settle(&self, words: &mut [u64], scratch: &mut Scratch) -> Result<()> {
-        for (leaf, _) in self.arrays() {
-            if leaf.is_delivered(words) {
-                continue;
-            }
-            let address = words[leaf.at];
-            let is_in_offer = |(other, offer): (&Leaf, usize)| {
-                let (start, count) = (words[offer], words[offer + 1]);
-                let bytes = stride(other.ty.element()) as u64;
-                count != NO_OFFER && (start..start + count * bytes).contains(&address)
-            };
-            if self.arrays().any(is_in_offer) {
-                let (count, bytes) = (leaf.count(words) as usize, stride(leaf.ty.element()));
+        if self.arrays.is_empty() {
+            return Ok(());
+        }
+        for (leaf, offer) in self.array_results() {
+            let (address, count) = (words[leaf.at], leaf.count(words));
+            let is_delivered = count != NO_OFFER && words[offer..offer + 2] == [address, count];
+            words[offer + 2] = is_delivered.into();
+            if !is_delivered && self.is_offered(address, words) {
+                let (count, bytes) = (count as usize, stride(leaf.ty.element()));
                 let copy = scratch.take(count, bytes)?;
                 // SAFETY: the result has so many bytes, and so has the new buffer.
                 unsafe { copy.copy_from_nonoverlapping(address as *const u8, count * bytes) };
@@ -104,6 +94,19 @@ impl Layout {
             }
         }
         Ok(())
+    }
+
+    #[inline]
+    fn array_results(&self) -> impl Iterator<Item = (&Leaf, usize)> {
+        (self.results.iter()).filter_map(|leaf| Some((leaf, leaf.offer?)))
+    }
+
+    fn is_offered(&self, address: u64, words: &[u64]) -> bool {
+        self.array_results().any(|(leaf, offer)| {
+            let (start, count) = (words[offer], words[offer + 1]);
+            let bytes = stride(leaf.ty.element()) as u64;
+            count != NO_OFFER && (start..start + count * bytes).contains(&address)
+        })
     }
 }
 
@@ -116,11 +119,7 @@ impl Leaf {
 
     #[inline(always)]
     fn is_delivered(&self, words: &[u64]) -> bool {
-        self.offer.is_some_and(|offer| {
-            words[offer + 1] != NO_OFFER
-                && words[offer] == words[self.at]
-                && words[offer + 1] == self.count(words)
-        })
+        self.offer.and_then(|offer| words.get(offer + 2)) == Some(&1)
     }
 }
 
@@ -134,7 +133,7 @@ pub struct Offers<'o, 'w> {
 impl<'o, 'w> Offers<'o, 'w> {
     #[inline]
     pub(super) fn new(layout: &'w Layout, words: &'w mut [u64]) -> Self {
-        for (_, offer) in layout.arrays() {
+        for &[_, offer] in &layout.arrays {
             words[offer..offer + 2].copy_from_slice(&[0, NO_OFFER]);
         }
         let borrow = PhantomData;
@@ -152,7 +151,7 @@ impl<'o, 'w> Offers<'o, 'w> {
             && let Some(offer) = leaf.offer
             && self.layout.takes_offers
             && T::SCALAR != Scalar::Bool
-            && *leaf.ty.element() == Type::Scalar(T::SCALAR)
+            && leaf.ty.element().is(T::SCALAR)
             && !buffer.is_empty()
         {
             self.words[offer + 1] = buffer.len() as u64;

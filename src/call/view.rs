@@ -42,8 +42,8 @@ impl<'r> View<'r> {
 
     #[inline(always)]
     pub(crate) fn scalar<T: Primitive>(self) -> Result<T> {
-        if !matches!(self.ty, Type::Scalar(scalar) if *scalar == T::SCALAR) {
-            return Err(self.unfit(&T::SCALAR.to_string()));
+        if !self.ty.is(T::SCALAR) {
+            return Err(mismatch(self.ty, &T::SCALAR.to_string()));
         }
         // SAFETY: the value is of this very type. A `bool` is read as a byte, so any will do.
         Ok(unsafe {
@@ -91,14 +91,25 @@ impl<'r> View<'r> {
     }
 
     /// Copies an array's elements, unless they were written to `destination` in the first place.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn copy_to<T: Primitive>(self, destination: &mut [T]) -> Result<()> {
+        let is_there = self.kind == Kind::Delivered
+            && self.address() == Some(destination.as_ptr().cast())
+            && self.count() == destination.len();
+        if is_there {
+            Ok(())
+        } else {
+            self.copy_elsewhere(destination)
+        }
+    }
+
+    fn copy_elsewhere<T: Primitive>(self, destination: &mut [T]) -> Result<()> {
         let count = destination.len();
-        let fits = *self.ty.element() == Type::Scalar(T::SCALAR) && count == self.count();
+        let fits = self.ty.element().is(T::SCALAR) && count == self.count();
         let Some(start) = self.address().filter(|_| fits) else {
             return Err(self.unfit(&format!("{count} elements of {}", T::SCALAR)));
         };
-        if count == 0 || self.kind == Kind::Delivered && start == destination.as_ptr().cast() {
+        if count == 0 {
             return Ok(());
         }
         if T::SCALAR == Scalar::Bool || self.kind == Kind::Delivered {

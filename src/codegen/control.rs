@@ -6,7 +6,7 @@ use cranelift_codegen::isa::CallConv;
 use super::{Assembler, Kind, Reg, Scope};
 
 /// A place to jump to, with values.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Label(ir::Block);
 
 impl Assembler {

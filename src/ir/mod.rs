@@ -9,7 +9,7 @@
 //!   in one region and never leaves it, so each addition names its accumulator statically.
 //! - Every operation checks its own operands, so no rewrite can make a program unsafe. A statement
 //!   whose results are unused may be dropped even if it could fail; a `Check` lives as long as its
-//!   region does.
+//!   region does, and one that a size is a constant keeps its region alive.
 
 mod data;
 mod emitter;

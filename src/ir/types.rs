@@ -50,6 +50,7 @@ impl Type {
     }
 
     /// 0 for a scalar.
+    #[inline]
     pub fn rank(&self) -> usize {
         match self {
             Self::Scalar(_) => 0,
@@ -58,6 +59,7 @@ impl Type {
     }
 
     /// An array's element, or a scalar itself.
+    #[inline]
     pub fn element(&self) -> &Self {
         match self {
             Self::Scalar(_) => self,
@@ -113,8 +115,15 @@ impl Type {
         self.scalar().is_float()
     }
 
+    #[inline]
     pub fn is_scalar(&self) -> bool {
         matches!(self, Self::Scalar(_))
+    }
+
+    /// As `==`, but with no call.
+    #[inline(always)]
+    pub fn is(&self, scalar: Scalar) -> bool {
+        matches!(self, Self::Scalar(own) if *own == scalar)
     }
 
     pub fn is_accumulator(&self) -> bool {

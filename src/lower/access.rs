@@ -2,7 +2,7 @@
 
 use super::Lowering;
 use super::value::{Array, Val, kind_of, word_bytes};
-use crate::codegen::{Kind, Reg, Regs};
+use crate::codegen::{Compare, Kind, Reg, Regs};
 use crate::ir::*;
 
 /// Where the lanes' elements are.
@@ -204,9 +204,11 @@ impl Lowering<'_> {
             }
             Place::Each(addresses) => {
                 let term = self.term(term, masked);
-                for (lane, address) in addresses.into_iter().enumerate() {
-                    let element = self.lane(&term, lane, Kind::Float);
-                    self.add_at(address, &[element]);
+                let is_loaded = |&index: &Var| matches!(self.val(index), Val::Each(_));
+                let may_meet = is_shared && indices.iter().any(is_loaded);
+                for (k, pair) in addresses.chunks(2).enumerate() {
+                    let terms = [0, 1].map(|n| self.lane(&term, 2 * k + n, Kind::Float));
+                    self.add_pair_at([pair[0], pair[1]], terms, may_meet);
                 }
             }
             Place::One(address) | Place::Consecutive(address) => {
@@ -228,6 +230,31 @@ impl Lowering<'_> {
                 }
             }
         }
+    }
+
+    /// An addition to the place just added to waits for that store. So where grouped indices meet,
+    /// the two terms go in as one.
+    fn add_pair_at(&mut self, addresses: [Reg; 2], terms: [Reg; 2], may_meet: bool) {
+        let apart = |this: &mut Self| (0..2).for_each(|k| this.add_at(addresses[k], &[terms[k]]));
+        if !may_meet {
+            return apart(self);
+        }
+        let [met, missed, done] = [(); 3].map(|()| self.asm.label([]));
+        let meet = self.asm.compare(Compare::Eq, addresses[0], addresses[1]);
+        self.asm.branch(meet, (met, &[]), (missed, &[]));
+        for label in [met, missed] {
+            self.asm.enter(label);
+            self.open_scope();
+            if label == met {
+                let both = self.asm.add(terms[0], terms[1]);
+                self.add_at(addresses[0], &[both]);
+            } else {
+                apart(self);
+            }
+            self.asm.jump(done, &[]);
+            self.close_scope();
+        }
+        self.asm.enter(done);
     }
 
     /// Adds one value, or the product of two, to memory.

@@ -13,9 +13,9 @@ const LONG: f64 = 256.0;
 /// Beyond so many statements times registers, compile time would outweigh the gain.
 const LARGEST: usize = 6000;
 
-/// Padding gathers every read, which pays only where calls are most of the body.
-const PADDED_SIZE: usize = 12;
-
+/// Padding gathers every read, which pays only where calls are much of the work. These are the most
+/// statements of a body with no loop inside, and of one with.
+const PADDED_SIZES: [usize; 2] = [12, 64];
 /// The vector registers that a loop's sums may take.
 const SPARE_REGISTERS: usize = 8;
 
@@ -32,14 +32,23 @@ const LOOP_ENTRY: f64 = 4.0;
 /// Folding the lanes, and the trips left over.
 const VECTOR_ENTRY: f64 = 20.0;
 
+/// How trips that fill no block run side by side all the same.
+#[derive(Clone, Copy)]
+pub struct Padding {
+    pub width: usize,
+    /// Fewer are faster singly.
+    pub least_trips: i64,
+    /// Whether it is worth its code only where the loop runs many times.
+    pub only_in_loop: bool,
+}
+
 pub struct Plan {
     /// 1 if the loop stays scalar.
     pub width: usize,
     pub variance: Variance,
     /// Whether the last block overlaps the one before it.
     pub overlaps: bool,
-    /// Whether a loop that is shorter than a block runs as one all the same.
-    pub pads: bool,
+    pub padding: Option<Padding>,
     /// Counts of inner loops, beyond `short_limit` of which those loops are better vectorised.
     pub short_counts: Vec<Var>,
     pub short_limit: i64,
@@ -75,7 +84,7 @@ impl Lowering<'_> {
             width: 1,
             variance: Variance::default(),
             overlaps: false,
-            pads: false,
+            padding: None,
             short_counts: Vec::new(),
             short_limit: 0,
             cycles: scalar,
@@ -160,6 +169,9 @@ impl Lowering<'_> {
             }
             other => other.is_some_and(|(prim, _)| prim.is_call()),
         };
+        let pads = has_calls
+            && size <= PADDED_SIZES[usize::from(has_loops)]
+            && !looped.body.any(&mut calls_by_lane);
         let mut short_counts = Vec::new();
         if vector[1] > scalar[1] {
             looped
@@ -173,10 +185,11 @@ impl Lowering<'_> {
         Ok(Plan {
             width,
             overlaps: !has_loops && (has_calls || can_repeat(looped)),
-            pads: !has_loops
-                && has_calls
-                && size <= PADDED_SIZE
-                && !looped.body.any(&mut calls_by_lane),
+            padding: pads.then(|| Padding {
+                width: if has_loops { width.min(4) } else { width },
+                least_trips: if has_loops { 3 } else { 4 },
+                only_in_loop: has_loops,
+            }),
             variance,
             short_counts,
             short_limit: (USUAL * LONG).sqrt() as i64,

@@ -136,6 +136,8 @@ struct Lowering<'a> {
     vouched: Vec<Val>,
     /// Whether this is a loop that threads share.
     is_task: bool,
+    /// Whether a trip of some loop is being lowered.
+    is_in_loop: bool,
     /// Set inside a vectorised loop.
     lanes: Option<Lanes>,
 }
@@ -166,6 +168,7 @@ impl<'a> Lowering<'a> {
             destinations: VarMap::default(),
             vouched: Vec::new(),
             is_task: false,
+            is_in_loop: false,
             lanes: None,
         }
     }

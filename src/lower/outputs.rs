@@ -194,6 +194,7 @@ impl Lowering<'_> {
             .iter()
             .flat_map(|stmt| stmt.results.iter().copied())
             .collect();
+        let was_in_loop = std::mem::replace(&mut self.is_in_loop, true);
         self.run_region_with(body, owned, |this, done| {
             let is_known =
                 |var: &Var| done.map_or(!defined.contains(var), |stmt| stmt.results.contains(var));
@@ -202,6 +203,7 @@ impl Lowering<'_> {
                 this.store(&place, *storage, &this.val(*yielded));
             }
         });
+        self.is_in_loop = was_in_loop;
         let is_taken =
             |k: &usize| matches!(looped.outputs[*k], Output::Carry { .. } | Output::Collect);
         let taken: Vec<Var> = (0..results.len())

@@ -38,6 +38,7 @@ pub struct Array {
 #[derive(Clone)]
 pub struct Lanes {
     pub plan: Arc<Plan>,
+    pub width: usize,
     /// The lanes that took the branches around this point. The others may hold anything.
     pub active: Option<Regs>,
     /// The active lanes whose trips have not been run before.
@@ -81,9 +82,10 @@ pub fn word_bytes(ty: &Type) -> i64 {
 }
 
 impl Lanes {
-    pub fn all(plan: &Arc<Plan>, index: Var) -> Self {
+    pub fn all(plan: &Arc<Plan>, width: usize, index: Var) -> Self {
         Self {
             plan: plan.clone(),
+            width,
             active: None,
             counted: None,
             staged: VarMap::default(),
@@ -134,7 +136,7 @@ impl Lowering<'_> {
     }
 
     pub fn width(&self) -> usize {
-        self.lanes.as_ref().map_or(1, |lanes| lanes.plan.width)
+        self.lanes.as_ref().map_or(1, |lanes| lanes.width)
     }
 
     pub fn varies(&self, var: Var) -> bool {

@@ -8,12 +8,13 @@
 //! }
 //! ```
 //! Where a trip can harmlessly run twice, or calls make single trips dear, the last block instead
-//! overlaps the one before, and the lanes that repeat a trip do not count.
+//! overlaps the one before, and the lanes that repeat a trip do not count. Trips with calls that
+//! are still left over run in padded blocks.
 
 use std::sync::Arc;
 
 use super::Lowering;
-use super::cost::Plan;
+use super::cost::{Padding, Plan};
 use super::loops::{Progress, is_tight};
 use super::outputs::{Running, worst};
 use super::scalars::combine;
@@ -21,9 +22,6 @@ use super::stride::Strides;
 use super::value::{Array, Form, Lanes, Val};
 use crate::codegen::{Compare, Kind, Reg};
 use crate::ir::*;
-
-/// Fewer trips than this are faster singly than in a padded block.
-const PADDED_TRIPS: i64 = 4;
 
 impl Lowering<'_> {
     pub fn run_vectorised(
@@ -43,13 +41,8 @@ impl Lowering<'_> {
             if to.minus(range[0]).is_some_and(is_whole) && plan.short_counts.is_empty() {
                 return progress;
             }
-            if plan.pads {
-                let pays = self
-                    .asm
-                    .compare(Compare::Le, progress.0, to.plus(-PADDED_TRIPS));
-                progress = self.only_if(running, pays, progress, |this, rest| {
-                    this.run_padded(running, plan, rest, to)
-                });
+            if let Some(padding) = plan.padding.filter(|p| self.is_in_loop || !p.only_in_loop) {
+                progress = self.padded_if_any(running, plan, padding, progress, to);
             }
             return self.singles_if_any(running, progress, to);
         }
@@ -87,6 +80,26 @@ impl Lowering<'_> {
                 this.hoist(running.looped, strides, boundaries, [start.0, end.plus(-1)]);
             }
             this.run_blocks(running, plan, start, end)
+        })
+    }
+
+    fn padded_if_any(
+        &mut self,
+        running: &Running,
+        plan: &Arc<Plan>,
+        padding: Padding,
+        start: Progress,
+        end: Reg,
+    ) -> Progress {
+        let last_start = end.plus(-padding.least_trips);
+        let is_enough = self.asm.compare(Compare::Le, start.0, last_start);
+        let pays = self.pays(plan);
+        let enters = self.asm.and(is_enough, pays);
+        self.only_if(running, enters, start, |this, start| {
+            this.do_while(running, start, false, |this, start| {
+                let next = this.run_padded(running, plan, padding.width, start, end);
+                (this.asm.compare(Compare::Le, next.0, last_start), next)
+            })
         })
     }
 
@@ -143,7 +156,7 @@ impl Lowering<'_> {
         end: Reg,
     ) -> Progress {
         let (looped, width) = (running.looped, plan.width as i64);
-        let lanes = Lanes::all(plan, looped.index());
+        let lanes = Lanes::all(plan, plan.width, looped.index());
         self.lanes = Some(lanes.clone());
         let staged = self.staging_buffers(plan, looped.index());
         let (wide, fresh) = widen(running);
@@ -183,15 +196,16 @@ impl Lowering<'_> {
         (reached, after)
     }
 
-    /// Runs fewer trips than there are lanes as one block, whose spare lanes repeat the last trip.
+    /// Runs one block, in which the lanes past the end repeat the last trip.
     fn run_padded(
         &mut self,
         running: &Running,
         plan: &Arc<Plan>,
+        width: usize,
         (first, before): Progress,
         end: Reg,
     ) -> Progress {
-        let lanes = Lanes::all(plan, running.looped.index());
+        let lanes = Lanes::all(plan, width, running.looped.index());
         self.lanes = Some(lanes.clone());
         let trips = self.gather_lanes(|this, lane| {
             combine(
@@ -214,7 +228,7 @@ impl Lowering<'_> {
         let partial = self.trip(&wide, &trips, &fresh);
         let after = self.narrow(running, before, &partial);
         self.lanes = None;
-        (end, after)
+        (first.plus(width as i64), after)
     }
 
     /// Where the block that covers `index` starts, and which of its lanes are new.

@@ -1,6 +1,7 @@
 //! Rewrites of the IR that keep its meaning.
 
 mod contract;
+mod distribute;
 mod fission;
 mod gather;
 mod inlining;
@@ -13,6 +14,7 @@ mod unmonoid;
 mod unpack;
 
 pub use contract::extract_products;
+pub use distribute::distribute_calls;
 pub use fission::{split_copies, split_invariants};
 pub use gather::gather_accumulations;
 pub use merge::merge_siblings;

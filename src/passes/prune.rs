@@ -8,6 +8,9 @@ pub fn prune(program: &mut Program) {
     let mut marker = Marker::new(program);
     marker.index(&program.body, None);
     marker.keep_checks(&program.body);
+    for site in std::mem::take(&mut marker.premises) {
+        marker.keep_with_owners(site);
+    }
     marker.pending.extend(&program.body.results);
     marker.run();
     let Marker { live, kept, .. } = marker;
@@ -44,6 +47,9 @@ struct Marker<'a> {
     owners: Vec<Site<'a>>,
     roots: VarMap<Var>,
     additions: VarMap<Vec<Site<'a>>>,
+    /// Checks that a size is a constant. Code after one may be dead only because it was folded
+    /// with that constant, so the check must outlive it.
+    premises: Vec<Site<'a>>,
     live: Vec<bool>,
     kept: FxHashSet<Id>,
     pending: Vec<Var>,
@@ -57,6 +63,7 @@ impl<'a> Marker<'a> {
             owners: Vec::new(),
             roots: VarMap::default(),
             additions: VarMap::default(),
+            premises: Vec::new(),
             live: vec![false; program.vars.count()],
             kept: FxHashSet::default(),
             pending: Vec::new(),
@@ -81,6 +88,12 @@ impl<'a> Marker<'a> {
                     if prim.is_view() && self.vars.ty(args[0]).is_accumulator() =>
                 {
                     self.roots.insert(stmt.results[0], self.root(args[0]));
+                }
+                Op::Prim(Prim::Check(failure), args)
+                    if failure.test() == Test::Equal
+                        && args.iter().any(|&arg| self.vars.int(arg).is_some()) =>
+                {
+                    self.premises.push(Site { stmt, owner });
                 }
                 Op::Prim(..) => {}
                 op => {

@@ -30,9 +30,7 @@ impl Reverse<'_> {
                 }
             }
             // A gradient must fail where its function does, even if the value is not wanted.
-            (Prim::Check(failure @ Failure::Raised(_)), &[a, b], _) => {
-                self.e.check(failure.clone(), a, b)
-            }
+            (Prim::Check(failure), &[a, b], _) => self.e.check(failure.clone(), a, b),
             (.., Some(result)) => {
                 if let Some(linear) = self.take(result) {
                     self.pull(prim, args, result, linear);
@@ -57,11 +55,10 @@ impl Reverse<'_> {
                 // A view of the row would keep the whole alive, and make the next line a copy.
                 let part = self.e.index(linear, indices);
                 let copied = self.e.map_scalars(&[part], &mut |_, x| x[0]);
-                let zero =
-                    match self.e.ty(value).is_scalar() || indices.len() < self.e.ty(array).rank() {
-                        true => zero_like(self.e, self.shapes, value),
-                        false => self.zero_of_replaced_row(array, indices),
-                    };
+                let zero = match self.e.ty(array).is_nested() {
+                    true => self.zero_of_replaced_part(array, indices),
+                    false => zero_like(self.e, self.shapes, value),
+                };
                 let rest = self
                     .e
                     .prim(Prim::Update, &[&[linear], indices, &[zero]].concat());
@@ -80,16 +77,16 @@ impl Reverse<'_> {
         }
     }
 
-    /// In a ragged array the old row has a shape of its own. The row is read by a primal
-    /// statement, so that a tape holds it alone, and not the array.
-    fn zero_of_replaced_row(&mut self, array: Var, indices: &[Var]) -> Var {
-        let read = self
-            .e
-            .statement(Op::Prim(Prim::Index, [&[array], indices].concat().into()));
-        let row = read.results[0];
-        self.level().before_next.push(read);
-        self.e
-            .map_scalars(&[row], &mut |e, _| e.prim(Prim::Zero, &[]))
+    /// In a ragged array the old rows have shapes of their own. Primal statements take them out,
+    /// so that a tape holds them alone, and not the array.
+    fn zero_of_replaced_part(&mut self, array: Var, indices: &[Var]) -> Var {
+        let dims = self.shapes.of(array);
+        let read = self.e.region(|e| {
+            let mut row = |e: &mut Emitter, rest: &[Var]| e.index(array, &[indices, rest].concat());
+            vec![e.build(&dims[indices.len()..], &mut row)]
+        });
+        (self.level().before_next).extend(read.stmts.into_iter().rev());
+        (self.e).map_scalars(&read.results, &mut |e, _| e.prim(Prim::Zero, &[]))
     }
 
     /// The cotangent of an accumulator's total, or the same view of it.

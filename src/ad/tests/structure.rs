@@ -45,6 +45,22 @@ fn with_tapes(loops: usize, tapes: usize) -> Census {
 }
 
 #[test]
+fn a_recurrence_keeps_only_the_calls_that_it_waits_for() {
+    let body = "fold(x, (1.0, 0.0), |(s, total), v| (tanh(s) + exp(v), total + log(s))).1";
+    let program = optimised(&source(body, VALUE), Presence::Ignored);
+    let calls_of = |stmt: &Stmt| {
+        let looped = stmt.as_loop()?;
+        let prims = looped.body.stmts.iter().filter_map(Stmt::prim);
+        Some((
+            looped.is_parallel(),
+            prims.filter(|(prim, _)| prim.is_call()).count(),
+        ))
+    };
+    let loops: Vec<_> = program.body.stmts.iter().filter_map(calls_of).collect();
+    assert_eq!(loops, [(true, 1), (false, 1), (true, 1)]);
+}
+
+#[test]
 fn a_few_reads_make_no_dense_zeros() {
     let only_the_result = Census {
         loops: 1,

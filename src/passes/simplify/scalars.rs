@@ -1,4 +1,5 @@
-//! Folds scalar operations and checks. No rule changes a floating-point result.
+//! Folds scalar operations and checks. No rule changes a floating-point result, but for one that
+//! spares a derivative an overflow.
 
 use super::Simplifier;
 use crate::interp;
@@ -79,7 +80,8 @@ impl Simplifier<'_> {
             return Some(self.e.constant(value));
         }
         match (prim, args) {
-            (Prim::Unary(op @ (Unary::Neg | Unary::Not)), &[x]) => self.operand_of(*op, x),
+            (Prim::Unary(Unary::Not), &[x]) => self.operand_of(Unary::Not, x),
+            (Prim::Unary(Unary::Neg), &[x]) => self.fold_negation(x),
             (Prim::Binary(op), &[a, b]) => match self.e.ty(a).scalar() {
                 Scalar::F64 => self.fold_float(*op, a, b),
                 Scalar::I64 => self.fold_int(*op, a, b),
@@ -96,6 +98,22 @@ impl Simplifier<'_> {
             (Prim::Total, &[linear]) if self.is_zero(linear) => Some(self.e.constant(0.0)),
             _ => self.fold_array(prim, args),
         }
+    }
+
+    fn factors(&self, product: Var) -> Option<[Var; 2]> {
+        match self.definition(product)? {
+            (Prim::Binary(Binary::Mul), &[a, b]) => Some([a, b]),
+            _ => None,
+        }
+    }
+
+    fn fold_negation(&mut self, x: Var) -> Option<Var> {
+        let Some([a, b]) = self.factors(x) else {
+            return self.operand_of(Unary::Neg, x);
+        };
+        let unsigned = |(a, b)| Some((self.operand_of(Unary::Neg, a)?, b));
+        let (a, b) = [(a, b), (b, a)].into_iter().find_map(unsigned)?;
+        Some(self.binary(Binary::Mul, a, b))
     }
 
     fn fold_select(&mut self, condition: Var, a: Var, b: Var) -> Option<Var> {
@@ -138,6 +156,14 @@ impl Simplifier<'_> {
             (Mul, Some(c), [Some(a), _]) => {
                 let opposite = self.e.constant(-c);
                 self.binary(Mul, a, opposite)
+            }
+            // As the 2 of a square's slope and the half before it.
+            (Mul, Some(c), _) if self.e.at.pass != Pass::Primal => {
+                let [x, factor] = self.factors(a)?;
+                let is_exact = |&k: &f64| is_power_of_two(k) && (k * c).is_normal();
+                let both = self.e.vars.float(factor).filter(is_exact)? * c;
+                let both = self.e.constant(both);
+                self.binary(Mul, x, both)
             }
             (Mul, _, [Some(a), Some(b)]) => self.binary(Mul, a, b),
             (Div, Some(c), _) if is_power_of_two(c) => {

@@ -109,11 +109,7 @@ impl<'a> Checker<'a> {
                 .types
                 .compound(Head::Tuple, &vec![TypeId::scalar(Scalar::I64); rank])),
             (Rule::Stack, Some((row, rank))) => match self.as_array(row) {
-                Some((_, inner)) if rank + inner > limits::RANK => Err(self.file.past_limit(
-                    site.span,
-                    "the array's rank is too high",
-                    limits::RANK,
-                )),
+                Some((_, inner)) if rank + inner > limits::RANK => Err(self.rank_too_high(site)),
                 Some((element, inner)) => Ok(self.types.array(element, rank + inner)),
                 None => Err(self.mismatch(site, "an array of arrays", subject, "")),
             },
@@ -173,12 +169,17 @@ impl<'a> Checker<'a> {
         self.expect(site, simplest, unknown)
     }
 
+    fn rank_too_high(&self, site: Site) -> crate::Error {
+        (self.file).past_limit(site.span, "the array's rank is too high", limits::RANK)
+    }
+
     /// Requires an integer, or a tuple of them, and gives how many there are.
     pub(super) fn count_integers(&mut self, site: Site, ty: TypeId) -> Result<usize> {
         let integers = match self.types.node(ty) {
-            Node::Compound(Head::Tuple, parts) if (1..=limits::RANK).contains(&parts.len()) => {
-                parts
+            Node::Compound(Head::Tuple, parts) if parts.len() > limits::RANK => {
+                return Err(self.rank_too_high(site));
             }
+            Node::Compound(Head::Tuple, parts) if !parts.is_empty() => parts,
             _ => SmallVec::from_elem(ty, 1),
         };
         integers

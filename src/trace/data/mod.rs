@@ -145,7 +145,7 @@ macro_rules! scalars {
                 place.scalar(*self)
             }
 
-            #[inline]
+            #[inline(always)]
             fn write_array<'a>(
                 items: &'a [Self],
                 shape: &[usize],
@@ -163,12 +163,12 @@ macro_rules! scalars {
                 Ok(())
             }
 
-            #[inline]
+            #[inline(always)]
             fn offer_array<'o>(items: &'o mut [Self], first: usize, offers: &mut Offers<'o, '_>) {
                 offers.offer(first, items);
             }
 
-            #[inline]
+            #[inline(always)]
             fn read_array(items: &mut [Self], from: Reader) -> Result<()> {
                 from.leaf()?.copy_to(items)
             }
@@ -177,7 +177,7 @@ macro_rules! scalars {
         impl Data for $native {
             type Traced = Scalar<$native>;
 
-            #[inline]
+            #[inline(always)]
             fn blank() -> Self {
                 Self::default()
             }

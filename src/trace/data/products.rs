@@ -71,7 +71,7 @@ macro_rules! tuple {
         impl<$($host: Data),*> Data for ($($host,)*) {
             type Traced = ($($host::Traced,)*);
 
-            #[inline]
+            #[inline(always)]
             #[allow(clippy::unused_unit, reason = "the tuple of no fields")]
             fn blank() -> Self {
                 ($($host::blank(),)*)
@@ -83,7 +83,7 @@ macro_rules! tuple {
 crate::trace::value::for_tuples!(tuple);
 
 impl<V: Value, H: Input<V>, const N: usize> Input<[V; N]> for [H; N] {
-    #[inline]
+    #[inline(always)]
     fn write<'a>(&'a self, leaf: usize, place: Place<'a, '_>) -> Result<()> {
         let item = self.get(leaf / V::LEAVES);
         item.map_or(Ok(()), |item| item.write(leaf % V::LEAVES, place))
@@ -91,17 +91,19 @@ impl<V: Value, H: Input<V>, const N: usize> Input<[V; N]> for [H; N] {
 }
 
 impl<V: Value, H: Output<V>, const N: usize> Output<[V; N]> for [H; N] {
-    #[inline]
+    #[inline(always)]
     fn offer<'o>(&'o mut self, first: usize, offers: &mut Offers<'o, '_>) {
         for (k, item) in self.iter_mut().enumerate() {
             item.offer(first + k * V::LEAVES, offers);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn read(&mut self, from: Reader) -> Result<()> {
-        let mut items = self.iter_mut().enumerate();
-        items.try_for_each(|(k, item)| item.read(from.skip(k * V::LEAVES)))
+        for (k, item) in self.iter_mut().enumerate() {
+            item.read(from.skip(k * V::LEAVES))?;
+        }
+        Ok(())
     }
 }
 

@@ -6,14 +6,14 @@ use crate::trace::{Array, Value};
 use crate::{Error, ErrorKind, Result};
 
 impl<V: Value, H: Input<V>> Input<Array<V, 1>> for [H] {
-    #[inline]
+    #[inline(always)]
     fn write<'a>(&'a self, leaf: usize, place: Place<'a, '_>) -> Result<()> {
         H::write_array(self, &[self.len()], leaf, place)
     }
 }
 
 impl<V: Value, H: Input<V>, const N: usize> Input<Array<V, 2>> for [[H; N]] {
-    #[inline]
+    #[inline(always)]
     fn write<'a>(&'a self, leaf: usize, place: Place<'a, '_>) -> Result<()> {
         H::write_array(self.as_flattened(), &[self.len(), N], leaf, place)
     }
@@ -40,7 +40,7 @@ where
     Array<V, R>: Value,
     [H]: Input<Array<V, R>>,
 {
-    #[inline]
+    #[inline(always)]
     fn write<'a>(&'a self, leaf: usize, place: Place<'a, '_>) -> Result<()> {
         self[..].write(leaf, place)
     }
@@ -51,7 +51,7 @@ where
     Array<V, R>: Value,
     [H]: Input<Array<V, R>>,
 {
-    #[inline]
+    #[inline(always)]
     fn write<'a>(&'a self, leaf: usize, place: Place<'a, '_>) -> Result<()> {
         self[..].write(leaf, place)
     }
@@ -61,12 +61,12 @@ impl<V: Value, H: Output<V>, const R: usize> Output<Array<V, R>> for [H]
 where
     Array<V, R>: Value,
 {
-    #[inline]
+    #[inline(always)]
     fn offer<'o>(&'o mut self, first: usize, offers: &mut Offers<'o, '_>) {
         H::offer_array(self, first, offers);
     }
 
-    #[inline]
+    #[inline(always)]
     fn read(&mut self, from: Reader) -> Result<()> {
         let array = from.leaf()?;
         if array.count() != self.len() {
@@ -77,12 +77,12 @@ where
 }
 
 impl<V: Value, H: Output<V>, const N: usize> Output<Array<V, 1>> for [H; N] {
-    #[inline]
+    #[inline(always)]
     fn offer<'o>(&'o mut self, first: usize, offers: &mut Offers<'o, '_>) {
         H::offer_array(self, first, offers);
     }
 
-    #[inline]
+    #[inline(always)]
     fn read(&mut self, from: Reader) -> Result<()> {
         expect_shape(from, &[N])?;
         H::read_array(self, from)
@@ -90,12 +90,12 @@ impl<V: Value, H: Output<V>, const N: usize> Output<Array<V, 1>> for [H; N] {
 }
 
 impl<V: Value, H: Output<V>, const M: usize, const N: usize> Output<Array<V, 2>> for [[H; N]; M] {
-    #[inline]
+    #[inline(always)]
     fn offer<'o>(&'o mut self, first: usize, offers: &mut Offers<'o, '_>) {
         H::offer_array(self.as_flattened_mut(), first, offers);
     }
 
-    #[inline]
+    #[inline(always)]
     fn read(&mut self, from: Reader) -> Result<()> {
         expect_shape(from, &[M, N])?;
         H::read_array(self.as_flattened_mut(), from)
@@ -103,12 +103,12 @@ impl<V: Value, H: Output<V>, const M: usize, const N: usize> Output<Array<V, 2>>
 }
 
 impl<V: Value, H: Output<V> + Data> Output<Array<V, 1>> for Vec<H> {
-    #[inline]
+    #[inline(always)]
     fn offer<'o>(&'o mut self, first: usize, offers: &mut Offers<'o, '_>) {
         <H as Output<V>>::offer_array(self, first, offers);
     }
 
-    #[inline]
+    #[inline(always)]
     fn read(&mut self, from: Reader) -> Result<()> {
         resize(self, from.leaf()?.count(), H::blank)?;
         <H as Output<V>>::read_array(self, from)
@@ -137,14 +137,14 @@ impl<H: Data> Data for Vec<H> {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn shape_of<const R: usize>(from: Reader) -> Result<[usize; R]> {
     let array = from.leaf()?;
     let shape = array.shape().try_into();
     shape.map_err(|_| array.unfit(&format!("of rank {R}")))
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn expect_shape(from: Reader, shape: &[usize]) -> Result<()> {
     let array = from.leaf()?;
     match array.shape() == shape {

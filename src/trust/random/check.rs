@@ -48,6 +48,7 @@ pub fn check(
     let trials = checker.trials();
     for trial in &trials {
         checker.require_needed_failures(&trial.runs[0])?;
+        checker.require_derivatives(trial)?;
         calculus::check(&checker, trial).map_err(|why| match trial.runs.as_slice() {
             [_, forward, reverse] => [forward, reverse].iter().fold(why, |why, (at, outcome)| {
                 format!("{why}\n{outcome:?} at {}", show(&Value::Tuple(at.clone())))
@@ -71,6 +72,21 @@ pub fn check(
 }
 
 impl Checker<'_> {
+    /// A derivative may fail only where some operation of its function does.
+    fn require_derivatives(&self, trial: &Trial) -> Result<(), String> {
+        let mut derivatives = trial.runs[1..].iter();
+        match derivatives.find(|run| matches!(run.1, Outcome::Failed(_))) {
+            Some((at, failure))
+                if matches!(trial.runs[0].1, Outcome::Gave(_))
+                    && !self.subjects[0].fails_in_full(&trial.runs[0].0) =>
+            {
+                let at = show(&Value::Tuple(at.clone()));
+                Err(format!("only a derivative gave {failure:?} at {at}"))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Points of growing size, for as long as they are quick.
     fn trials(&self) -> Vec<Trial> {
         let dice = &mut Dice(self.case.seed);
@@ -152,7 +168,13 @@ impl Checker<'_> {
                 if matches!(run.1, Outcome::TooDear) {
                     continue;
                 }
-                let found = subject.interpret(&program, &run.0);
+                let mut found = subject.interpret(&program, &run.0);
+                if matches!(found, Outcome::TooDear) {
+                    // Some passes leave dead code, which may take any number of steps.
+                    let mut pruned = program.clone();
+                    crate::passes::prune(&mut pruned);
+                    found = subject.interpret(&pruned, &run.0);
+                }
                 self.compare(function, run, &found)
                     .map_err(|why| format!("after `{pass}`: {why}\n{program}"))?;
             }

@@ -83,6 +83,10 @@ pub const F64: Forms = &[
     (2, "sum($[f;_])"),
     (4, "sum($[f;s,t])"),
     (4, "dot($[f;s], $[f;s])"),
+    (
+        4,
+        "fold($[f;s], ($f, $f), |($x:f, $y), $z:f| ($f, $y + $1($f) - $f)).1",
+    ),
     (2, "product($[f;s])"),
     (2, "maximum($[f;s])"),
     (1, "minimum($[f;s])"),

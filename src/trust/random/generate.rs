@@ -33,6 +33,7 @@ impl Case {
             names: 0,
         };
         let fuel = generator.tape.pick(&[40, 24, 24, 16, 16, 12, 8]);
+        let fuel = fuel.min(crate::trust::count("COTANGENT_FUEL", 40) as usize);
         let is_scalar = !generator.tape.one_in(3);
         let is_gradient = is_scalar && !generator.tape.one_in(4);
         let mut params = vec![Ty::array(Ty::F64, &["n"])];

@@ -1,7 +1,8 @@
 //! Random programs, on every back end.
 //!
-//! `COTANGENT_PROGRAMS` sets how many are tried, and `COTANGENT_SEED` which. With
-//! `COTANGENT_VERBOSE=1` each is printed before it runs, which shows the one behind a crash.
+//! `COTANGENT_PROGRAMS` sets how many are tried, `COTANGENT_SEED` which, and `COTANGENT_FUEL` about
+//! how many forms make up the largest. With `COTANGENT_VERBOSE=1` each is printed before it runs,
+//! which shows the one behind a crash.
 
 mod aarch64;
 mod calculus;

@@ -9,3 +9,4 @@ mod harness;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 mod options;
+mod recurrences;

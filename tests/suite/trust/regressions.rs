@@ -1,20 +1,33 @@
 //! Faults that random programs found.
 
+use cotangent::ErrorKind;
 use cotangent::model::Value;
 
 use super::{each_setting, function};
 
-/// The body's value where `x` is `[1, 2, 3]`, under each setting.
+/// The body's outcome where `x` is `[1, 2, 3]`, under each setting.
 #[track_caller]
-fn assert_gives(body: &str, expected: f64) {
+fn assert_outcome(body: &str, expected: Result<Value, ErrorKind>) {
     let f = function(&format!("fn f(x: [f64; n]) -> f64 {{ {body} }}"));
     for options in each_setting() {
-        let result = f
-            .compile_with(&options)
-            .unwrap()
-            .call(&[vec![1.0, 2.0, 3.0].into()]);
-        assert_eq!(result.unwrap(), Value::F64(expected), "{options:?}");
+        let f = f.compile_with(&options).unwrap();
+        let outcome = f.call(&[vec![1.0, 2.0, 3.0].into()]);
+        assert_eq!(
+            outcome.map_err(|error| error.kind()),
+            expected,
+            "{options:?}"
+        );
     }
+}
+
+#[track_caller]
+fn assert_gives(body: &str, expected: f64) {
+    assert_outcome(body, Ok(Value::F64(expected)));
+}
+
+#[track_caller]
+fn assert_fails(body: &str) {
+    assert_outcome(body, Err(ErrorKind::Run));
 }
 
 #[test]
@@ -59,5 +72,31 @@ fn nothing_hoisted_from_a_loop_without_trips_is_read() {
     assert_gives(
         &format!("sum(build(x[0] as i64 - 1, |_| sum({solved})))"),
         0.0,
+    );
+}
+
+#[test]
+fn a_size_check_outlives_the_code_that_it_emptied() {
+    let dots = "build((n, 4), |_, k| dot(replicate(k, a), x))";
+    assert_fails(&format!("jvp(|a| logsumexp({dots}), x[0], 1.0).1"));
+}
+
+#[test]
+fn a_gradient_fails_on_an_index_into_a_build_that_was_inlined() {
+    for read in [
+        "if a > 0.1 { replicate(n, a)[3] } else { a }",
+        "iterate(n, a, |s, i| replicate(n, s)[i * i] + a)",
+    ] {
+        assert_fails(&format!("grad(|a| {read}, x[0])"));
+    }
+}
+
+#[test]
+fn a_replaced_row_of_ragged_elements_keeps_their_shapes() {
+    let cells = "build((2, 2), |_, j| slice(v, 0, j + 2))";
+    let later = "sum(update(m, 0, replicate(2, [sum(m[0, 1])]))[0, 0]) + sum(m[0, 0])";
+    assert_gives(
+        &format!("sum(grad(|v| {{ let m = {cells}; {later} }}, x))"),
+        5.0,
     );
 }
