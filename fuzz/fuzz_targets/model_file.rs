@@ -5,4 +5,6 @@
 #[path = "../../tests/suite/trust/any_text.rs"]
 mod any_text;
 
-libfuzzer_sys::fuzz_target!(|text: &str| _ = any_text::is_model(text));
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    any_text::is_model(text);
+});

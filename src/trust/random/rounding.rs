@@ -11,7 +11,7 @@ use crate::ir::*;
 use crate::model::Value;
 
 const NOISE: f64 = 1e-13;
-const RUNS: u64 = 24;
+const RUNS: u64 = 96;
 
 pub fn is_close(a: f64, b: f64, slack: f64) -> bool {
     let tolerance = 1e-11 * (1.0 + a.abs().min(b.abs())) + slack;
