@@ -18,6 +18,9 @@
 //!
 //! The features `argmin` and `nuts` add modules of adapters for those solvers, and `ndarray` lets
 //! that crate's arrays be arguments and results.
+//!
+//! The traits are there to be named in bounds. Only this crate and [`record!`] implement them, so
+//! they may gain items in any release, and their hidden items may change.
 
 mod ad;
 mod adapters;

@@ -42,6 +42,17 @@ fn take<T>(items: &mut Vec<T>, flags: &[bool]) -> Vec<T> {
         .collect()
 }
 
+fn reduces(looped: &Loop) -> bool {
+    looped.is_parallel() && !looped.outputs.iter().any(Output::is_array)
+}
+
+/// Whether a loop sweeps an array, and has no inner loop that would keep a tape.
+fn tapes_a_trip_for_each_element(looped: &Loop) -> bool {
+    let mut sweeps = |stmt: &Stmt| matches!(stmt.prim(), Some((Prim::Index, args)) if args.contains(&looped.index()));
+    let mut tapes = |stmt: &Stmt| stmt.as_loop().is_some_and(|inner| !reduces(inner));
+    looped.body.any(&mut sweeps) && !looped.body.any(&mut tapes)
+}
+
 impl Parting<'_> {
     fn taping(&self) -> Taping<'_> {
         let (vars, volatile) = (&self.e.vars, &self.volatile);
@@ -77,16 +88,17 @@ impl Parting<'_> {
     }
 
     /// A copy that computes its own primal values, for code that must keep no tape: a `recompute`,
-    /// and a reduction inside another loop, which would store a number for every pair.
+    /// and a reduction whose tape would be larger than the arrays that it reads.
     fn rerun(&mut self, stmt: &Stmt) -> Option<Stmt> {
-        let reduces = |l: &Loop| l.is_parallel() && !l.outputs.iter().any(Output::is_array);
-        let is_inner_reduction = self.is_in_loop && stmt.as_loop().is_some_and(reduces);
-        if !is_inner_reduction && !matches!(stmt.op, Op::Recompute(_)) {
+        let is_reduction = (stmt.as_loop()).is_some_and(|looped| {
+            reduces(looped) && (self.is_in_loop || !tapes_a_trip_for_each_element(looped))
+        });
+        if !is_reduction && !matches!(stmt.op, Op::Recompute(_)) {
             return None;
         }
         let mut primal = stmt.free();
         primal.retain(|var| !self.linear.contains(var));
-        if is_inner_reduction && primal.iter().any(|var| self.volatile.contains(var)) {
+        if is_reduction && primal.iter().any(|var| self.volatile.contains(var)) {
             return None;
         }
         let mut copy = Renamer::default().copy(&mut self.e.vars, stmt);

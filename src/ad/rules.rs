@@ -227,7 +227,16 @@ impl Rule<'_> {
                 let scaled = self.scale(partial);
                 return self.unless(is_constant, scaled);
             }
-            (Binary::Call(function), _) => self.partial(function, args, y, k),
+            (Binary::Call(function), _) => {
+                let partial = self.partial(function, args, y, k);
+                let scaled = self.scale(partial);
+                let is_flat = match (function, k) {
+                    (Function2::Pow, 0) | (Function2::Xlogy, 1) => self.both_zero(a, b),
+                    (Function2::Pow, _) => self.both_zero(a, y),
+                    _ => return scaled,
+                };
+                return self.unless(is_flat, scaled);
+            }
             _ => unreachable!("{op:?} has no derivative"),
         };
         self.scale(partial)
@@ -243,7 +252,12 @@ impl Rule<'_> {
                 let power = self.op(base, call, lower);
                 self.op(b, Mul, power)
             }
-            (Function2::Pow, _) => self.op(y, Binary::Call(Function2::Xlogy), a),
+            (Function2::Pow, _) => {
+                // Or the next derivative of 0 to a positive power would meet the logarithm of 0.
+                let corner = self.both_zero(a, y);
+                let base = self.choose(corner, 1.0, a);
+                self.op(y, Binary::Call(Function2::Xlogy), base)
+            }
             (Function2::Atan2, _) => {
                 // Scaled, so that the squares neither overflow nor vanish.
                 let sizes = [a, b].map(|x| self.e.unary(Unary::Abs, x));

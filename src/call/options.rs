@@ -34,8 +34,8 @@ pub enum Optimisation {
     Vectorise,
 }
 
-/// A set of vector instructions. Each includes those before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// A set of vector instructions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum CpuLevel {
     /// What every processor of the architecture has.

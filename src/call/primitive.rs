@@ -4,11 +4,14 @@ use crate::ir::{Elements, Literal, Scalar};
 
 /// The marshalling code trusts these implementations, so no other crate can name the trait.
 pub trait Primitive: Into<Literal> + Copy + Default {
+    #[doc(hidden)]
     const SCALAR: Scalar;
 
     /// From the bits of a [`Literal`].
+    #[doc(hidden)]
     fn from_word(word: u64) -> Self;
 
+    #[doc(hidden)]
     fn elements(list: Vec<Self>) -> Elements;
 }
 

@@ -9,12 +9,15 @@ use crate::{Either, Tensor};
 /// Data that a [`Slot`](crate::Slot) can hold: it has a shape, a zero and a sum.
 pub trait Summable: Sized {
     /// Gives all that the type leaves open about the shape, outermost first.
+    #[doc(hidden)]
     fn extents(&self, _each: &mut impl FnMut(Extent)) {}
 
     /// The zero with these extents.
+    #[doc(hidden)]
     fn zeros(extents: &mut Extents) -> Self;
 
     /// Adds data with the same extents.
+    #[doc(hidden)]
     fn add_elements(&mut self, other: &Self);
 }
 

@@ -26,8 +26,13 @@ pub type Vector<T = f64> = Array<Scalar<T>, 1>;
 /// A traced array of scalars, of rank 2.
 pub type Matrix<T = f64> = Array<Scalar<T>, 2>;
 
+/// No other crate can name it, and so none can implement [`Ranked`].
+pub trait IsArray {}
+
+impl<V, const R: usize> IsArray for Array<V, R> {}
+
 /// An [`Array`] of rank 1 to 8, with the types of one axis fewer and one more.
-pub trait Ranked: Value {
+pub trait Ranked: Value + IsArray {
     /// A row: the array of one rank less, or at rank 1 the element.
     type Lower: Value;
     /// The array of one rank more.

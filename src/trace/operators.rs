@@ -32,6 +32,12 @@ impl<T: Element> Operand<Self> for Scalar<T> {
     }
 }
 
+impl<T: Element> Operand<Scalar<T>> for &Scalar<T> {
+    fn operand(self) -> Node {
+        self.0
+    }
+}
+
 impl<T: Element, const R: usize> Operand<Array<Scalar<T>, R>> for T {
     fn operand(self) -> Node {
         Node::literal(self)
@@ -105,11 +111,30 @@ macro_rules! arithmetic {
         handle_second!([T: Number, const R: usize] Scalar<T>, T, Array<Scalar<T>, R>,
             $trait $method);
         arithmetic!($trait $method: f64, f32, i64, i32);
+
+        // An iterator over scalars gives references.
+        impl<B: Operand<Scalar<T>>, T: Number> ops::$trait<B> for &Scalar<T> {
+            type Output = Scalar<T>;
+
+            #[track_caller]
+            fn $method(self, other: B) -> Scalar<T> {
+                ops::$trait::$method(*self, other)
+            }
+        }
     )*};
     ($trait:ident $method:ident: $($native:ty),*) => {$(
         handle_second!([] $native, $native, Scalar<$native>, $trait $method);
         handle_second!([const R: usize] $native, $native, Array<Scalar<$native>, R>,
             $trait $method);
+
+        impl ops::$trait<&Scalar<$native>> for $native {
+            type Output = Scalar<$native>;
+
+            #[track_caller]
+            fn $method(self, other: &Scalar<$native>) -> Scalar<$native> {
+                ops::$trait::$method(self, *other)
+            }
+        }
     )*};
 }
 

@@ -78,8 +78,8 @@ pub fn trace<P, F: Traceable<P>>(function: F) -> Result<Traced<F::Arguments, F::
 /// A recorded function from `A` to `Y`, whose derivatives are taken with respect to `W`.
 ///
 /// `A` is the one parameter or the tuple of them all, and `W` is `A` until [`wrt`](Self::wrt)
-/// chooses a part. Each derivative is a traced function too, so they compose. An error in taking
-/// one is held until [`compile`](Self::compile).
+/// chooses a part. Each derivative is a traced function too, so they compose; its own `W` is all of
+/// its arguments again. An error in taking one is held until [`compile`](Self::compile).
 #[must_use]
 pub struct Traced<A, Y, W = A> {
     /// A function of one parameter, `A`.

@@ -47,6 +47,18 @@ fn sums_over_all_pairs_take_linear_memory() {
 }
 
 #[test]
+fn a_jacobian_tapes_no_sum_that_outgrows_its_arrays() {
+    for function in [
+        "|p| p * sum(build(n * n, |i| exp(p[0] / (i + 1) as f64)))",
+        "|p| grad(|p| sum(map(x, |a| log(sum(map(x, |b| exp(p[0] * a * b * p[1])))))), p)",
+    ] {
+        let body = format!("sum(jacobian({function}, slice(x, 0, min(n, 2))))");
+        let peak = Native::new(&source(&body, VALUE)).run(1000).peak_bytes;
+        assert!(peak < 1000 * 1000, "{function}: {peak} bytes");
+    }
+}
+
+#[test]
 fn writes_allocate_nothing() {
     for body in [
         "sum(iterate(n - 1, x, |a, i| update(a, i + 1, sin(a[i]) * a[i + 1])))",

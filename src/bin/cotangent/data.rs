@@ -41,6 +41,10 @@ pub fn read(function: &Function, sources: &[String]) -> Result<Vec<Value>> {
             .map(|extension| extension.to_ascii_lowercase());
         match extension.as_ref().and_then(|extension| extension.to_str()) {
             _ if source.starts_with('{') => read_json("--data", source, parameters, &mut found)?,
+            Some("npz") if source.contains('=') && !path.exists() => {
+                let cure = "an .npz file names its own arrays, so give it with no `NAME=`";
+                return Err(unreadable(path, cure).into());
+            }
             Some("npz") => read_npz(path, parameters, &mut found)?,
             Some("npy") => read_npy(source, parameters, &mut found)?,
             _ => read_json(source, &read_text(path)?, parameters, &mut found)?,
@@ -67,7 +71,9 @@ fn read_json(origin: &str, text: &str, parameters: &[Parameter], found: &mut Fou
         let place = error.get_position(text.as_bytes());
         format!(
             "invalid JSON: {}\n --> {origin}:{}:{}",
-            error.error_type, place.line, place.column
+            error.error_type,
+            place.line,
+            place.column.max(1)
         )
     })?;
     let JsonValue::Object(entries) = document else {

@@ -154,7 +154,16 @@ fn single(json: &JsonValue) -> Read<f32> {
 fn integer<T: TryFrom<i128>>(json: &JsonValue) -> Read<T> {
     let whole = match *json {
         JsonValue::Int(value) => Some(value.into()),
-        JsonValue::Float(value) if value.fract() == 0.0 => Some(value as i128),
+        // From 2⁵³ on, the digits that were written may have been rounded.
+        JsonValue::Float(value) if value.fract() == 0.0 && value.abs() < 2.0_f64.powi(53) => {
+            Some(value as i128)
+        }
+        JsonValue::Float(value) if value.fract() == 0.0 => {
+            return Err(misfit(
+                "so large an integer with no point or exponent",
+                json,
+            ));
+        }
         _ => None,
     };
     let expected = || {

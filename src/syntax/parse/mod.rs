@@ -64,7 +64,7 @@ pub fn advice(word: &str) -> Option<&'static str> {
         "mut" | "=" => "there is no mutation; bind a new value with `let`",
         "for" | "while" | "loop" | ".." => "loops are `build`, `fold`, `iterate` and `while_loop`",
         "return" => "a block's value is its last expression",
-        "^" => "powers are `pow(x, y)` and `powi(x, k)`",
+        "^" | "**" => "powers are `pow(x, y)` and `powi(x, k)`",
         "ln" => "the natural logarithm is `log`",
         _ => return None,
     })

@@ -32,8 +32,8 @@ use crate::slot::Summable;
 /// | `Maybe<V>`, `Choice<A, B>` | `Option`, [`Either`] |
 /// | the traced form of a [`record!`](crate::record) | the record |
 ///
-/// A reference to data is data. Scalars that lie together in row-major order are read in place;
-/// anything else is copied to the workspace.
+/// A reference to data is data, as is a `Box`, `Rc` or `Arc` of it. Scalars that lie together in
+/// row-major order are read in place; anything else is copied to the workspace.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be passed for a parameter of type `{V}`",
     note = "several arguments go in one tuple, and integers are `i64`",
@@ -118,12 +118,18 @@ pub trait Data: Summable + Input<Self::Traced> + Output<Self::Traced> {
     fn blank() -> Self;
 }
 
-impl<V: Value, H: Input<V> + ?Sized> Input<V> for &H {
-    #[inline(always)]
-    fn write<'a>(&'a self, leaf: usize, place: Place<'a, '_>) -> Result<()> {
-        H::write(self, leaf, place)
-    }
+macro_rules! pointers {
+    ($($pointer:ty),*) => {$(
+        impl<V: Value, H: Input<V> + ?Sized> Input<V> for $pointer {
+            #[inline(always)]
+            fn write<'a>(&'a self, leaf: usize, place: Place<'a, '_>) -> Result<()> {
+                H::write(self, leaf, place)
+            }
+        }
+    )*};
 }
+
+pointers!(&H, &mut H, Box<H>, std::rc::Rc<H>, std::sync::Arc<H>);
 
 impl<V: Value, H: Output<V> + ?Sized> Destination<V> for &mut H {
     #[inline(always)]

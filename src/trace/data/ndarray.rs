@@ -1,6 +1,6 @@
 //! ndarray's arrays and views. Those in row-major order are used in place, and others are copied.
 
-use ndarray::{ArrayBase, ArrayViewMut, Dim, Dimension, IntoDimension};
+use ndarray::{ArrayBase, ArrayRef, ArrayViewMut, Dim, Dimension, IntoDimension};
 
 use super::sequences::{expect_shape, shape_of};
 use super::{Data, Input, Output};
@@ -11,6 +11,16 @@ use crate::trace::{Array, Value};
 impl<V: Value, H: Input<V>, S, const R: usize> Input<Array<V, R>> for ArrayBase<S, Dim<[usize; R]>>
 where
     S: ndarray::Data<Elem = H>,
+    Dim<[usize; R]>: Dimension,
+    Array<V, R>: Value,
+{
+    fn write<'a>(&'a self, leaf: usize, place: Place<'a, '_>) -> Result<()> {
+        <ArrayRef<H, _> as Input<Array<V, R>>>::write(self, leaf, place)
+    }
+}
+
+impl<V: Value, H: Input<V>, const R: usize> Input<Array<V, R>> for ArrayRef<H, Dim<[usize; R]>>
+where
     Dim<[usize; R]>: Dimension,
     Array<V, R>: Value,
 {

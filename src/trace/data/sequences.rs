@@ -1,7 +1,7 @@
 //! Slices, `Vec`s and fixed arrays as arrays of rank 1, and nested as arrays of rank 2.
 
 use super::{Data, Input, Output};
-use crate::call::{Offers, Place, Reader, resize};
+use crate::call::{Offers, Place, Reader, element_count, misshapen, resize};
 use crate::trace::{Array, Value};
 use crate::{Error, ErrorKind, Result};
 
@@ -140,6 +140,10 @@ impl<H: Data> Data for Vec<H> {
 #[inline(always)]
 pub(super) fn shape_of<const R: usize>(from: Reader) -> Result<[usize; R]> {
     let array = from.leaf()?;
+    // An empty array can have other sizes whose product is past counting.
+    if element_count(array.shape()).is_none() {
+        return Err(misshapen(array.shape(), 0));
+    }
     let shape = array.shape().try_into();
     shape.map_err(|_| array.unfit(&format!("of rank {R}")))
 }

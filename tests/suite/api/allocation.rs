@@ -78,3 +78,19 @@ fn a_result_is_built_in_its_destination() {
     double.call_into(&mut workspace, &x, &mut y).unwrap();
     assert!(y.iter().all(|&y| y == 2.0));
 }
+
+#[cfg(feature = "ndarray")]
+#[test]
+fn only_an_ndarray_out_of_order_is_copied() {
+    let total = trace(|m: Matrix| m.sum()).unwrap().compile().unwrap();
+    let (m, mut workspace) = (ndarray::Array2::from_elem((30, 40), 0.5), Workspace::new());
+    let mut count = |m: &ndarray::ArrayRef2<f64>| {
+        let (before, mut sum) = (ALLOCATIONS.get(), 0.0);
+        total.call_into(&mut workspace, m, &mut sum).unwrap();
+        assert_eq!(sum, m.sum());
+        ALLOCATIONS.get() - before
+    };
+    count(&ndarray::Array2::zeros((0, 0)));
+    assert_eq!(count(&m), 0);
+    assert!(count(&m.t()) > 0);
+}

@@ -202,3 +202,24 @@ fn narrow_types_round_and_wrap_as_rust_does() {
         assert_eq!(f.call((x, i32::MIN)).unwrap(), expected);
     }
 }
+
+#[test]
+fn pointers_to_data_and_references_to_scalars_serve_as_those() {
+    let f = trace(|p: [Scalar; 2], x: Vector| {
+        let terms = p.iter().map(|a| a * 2.0 + 3.0 * a - a * a);
+        terms.sum::<Scalar>() * x.sum()
+    });
+    let (f, mut x) = (f.unwrap().compile().unwrap(), [0.25, 0.75]);
+    let p = [1.0, 2.0];
+    assert_eq!(f.call((p, Box::<[f64]>::from(x))).unwrap(), 10.0);
+    assert_eq!(f.call((p, std::sync::Arc::<[f64]>::from(x))).unwrap(), 10.0);
+    assert_eq!(f.call((p, &mut x[..])).unwrap(), 10.0);
+}
+
+#[test]
+fn an_empty_result_whose_shape_cannot_be_counted_is_refused() {
+    let f = trace(|x: Vector, n: Scalar<i64>| x.reshape((n, n, 0))).unwrap();
+    for f in both(&f) {
+        assert!(f.call((Vec::<f64>::new(), 1_i64 << 40)).is_err());
+    }
+}

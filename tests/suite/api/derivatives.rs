@@ -1,4 +1,4 @@
-//! The derivatives of a traced function, against formulas worked by hand.
+//! The derivatives of a traced function, against closed-form formulas.
 
 use cotangent::prelude::*;
 

@@ -107,3 +107,17 @@ fn only_what_runs_can_fail() {
     "#,
     );
 }
+
+#[test]
+fn powers_of_zero_are_flat_at_every_order() {
+    cases(
+        r#"
+        fn law(p: [f64; 2]) -> f64 { p[0] * (pow(0.0, p[1]) + pow(1.0, p[1])) }
+        > hessian [3, 2] => 3, [[0, 0], [0, 0]]
+        fn both(x: [f64; 2]) -> f64 { pow(x[0], x[1]) }
+        > hessian [0, 2] => 0, [[2, 0], [0, 0]]
+        fn roots(x: f64) -> f64 { pow(sqrt(x), 0.0) + xlogy(0.0, sqrt(x)) + pow(0.0, 1.0 + sqrt(x)) }
+        > grad 0 => 1, 0
+    "#,
+    );
+}

@@ -213,3 +213,14 @@ fn npz_stored_or_compressed() {
         );
     }
 }
+
+#[test]
+fn an_integer_that_a_float_may_have_rounded_is_refused() {
+    super::harness::cases(
+        r#"
+        fn g(n: i64) -> i64 { n }
+        > eval 9007199254740991.0 => 9007199254740991
+        > eval 9007199254740993.0 => fails no point or exponent
+    "#,
+    );
+}
