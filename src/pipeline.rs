@@ -59,6 +59,7 @@ pub fn run(
         true => Presence::Tracked,
         false => presence,
     };
+    let gain = passes::linear_gain(&program.body, presence);
     done("source", Stage::Source, &program);
 
     // One order at a time, innermost first.
@@ -77,12 +78,12 @@ pub fn run(
         done("differentiated", Stage::Source, &program);
         program = settle(program, goal);
         done("simplified", Stage::Source, &program);
-        program = passes::unmonoid(program, presence);
+        program = passes::unmonoid(program, presence, gain);
         done("unmonoid", Stage::Source, &program);
     }
 
     goal.is_last_order = true;
-    program = settle(passes::unmonoid(program, presence), goal);
+    program = settle(passes::unmonoid(program, presence, gain), goal);
     done("core", Stage::Core, &program);
 
     for (name, pass, rounds) in LOOP_PASSES.into_iter().filter(|_| settings.fuse) {

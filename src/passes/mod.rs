@@ -22,5 +22,5 @@ pub use promote::promote_accumulations;
 pub use prune::prune;
 pub use simplify::{Goal, simplify};
 pub use tabulate::tabulate;
-pub use unmonoid::{must_track_presence, unmonoid};
+pub use unmonoid::{linear_gain, must_track_presence, unmonoid};
 pub use unpack::unpack_small_arrays;

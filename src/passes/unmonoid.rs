@@ -30,11 +30,33 @@ pub fn must_track_presence(region: &Region, depth: usize) -> bool {
     })
 }
 
-pub fn unmonoid(mut program: Program, presence: Presence) -> Program {
+/// The power of two in whose units linear values are kept.
+///
+/// An exponential that is about to vanish makes every cotangent after it subnormal, and Intel
+/// processors take a hundred times as long to multiply those. So where loop nests may follow one,
+/// the fast code works on multiples, which is exact. If one overflows, the tracked program runs.
+pub fn linear_gain(source: &Region, presence: Presence) -> f64 {
+    fn nesting(region: &Region, counts: &impl Fn(&Op) -> bool) -> usize {
+        let around = |stmt: &Stmt| {
+            let inner = stmt.op.regions().into_iter().map(|r| nesting(r, counts));
+            inner.max().unwrap_or(0) + usize::from(counts(&stmt.op))
+        };
+        region.stmts.iter().map(around).max().unwrap_or(0)
+    }
+    let exp = Prim::Unary(Unary::Call(Function::Exp));
+    let pays = presence == Presence::Ignored
+        && source.any(&mut |stmt| stmt.prim().is_some_and(|(prim, _)| *prim == exp))
+        && nesting(source, &|op| matches!(op, Op::Loop(_))) >= 3
+        && nesting(source, &|op| matches!(op, Op::Derive(_) | Op::Custom(_))) == 1;
+    if pays { 2.0_f64.powi(128) } else { 1.0 }
+}
+
+/// `gain` is the same for every order of a program.
+pub fn unmonoid(mut program: Program, presence: Presence, gain: f64) -> Program {
     let mut lowered = Renamer::default();
     program.replace_stmts(|e, stmt| match stmt.prim() {
         Some((prim, args)) if prim.is_monoid() => {
-            let value = lower(e, prim, args, presence);
+            let value = lower(e, prim, args, presence, gain);
             lowered.0.insert(stmt.results[0], value);
         }
         Some((Prim::Binary(Binary::Div), &[a, b]))
@@ -57,14 +79,19 @@ pub fn unmonoid(mut program: Program, presence: Presence) -> Program {
 /// A partial's division, with a reciprocal that can be shared and hoisted. One that overflows is
 /// made NaN, and so leaves the answer to the tracked program.
 fn multiply_by_reciprocal(e: &mut Emitter, a: Var, b: Var) -> Var {
-    let (zero, one) = (e.constant(0.0), e.constant(1.0));
+    let one = e.constant(1.0);
     let reciprocal = e.binary(Binary::Div, one, b);
-    let poison = e.binary(Binary::Mul, reciprocal, zero);
-    let finite = e.binary(Binary::Add, poison, reciprocal);
+    let finite = nan_unless_finite(e, reciprocal);
     e.binary(Binary::Mul, a, finite)
 }
 
-fn lower(e: &mut Emitter, prim: &Prim, args: &[Var], presence: Presence) -> Var {
+fn nan_unless_finite(e: &mut Emitter, x: Var) -> Var {
+    let zero = e.constant(0.0);
+    let poison = e.binary(Binary::Mul, x, zero);
+    e.binary(Binary::Add, poison, x)
+}
+
+fn lower(e: &mut Emitter, prim: &Prim, args: &[Var], presence: Presence, gain: f64) -> Var {
     let (zero, absent) = (e.constant(0.0), e.constant(-0.0));
     let tracked = presence == Presence::Tracked;
     match (prim, args) {
@@ -78,6 +105,16 @@ fn lower(e: &mut Emitter, prim: &Prim, args: &[Var], presence: Presence) -> Var 
         }
         (Prim::Scale, &[linear, partial]) => e.binary(Binary::Mul, linear, partial),
         (Prim::Inject | Prim::Total, &[x]) if tracked => e.binary(Binary::Add, x, zero),
+        (Prim::Inject, &[x]) if gain != 1.0 => {
+            let gain = e.constant(gain);
+            e.binary(Binary::Mul, x, gain)
+        }
+        (Prim::Total, &[linear]) if gain != 1.0 => {
+            let (finite, unit) = (nan_unless_finite(e, linear), e.constant(gain.recip()));
+            let vouched = e.prim(Prim::Vouch, &[finite]);
+            let total = e.binary(Binary::Mul, vouched, unit);
+            e.binary(Binary::Add, total, zero)
+        }
         (Prim::Inject, &[x]) => e.binary(Binary::Add, x, absent),
         (Prim::Total, &[linear]) => {
             let vouched = e.prim(Prim::Vouch, &[linear]);

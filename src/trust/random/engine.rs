@@ -177,7 +177,7 @@ impl Subject {
         while ad::has_derivatives(&program) {
             let shaped = passes::simplify(&ad::resolve_selections(program), copy);
             program = ad::differentiate(shaped.program, &shaped.shapes).unwrap();
-            program = passes::unmonoid(program, Presence::Tracked);
+            program = passes::unmonoid(program, Presence::Tracked, 1.0);
         }
         matches!(self.interpret(&program, arguments), Outcome::Failed(_))
     }

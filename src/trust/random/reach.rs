@@ -89,6 +89,7 @@ fn every_kind_of_statement_is_made() {
         let mut programs = vec![crate::passes::unmonoid(
             source.clone(),
             crate::pipeline::Presence::Ignored,
+            1.0,
         )];
         if case.seed < 100 {
             programs.extend(

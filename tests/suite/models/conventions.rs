@@ -121,3 +121,15 @@ fn powers_of_zero_are_flat_at_every_order() {
     "#,
     );
 }
+
+#[test]
+fn a_nest_after_an_exponential_keeps_huge_and_subnormal_derivatives() {
+    cases(
+        r#"
+        fn f(x: [f64; n]) -> f64 { sum(build((n, n, n), |i, j, k| exp(x[i]))) }
+        > grad [700] => 1.0142320547350045e304, [1.0142320547350045e304]
+        > grad [0, 0] => 8, [4, 4]
+        > grad [-745] => 5e-324, [5e-324]
+    "#,
+    );
+}
