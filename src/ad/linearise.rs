@@ -70,7 +70,7 @@ impl Parting<'_> {
             stmt.uses(&mut |var| has_linear |= self.linear.contains(&var));
             match stmt.op {
                 // A derivative must fail where its function does, even if the value is not wanted.
-                Op::Prim(Prim::Check(_), _) => linear.stmts.push(stmt.clone()),
+                _ if stmt.is_check() => linear.stmts.push(stmt.clone()),
                 _ if !has_linear => {}
                 Op::Prim(..) | Op::Custom(_) | Op::Derive(_) => {
                     linear.stmts.push(stmt);

@@ -130,6 +130,18 @@ impl Stmt {
         })
     }
 
+    /// Whether the statement is only there to fail.
+    pub fn is_check(&self) -> bool {
+        match &self.op {
+            Op::Prim(Prim::Check(_), _) => true,
+            Op::If(_, branches) if self.results.is_empty() => {
+                let mut inside = branches.iter().flat_map(|branch| &branch.stmts).peekable();
+                inside.peek().is_some() && inside.all(Self::is_check)
+            }
+            _ => false,
+        }
+    }
+
     pub fn prim(&self) -> Option<(&Prim, &[Var])> {
         match &self.op {
             Op::Prim(prim, args) => Some((prim, args)),

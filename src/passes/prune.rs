@@ -20,18 +20,6 @@ pub fn prune(program: &mut Program) {
 /// A statement's identity between marking and sweeping.
 type Id = *const Stmt;
 
-/// Whether the statement is only there to fail.
-fn is_check(stmt: &Stmt) -> bool {
-    match &stmt.op {
-        Op::Prim(Prim::Check(_), _) => true,
-        Op::If(_, branches) if stmt.results.is_empty() => {
-            let mut inside = branches.iter().flat_map(|branch| &branch.stmts).peekable();
-            inside.peek().is_some() && inside.all(is_check)
-        }
-        _ => false,
-    }
-}
-
 #[derive(Clone, Copy)]
 struct Site<'a> {
     stmt: &'a Stmt,
@@ -184,7 +172,7 @@ impl<'a> Marker<'a> {
     }
 
     fn keep_checks(&mut self, region: &'a Region) {
-        let checks = region.stmts.iter().filter(|stmt| is_check(stmt));
+        let checks = region.stmts.iter().filter(|stmt| stmt.is_check());
         checks.for_each(|check| self.keep(check));
     }
 }

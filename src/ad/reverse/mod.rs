@@ -166,6 +166,14 @@ impl Reverse<'_> {
 
     /// Gives the primal statement, unless its reverse has absorbed it.
     fn stmt(&mut self, stmt: Stmt) -> Option<Stmt> {
+        // A gradient must fail where its function does, even if the value is not wanted.
+        if stmt.is_check() {
+            self.e.push(Stmt {
+                at: self.e.at,
+                ..stmt.clone()
+            });
+            return Some(stmt);
+        }
         if let Op::Prim(prim, args) = &stmt.op {
             self.prim(prim, args, stmt.results.first().copied());
             return Some(stmt);

@@ -29,8 +29,6 @@ impl Reverse<'_> {
                     self.add(array, &[], dense);
                 }
             }
-            // A gradient must fail where its function does, even if the value is not wanted.
-            (Prim::Check(failure), &[a, b], _) => self.e.check(failure.clone(), a, b),
             (.., Some(result)) => {
                 if let Some(linear) = self.take(result) {
                     self.pull(prim, args, result, linear);

@@ -85,6 +85,7 @@ fn a_size_check_outlives_the_code_that_it_emptied() {
 fn a_gradient_fails_on_an_index_into_a_build_that_was_inlined() {
     for read in [
         "if a > 0.1 { replicate(n, a)[3] } else { a }",
+        "if a > 0.1 { sum(build(n, |i| replicate(n - 3, a)[i])) } else { a }",
         "iterate(n, a, |s, i| replicate(n, s)[i * i] + a)",
     ] {
         assert_fails(&format!("grad(|a| {read}, x[0])"));
