@@ -100,7 +100,7 @@ impl Stmt {
             }
             return free;
         }
-        let mut seen = VarSet::default();
+        let mut seen = VarSet::with_capacity_and_hasher(2 * self.size(), Default::default());
         self.walk(&mut |stmt| {
             seen.extend(stmt.results.iter().copied());
             stmt.op.bound(|&var| _ = seen.insert(var));
@@ -177,6 +177,11 @@ impl Region {
     pub fn uses(&self, visit: &mut impl FnMut(Var)) {
         self.stmts.iter().for_each(|stmt| stmt.uses(visit));
         self.results.iter().for_each(|&var| visit(var));
+    }
+
+    /// Whether it holds a check, at any depth.
+    pub fn can_raise(&self) -> bool {
+        self.any(&mut |stmt| matches!(stmt.prim(), Some((Prim::Check(_), _))))
     }
 
     pub fn size(&self) -> usize {

@@ -32,10 +32,8 @@ impl Reverse<'_> {
         }
         let reduces = !looped.outputs.iter().any(Output::is_array);
         let would_tape_much = looped.body.any(&mut |inner| {
-            let only_sums = |l: &Loop| l.outputs.iter().all(|o| matches!(o, Output::Sum(_)));
-            inner
-                .as_loop()
-                .is_some_and(|inner| reduces || !only_sums(inner))
+            let is_total = |o: &Output| matches!(o, Output::Sum(_) | Output::Max);
+            (inner.as_loop()).is_some_and(|inner| reduces || !inner.outputs.iter().all(is_total))
         });
         if self.taping().can_run_later(stmt) {
             let is_early =
@@ -185,8 +183,9 @@ impl Reverse<'_> {
             .free()
             .into_iter()
             .filter(|&var| self.e.ty(var).is_accumulator());
-        drop_additions(&mut stmts, &mut outer.collect());
+        // An absorbing loop has moved the primal statements that wait for it among the reverse ones.
         stmts.extend(reverse);
+        drop_additions(&mut stmts, &mut outer.collect());
         results.extend(level.scalars.values());
         // Still a `Recompute`, so that a higher order keeps no tape of it either.
         let again = Region {

@@ -34,8 +34,7 @@ impl<'a> Simplifier<'a> {
             return pairs.iter().map(select).collect();
         }
         // A branch that raises an error must run even if both sides give the same.
-        let mut raises = |stmt: &Stmt| matches!(stmt.prim(), Some((Prim::Check(_), _)));
-        let merges = self.goal.rewrite && !branches.iter().any(|branch| branch.any(&mut raises));
+        let merges = self.goal.rewrite && !branches.iter().any(Region::can_raise);
         let results = self.place_compound(Op::If(condition, Box::new(branches)));
         let merge = |(result, (a, b))| {
             if !self.e.ty(result).is_scalar() && self.shapes.of(a) == self.shapes.of(b) {

@@ -65,6 +65,8 @@ impl<'a> Simplifier<'a> {
             self.note_progress(output, next);
         }
         let body = self.leave(params, yields.clone());
+        // A loop that raises an error must run even if its results are known.
+        let raises = body.can_raise();
         let looped = Loop {
             trips: trips.expect("a count or a test"),
             outputs: outputs.clone(),
@@ -75,12 +77,33 @@ impl<'a> Simplifier<'a> {
             self.describe_output(results[k], &outputs[k], yields[k], count);
             let is_twin = |j: &usize| yields[*j] == yields[k] && outputs[*j] == outputs[k];
             results[k] = match (known[k], &outputs[k]) {
-                (Some(constant), _) => constant,
+                (Some(constant), _) if !raises || self.is_zero(constant) => constant,
                 (_, &Output::Sum(init)) if self.is_zero(yields[k]) => init,
+                (_, &Output::Sum(init))
+                    if !raises && let Some(sum) = self.multiple(init, yields[k], count) =>
+                {
+                    sum
+                }
                 _ => (0..k).find(is_twin).map_or(results[k], |j| results[j]),
             };
         }
         results
+    }
+
+    /// The sum of a float that is the same on every trip, if it is one.
+    fn multiple(&mut self, init: Var, term: Var, count: Option<Var>) -> Option<Var> {
+        let is_fixed = self.depth_of(term) <= self.depth() && *self.e.ty(term) == Type::F64;
+        let count = count.filter(|_| is_fixed && self.goal.rewrite && self.goal.is_last_order)?;
+        let (zero, trips) = (
+            self.e.constant(0_i64),
+            self.prim(Prim::Cast(Scalar::F64), &[count]),
+        );
+        let all = self.binary(Binary::Mul, trips, term);
+        let (runs, sum) = (
+            self.binary(Binary::Lt, zero, count),
+            self.binary(Binary::Add, init, all),
+        );
+        Some(self.prim(Prim::Select, &[runs, sum, init]))
     }
 
     /// Inside a loop, the sizes that were chosen by whether it is empty are known.

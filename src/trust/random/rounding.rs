@@ -45,13 +45,25 @@ pub fn noisy_results(subject: &Subject, arguments: &[Value]) -> Vec<Parts> {
 }
 
 pub fn noisy_runs(subject: &Subject, arguments: &[Value]) -> impl Iterator<Item = Outcome> {
-    (0..RUNS).map(|seed| {
+    let orders = orders(&subject.reference.body);
+    (0..RUNS).map(move |seed| {
         let Program { vars, mut body } = subject.reference.clone();
         let mut e = Emitter::new(vars);
         let phase = e.constant(1.0);
-        disturb(&mut e, &mut body, phase, &mut Dice(seed));
+        disturb(&mut e, &mut body, phase, &orders, &mut Dice(seed));
         subject.interpret(&Program { vars: e.vars, body }, arguments)
     })
+}
+
+/// The orders of polygamma functions, which are computed as floats but must stay whole.
+fn orders(body: &Region) -> VarSet {
+    let mut orders = VarSet::default();
+    body.walk(&mut |stmt| {
+        if let Some((Prim::Binary(Binary::Call(Function2::Polygamma)), &[order, _])) = stmt.prim() {
+            orders.insert(order);
+        }
+    });
+    orders
 }
 
 fn rounds(stmt: &Stmt, result: usize) -> bool {
@@ -65,7 +77,7 @@ fn rounds(stmt: &Stmt, result: usize) -> bool {
 }
 
 /// `phase` differs from trip to trip, so that the errors of a sum's terms do not cancel.
-fn disturb(e: &mut Emitter, region: &mut Region, mut phase: Var, dice: &mut Dice) {
+fn disturb(e: &mut Emitter, region: &mut Region, mut phase: Var, whole: &VarSet, dice: &mut Dice) {
     e.open();
     if let [index] = region.params[..]
         && *e.ty(index) == Type::I64
@@ -76,11 +88,12 @@ fn disturb(e: &mut Emitter, region: &mut Region, mut phase: Var, dice: &mut Dice
     }
     for mut stmt in std::mem::take(&mut region.stmts) {
         for inner in stmt.op.regions_mut() {
-            disturb(e, inner, phase, dice);
+            disturb(e, inner, phase, whole, dice);
         }
         let mut renamed = Vec::new();
         for k in 0..stmt.results.len() {
-            if *e.ty(stmt.results[k]) == Type::F64 && rounds(&stmt, k) {
+            let result = stmt.results[k];
+            if *e.ty(result) == Type::F64 && rounds(&stmt, k) && !whole.contains(&result) {
                 let exact = e.vars.fresh(Type::F64);
                 renamed.push((exact, std::mem::replace(&mut stmt.results[k], exact)));
             }

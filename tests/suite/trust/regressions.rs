@@ -101,3 +101,16 @@ fn a_replaced_row_of_ragged_elements_keeps_their_shapes() {
         5.0,
     );
 }
+
+#[test]
+fn a_loop_whose_result_is_known_still_fails() {
+    assert_fails("iterate(n, x[0], |s, i| replicate(n, s)[i * i])");
+    assert_fails("sum(build(n, |i| replicate(n, x[0])[i * i]))");
+}
+
+#[test]
+fn a_recomputed_region_adds_to_an_outer_total_only_once() {
+    let total = "let g = |m| recompute(|| sum(build(n, |_| sum(m))));";
+    let rule = "custom_vjp(build((n, 3), |i, _| v[i]), |m| (g(m), m), |m, d| vjp(g, m, d).1)";
+    assert_gives(&format!("{total} jvp(|v| {rule}, x, x).1"), 54.0);
+}
