@@ -1,7 +1,9 @@
 //! One buffer's header, and its memory from the system.
 
 use std::alloc::{self, Layout};
+use std::mem::MaybeUninit;
 use std::ptr::null_mut;
+use std::slice;
 
 const ALIGNMENT: usize = 64;
 const PAGE: usize = 4096;
@@ -79,8 +81,10 @@ pub(crate) fn create(class: u8, capacity: usize, serial: usize) -> Option<*mut H
         let offset = serial.wrapping_mul(9 * ALIGNMENT);
         data = data.wrapping_add(offset.wrapping_sub(data.addr()) % PAGE);
     }
-    #[cfg(target_os = "linux")]
-    advise_huge_pages(data, capacity);
+    // SAFETY: the block has so many bytes from `data` on, and nothing else refers to them.
+    advise_huge_pages(unsafe {
+        slice::from_raw_parts_mut(data.cast::<MaybeUninit<u8>>(), capacity)
+    });
     let header = start.cast::<Header>();
     // SAFETY: the block starts with aligned room for a header.
     unsafe { header.write(Header::new(data, capacity, class)) };
@@ -94,13 +98,19 @@ pub(crate) unsafe fn destroy(header: *mut Header) {
     unsafe { alloc::dealloc(header.cast(), layout((*header).capacity).unwrap_unchecked()) }
 }
 
-#[cfg(target_os = "linux")]
-fn advise_huge_pages(data: *mut u8, capacity: usize) {
-    const HUGE_PAGE: usize = 2 << 20;
-    if capacity >= 2 * HUGE_PAGE {
-        let skipped = data.addr().wrapping_neg() % HUGE_PAGE;
-        let length = (capacity - skipped) / HUGE_PAGE * HUGE_PAGE;
-        // SAFETY: the range lies in the block, and the advice changes no contents.
-        unsafe { libc::madvise(data.add(skipped).cast(), length, libc::MADV_HUGEPAGE) };
+/// Asks for fewer and larger page faults on the first writes to memory, if there is much of it.
+#[inline]
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+pub fn advise_huge_pages<T>(memory: &mut [MaybeUninit<T>]) {
+    #[cfg(target_os = "linux")]
+    {
+        const HUGE_PAGE: usize = 2 << 20;
+        let (bytes, data) = (size_of_val(memory), memory.as_mut_ptr().cast::<u8>());
+        if bytes >= 2 * HUGE_PAGE {
+            let skipped = data.addr().wrapping_neg() % HUGE_PAGE;
+            let length = (bytes - skipped) / HUGE_PAGE * HUGE_PAGE;
+            // SAFETY: the range lies in the slice, and the advice changes no contents.
+            unsafe { libc::madvise(data.add(skipped).cast(), length, libc::MADV_HUGEPAGE) };
+        }
     }
 }

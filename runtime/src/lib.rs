@@ -13,7 +13,7 @@ mod pool;
 mod product;
 mod share;
 
-pub use block::Header;
+pub use block::{Header, advise_huge_pages};
 pub use buffers::{allocate, copy, duplicate, fill, grow, release};
 pub use context::{Context, default_memory_limit};
 #[cfg(all(unix, feature = "guard-pages"))]

@@ -75,6 +75,7 @@ pub fn resize<T>(list: &mut Vec<T>, count: usize, blank: impl FnMut() -> T) -> R
     if count != list.len() {
         let more = count.saturating_sub(list.len());
         list.try_reserve_exact(more).map_err(|_| refused(count))?;
+        cotangent_runtime::advise_huge_pages(list.spare_capacity_mut());
         list.resize_with(count, blank);
     }
     Ok(())

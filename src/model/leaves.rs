@@ -1,5 +1,7 @@
 //! Between values and the data of their leaves, in the builder's layout.
 
+use std::cell::LazyCell;
+use std::mem::discriminant;
 use std::sync::Arc;
 
 use super::array::{Storage, Stored, volume};
@@ -103,6 +105,20 @@ fn note_sizes(value: &Value, annotation: Annotation, named: &mut [usize]) {
     }
 }
 
+fn named_sizes(signature: &Signature, arguments: &[Value]) -> Vec<usize> {
+    let mut named = vec![0; signature.size_names.len()];
+    for (argument, (_, declared)) in arguments.iter().zip(&signature.params) {
+        note_sizes(argument, declared.annotation(), &mut named);
+    }
+    for (size, length) in named.iter_mut().enumerate() {
+        if let Some(&Value::I64(given)) = signature.parameter_for_size(size).map(|k| &arguments[k])
+        {
+            *length = usize::try_from(given).unwrap_or(0);
+        }
+    }
+    named
+}
+
 /// A value that does not fit: the way to it from the parameter, and what is wrong there.
 struct Misfit {
     path: String,
@@ -138,17 +154,10 @@ pub fn flatten(signature: &Signature, arguments: &[Value]) -> Result<Vec<Datum>>
             "wrong number of arguments: `{name}` takes {expected}, but is given {found}"
         )));
     }
-    let mut named = vec![0; signature.size_names.len()];
-    for (argument, (_, declared)) in arguments.iter().zip(&signature.params) {
-        note_sizes(argument, declared.annotation(), &mut named);
-    }
-    for (size, length) in named.iter_mut().enumerate() {
-        if let Some(&Value::I64(given)) = signature.parameter_for_size(size).map(|k| &arguments[k])
-        {
-            *length = usize::try_from(given).unwrap_or(0);
-        }
-    }
-    let mut leaves = Vec::new();
+    // Only an empty array asks for a named size.
+    let sizes = LazyCell::new(|| named_sizes(signature, arguments));
+    let named = |name: usize| sizes[name];
+    let mut leaves = Vec::with_capacity(arguments.len());
     for (argument, (name, declared)) in arguments.iter().zip(&signature.params) {
         spread(argument, declared.annotation(), &named, &mut leaves).map_err(
             |Misfit { path, problem }| {
@@ -164,7 +173,7 @@ pub fn flatten(signature: &Signature, arguments: &[Value]) -> Result<Vec<Datum>>
 fn spread(
     value: &Value,
     annotation: Annotation,
-    named: &[usize],
+    named: &dyn Fn(usize) -> usize,
     leaves: &mut Vec<Datum>,
 ) -> Result<(), Misfit> {
     let ty = annotation.ty;
@@ -206,26 +215,28 @@ fn spread(
 fn spread_array(
     array: &Array,
     annotation: Annotation,
-    named: &[usize],
+    named: &dyn Fn(usize) -> usize,
     leaves: &mut Vec<Datum>,
 ) -> Result<(), Misfit> {
     let given = array.shape();
     let size = |(axis, &size): (usize, &Size)| match size {
         Size::Fixed(size) if !shows(given, axis) => size as usize,
-        Size::Named(name) if !shows(given, axis) => named[name],
+        Size::Named(name) if !shows(given, axis) => named(name),
         _ => given[axis],
     };
-    let shape: Vec<usize> = annotation.own().iter().enumerate().map(size).collect();
+    let shape = annotation.own().iter().enumerate().map(size);
     let element = annotation.element();
-    let mut columns: Vec<Elements> = element.ty.leaf_types().iter().map(no_elements).collect();
-    if let Storage::Scalars(stored) = &array.0
-        && element.ty.as_scalar().is_some()
-        && std::mem::discriminant(&stored.elements) == std::mem::discriminant(&columns[0])
-        && shape == given
+    let is_stored_as = |elements: &Elements, scalar| {
+        discriminant(elements) == discriminant(&no_elements(&ir::Type::Scalar(scalar)))
+    };
+    if let (Storage::Scalars(stored), Some(scalar)) = (&array.0, element.ty.as_scalar())
+        && is_stored_as(&stored.elements, scalar)
+        && shape.clone().eq(given.iter().copied())
     {
         leaves.push(Datum::Array(stored.clone()));
         return Ok(());
     }
+    let mut columns: Vec<Elements> = element.ty.leaf_types().iter().map(no_elements).collect();
     let mut row = Vec::new();
     for (offset, value) in array.values().enumerate() {
         spread(&value, element, named, &mut row)
@@ -237,7 +248,7 @@ fn spread_array(
     }
     let leaf = |elements| {
         Datum::Array(Arc::new(ir::Array {
-            shape: shape.clone(),
+            shape: shape.clone().collect(),
             elements,
         }))
     };
@@ -266,11 +277,13 @@ pub fn assemble(ty: &Ty, leaves: &[Datum]) -> Result<Value> {
         assemble(ty, leaves).map(Box::new)
     };
     Ok(match (ty, &leaves[0]) {
-        (Ty::Tuple(_), _) => Value::Tuple(
-            children
-                .map(|(ty, leaves)| assemble(ty, leaves))
-                .collect::<Result<_>>()?,
-        ),
+        (Ty::Tuple(types), _) => {
+            let mut parts = Vec::with_capacity(types.len());
+            for (ty, leaves) in children {
+                parts.push(assemble(ty, leaves)?);
+            }
+            Value::Tuple(parts)
+        }
         (Ty::Option(_), Datum::Scalar(tag)) => {
             Value::Option(tag.is_true().then(|| payload(0)).transpose()?)
         }
