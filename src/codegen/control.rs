@@ -3,7 +3,18 @@
 use cranelift_codegen::ir::{self, AbiParam, BlockArg, InstBuilder};
 use cranelift_codegen::isa::CallConv;
 
-use super::{Assembler, Kind, Reg, Scope};
+use super::{Assembler, Kind, Reg, Scope, Site};
+
+/// What a loop has inside.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Body {
+    /// Few instructions and no calls, so that what it reads can stay in registers.
+    Tight,
+    /// Few enough blocks for the register allocator to choose what stays in registers.
+    Loose,
+    /// What it reads from outside is loaded where it is needed.
+    Nest,
+}
 
 /// A place to jump to, with values.
 #[derive(Clone, Copy, PartialEq)]
@@ -80,16 +91,18 @@ impl Assembler {
     }
 
     /// Enters a loop with these values, and opens its scope. Gives its head, and the values there.
-    /// A `tight` loop has no calls or loops inside, so what it reads can stay in registers.
-    pub fn begin_loop(&mut self, initial: &[Reg], tight: bool) -> (Label, Vec<Reg>) {
+    pub fn begin_loop(&mut self, initial: &[Reg], body: Body) -> (Label, Vec<Reg>) {
         let head = self.label(initial.iter().map(|reg| reg.kind));
         self.jump(head, initial);
-        let entry = self.function.layout.last_inst(self.block);
+        let entry = Site {
+            before: self.function.layout.last_inst(self.block),
+            ..self.here()
+        };
         self.scopes.push(Scope {
-            entry,
-            copies: tight.then(Default::default),
+            entry: Some((entry, body)),
             expressions: Vec::new(),
         });
+        self.era += 1;
         (head, self.enter(head))
     }
 
@@ -101,11 +114,10 @@ impl Assembler {
         self.cursor(None)
             .ins()
             .brif(again, head.0, &args, exit.0, &args);
-        let is_tight = self
-            .scopes
-            .last()
-            .is_some_and(|scope| scope.copies.is_some());
+        let entry = self.scopes.last().and_then(|scope| scope.entry);
+        let is_tight = matches!(entry, Some((_, Body::Tight)));
         self.close_scope();
+        self.era += 1;
         let mut last = self.enter(exit);
         // As on the way in (see `own_copy`): what outlives the loop must not be what it carries.
         for reg in last.iter_mut().filter(|_| is_tight) {

@@ -6,13 +6,13 @@ use cranelift_codegen::ir::{
 
 use super::{Assembler, Kind, Reg};
 
-const FLAGS: MemFlagsData = MemFlagsData::new().with_notrap();
+pub const FLAGS: MemFlagsData = MemFlagsData::new().with_notrap();
 
 impl Assembler {
     /// An address as a base and a displacement.
     fn place(&mut self, address: Reg) -> (Value, i32) {
         match (address.base, i32::try_from(address.bits)) {
-            (Some(base), Ok(displacement)) => (base, displacement),
+            (Some(_), Ok(displacement)) => (self.fetch(address.bare(), self.here()), displacement),
             _ => (self.value(address), 0),
         }
     }

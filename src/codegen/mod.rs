@@ -6,16 +6,18 @@
 
 mod arithmetic;
 mod control;
+mod homes;
 mod memory;
 mod module;
 mod pure;
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
-use cranelift_codegen::ir::{self, InstBuilder, Value, types};
+use cranelift_codegen::ir::{self, Value, types};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-pub use control::Label;
+pub use control::{Body, Label};
+use homes::{Homes, Site};
 pub use memory::Slot;
 pub use module::{Code, Module};
 pub use pure::Compare;
@@ -119,10 +121,8 @@ type Expression = (Pure, SmallVec<[Reg; 3]>);
 
 /// A stretch of code whose values are visible only inside it.
 struct Scope {
-    /// For a loop, the jump that enters it, before which invariant code goes.
-    entry: Option<ir::Inst>,
-    /// For a tight loop, its own copies of the values that come from outside.
-    copies: Option<FxHashMap<Reg, Value>>,
+    /// For a loop, the way in, where invariant code goes.
+    entry: Option<(Site, Body)>,
     expressions: Vec<Expression>,
 }
 
@@ -138,21 +138,25 @@ pub struct Assembler {
     block: ir::Block,
     features: Features,
     scopes: Vec<Scope>,
-    /// The scope that defines each value.
-    depths: Vec<usize>,
+    era: usize,
+    /// Where each value is defined.
+    origins: Vec<Site>,
+    homes: Homes,
     available: FxHashMap<Expression, Reg>,
     definitions: FxHashMap<Reg, Expression>,
     signatures: FxHashMap<ir::Signature, ir::SigRef>,
 }
 
 impl Assembler {
-    fn new(function: ir::Function, block: ir::Block, features: Features) -> Self {
+    fn new(mut function: ir::Function, block: ir::Block, features: Features) -> Self {
         let mut assembler = Self {
+            homes: Homes::new(&mut function, block),
             function,
             block,
             features,
             scopes: Vec::new(),
-            depths: Vec::new(),
+            era: 0,
+            origins: Vec::new(),
             available: FxHashMap::default(),
             definitions: FxHashMap::default(),
             signatures: FxHashMap::default(),
@@ -170,9 +174,9 @@ impl Assembler {
         }
     }
 
-    fn define_at(&mut self, kind: Kind, value: Value, depth: usize) -> Reg {
-        self.depths.resize(self.function.dfg.num_values(), 0);
-        self.depths[value.as_u32() as usize] = depth;
+    fn define_at(&mut self, kind: Kind, value: Value, site: Site) -> Reg {
+        self.origins.resize(self.function.dfg.num_values(), site);
+        self.origins[value.as_u32() as usize] = site;
         Reg {
             kind,
             base: Some(value),
@@ -181,97 +185,56 @@ impl Assembler {
     }
 
     fn define(&mut self, kind: Kind, value: Value) -> Reg {
-        self.define_at(kind, value, self.scopes.len() - 1)
+        self.define_at(kind, value, self.here())
+    }
+
+    fn origin(&self, reg: Reg) -> Site {
+        let origin = |value: Value| self.origins[value.as_u32() as usize];
+        reg.base.map(origin).unwrap_or_default()
     }
 
     /// How deep in scopes a value is defined. Shallower values change less often.
     pub fn depth(&self, reg: Reg) -> usize {
-        reg.base
-            .map_or(0, |value| self.depths[value.as_u32() as usize])
+        self.origin(reg).depth
     }
 
     fn value(&mut self, reg: Reg) -> Value {
-        self.value_before(reg, None)
+        self.value_at(reg, self.here())
     }
 
     fn values(&mut self, regs: &[Reg]) -> SmallVec<[Value; 8]> {
         regs.iter().map(|&reg| self.value(reg)).collect()
     }
 
-    fn value_before(&mut self, reg: Reg, before: Option<ir::Inst>) -> Value {
-        let copy = before.is_none().then(|| self.own_copy(reg)).flatten();
-        copy.unwrap_or_else(|| self.materialise(reg, before))
-    }
-
-    /// The register allocator reloads a value at every use if it lives across a call anywhere. A
-    /// copy made just before a tight loop lives across none, and so keeps its register.
-    fn own_copy(&mut self, reg: Reg) -> Option<Value> {
-        let depth = self
-            .scopes
-            .iter()
-            .rposition(|scope| scope.entry.is_some())?;
-        let Scope { entry, copies, .. } = &self.scopes[depth];
-        let (entry, known) = (*entry, copies.as_ref()?.get(&reg).copied());
-        let is_immediate = reg.known().is_some() && matches!(reg.kind, Kind::Int | Kind::Bool);
-        if is_immediate || self.depth(reg) >= depth || self.function.layout.is_cold(self.block) {
-            return None;
-        }
-        known.or_else(|| {
-            let mut value = self.materialise(reg, entry);
-            if reg.base.is_some() {
-                value = self.cursor(entry).ins().bor(value, value);
-            }
-            self.scopes[depth].copies.as_mut()?.insert(reg, value);
-            Some(value)
-        })
-    }
-
-    fn materialise(&mut self, reg: Reg, before: Option<ir::Inst>) -> Value {
-        if reg.base.is_some() && reg.bits != 0 && !self.function.layout.is_cold(self.block) {
-            let sum = self.pure(Pure::Add, Kind::Int, &[reg.bare(), Reg::int(reg.bits)]);
-            return self.materialise(sum, before);
-        }
-        let mut at = self.cursor(before);
-        match (reg.base, reg.kind) {
-            (Some(base), _) if reg.bits == 0 => base,
-            (Some(base), _) => at.ins().iadd_imm_s(base, reg.bits),
-            (None, Kind::Bool | Kind::Int) => at.ins().iconst(reg.kind.ty(), reg.bits),
-            (None, Kind::Float) => at.ins().f64const(f64::from_bits(reg.bits as u64)),
-            (None, _) => {
-                let bytes = [reg.bits.to_le_bytes(); 2].concat();
-                let constant = at.func.dfg.constants.insert(bytes.into());
-                at.ins().vconst(reg.kind.ty(), constant)
-            }
-        }
-    }
-
     /// An instruction without effects: shared with an equal one, and hoisted out of loops.
     fn pure(&mut self, op: Pure, kind: Kind, args: &[Reg]) -> Reg {
-        let key: Expression = (op, args.into());
+        let key: Expression = (op, SmallVec::from_slice(args));
         if let Some(&known) = self.available.get(&key) {
             return known;
         }
         let floor = args.iter().map(|&arg| self.depth(arg)).max().unwrap_or(0);
-        let outermost_loop =
-            (floor + 1..self.scopes.len()).find(|&k| self.scopes[k].entry.is_some());
-        let before = outermost_loop.and_then(|k| self.scopes[k].entry);
-        let depth = outermost_loop.unwrap_or(self.scopes.len()) - 1;
-        let values: SmallVec<[Value; 3]> = args
-            .iter()
-            .map(|&arg| self.value_before(arg, before))
-            .collect();
+        let outermost_loop = self.scopes[floor + 1..].iter().find_map(|s| s.entry);
+        let site = outermost_loop.map_or(self.here(), |(entry, _)| entry);
+        let values: SmallVec<[Value; 3]> =
+            args.iter().map(|&arg| self.value_at(arg, site)).collect();
         let features = self.features;
         let value = op.emit(
-            &mut self.cursor(before),
+            &mut self.cursor(site.before),
             features,
             args[0].kind,
             kind,
             &values,
         );
-        let reg = self.define_at(kind, value, depth);
+        let reg = self.remember(key.clone(), kind, value, site);
+        self.definitions.insert(reg, key);
+        reg
+    }
+
+    /// Makes an expression's value available until the scope of its site closes.
+    fn remember(&mut self, key: Expression, kind: Kind, value: Value, site: Site) -> Reg {
+        let reg = self.define_at(kind, value, site);
         self.available.insert(key.clone(), reg);
-        self.definitions.insert(reg, key.clone());
-        self.scopes[depth].expressions.push(key);
+        self.scopes[site.depth].expressions.push(key);
         reg
     }
 
@@ -279,7 +242,6 @@ impl Assembler {
     pub fn open_scope(&mut self) {
         self.scopes.push(Scope {
             entry: None,
-            copies: None,
             expressions: Vec::new(),
         });
     }

@@ -54,6 +54,9 @@ pub enum Pure {
     /// To the nearest `f32`, from a float or in one rounding from an integer.
     RoundToF32,
     WrapToI32,
+    /// Made by `homes`, each for one era.
+    Copy(usize),
+    Reload(usize),
 }
 
 impl Pure {

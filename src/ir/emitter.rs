@@ -65,13 +65,13 @@ impl Emitter {
 
     pub fn emit(&mut self, op: Op) -> VarList {
         let stmt = self.statement(op);
-        let results = stmt.results.clone();
+        let results = VarList::from_slice(&stmt.results);
         self.push(stmt);
         results
     }
 
     pub fn prim(&mut self, prim: Prim, args: &[Var]) -> Var {
-        self.emit(Op::Prim(prim, args.into()))[0]
+        self.emit(Op::Prim(prim, VarList::from_slice(args)))[0]
     }
 
     pub fn unary(&mut self, op: Unary, x: Var) -> Var {

@@ -36,7 +36,9 @@ impl Lowering<'_> {
                 let taken = self.take_all(&[array], &[]).remove(0);
                 self.own(result);
                 match prim {
-                    Prim::Open => self.unique(taken.array(), self.vars.ty(array)),
+                    Prim::Open if !self.survey.unshared.contains(&array) => {
+                        self.unique(taken.array(), self.vars.ty(array))
+                    }
                     _ => return taken,
                 }
             }

@@ -2,7 +2,7 @@
 
 use super::Lowering;
 use super::value::Val;
-use crate::codegen::{Compare, Kind, Label, Reg};
+use crate::codegen::{Compare, Kind, Reg};
 use crate::ir::*;
 
 impl Lowering<'_> {
@@ -20,43 +20,39 @@ impl Lowering<'_> {
             }
             None => holds,
         };
-        self.require_or_load(holds, failure, |_| values);
-    }
-
-    /// As `require`, with values that are found only on failure.
-    pub fn require_or_load(
-        &mut self,
-        holds: Reg,
-        failure: Failure,
-        values: impl FnOnce(&mut Self) -> [Reg; 2],
-    ) {
-        if holds.known() == Some(1) {
-            return;
+        if holds.known() != Some(1) {
+            self.fail_if(holds, false, failure, Some(values));
         }
-        let (passed, failed) = (self.asm.label([]), self.asm.label([]));
-        self.asm.branch(holds, (passed, &[]), (failed, &[]));
-        self.fail_at(failed, failure, values);
-        self.asm.enter(passed);
     }
 
     /// Fails, with no values to report, if the condition holds.
     pub fn forbid(&mut self, condition: Reg, failure: Failure) {
-        let (passed, failed) = (self.asm.label([]), self.asm.label([]));
-        self.asm.branch(condition, (failed, &[]), (passed, &[]));
-        self.fail_at(failed, failure, |_| [Reg::int(0); 2]);
-        self.asm.enter(passed);
+        self.fail_if(condition, true, failure, Some([Reg::int(0); 2]));
     }
 
-    fn fail_at(
+    /// Fails if the condition is as given. Without `values`, a callee has reported them.
+    pub fn fail_if(
         &mut self,
-        label: Label,
+        condition: Reg,
+        is: bool,
         failure: Failure,
-        values: impl FnOnce(&mut Self) -> [Reg; 2],
+        values: Option<[Reg; 2]>,
     ) {
-        self.asm.enter(label);
+        let (passed, failed) = (self.asm.label([]), self.asm.label([]));
+        let (then, otherwise) = if is {
+            (failed, passed)
+        } else {
+            (passed, failed)
+        };
+        self.asm.branch(condition, (then, &[]), (otherwise, &[]));
+        self.asm.enter(failed);
         self.asm.set_cold();
-        let (status, [a, b]) = (self.status(failure), values(self));
-        self.asm.jump(self.failed, &[status, a, b]);
+        let status = self.status(failure);
+        match values {
+            Some([a, b]) => self.asm.jump(self.failed, &[status, a, b]),
+            None => self.asm.jump(self.reported, &[status]),
+        }
+        self.asm.enter(passed);
     }
 
     /// Whether a lane took the branches around this point, unless all did.

@@ -9,7 +9,7 @@ use super::access::Storage;
 use super::ownership::REFERENCES;
 use super::scalars::address;
 use super::value::{Array, Val};
-use crate::codegen::{Compare, Kind, Reg, Regs};
+use crate::codegen::{Body, Compare, Kind, Reg, Regs};
 use crate::ir::*;
 
 const STACK_ARRAY_BYTES: i64 = 4096;
@@ -153,18 +153,12 @@ impl Lowering<'_> {
             .call(address(function), &args, Some(Kind::Int))
             .expect("a result");
         let is_granted = self.asm.compare(Compare::Ne, owner, Reg::int(0));
-        self.require_or_load(is_granted, Failure::Memory, Self::reported_values);
+        self.fail_if(is_granted, false, Failure::Memory, None);
         [
             self.asm
                 .load(Kind::Int, owner.plus(offset_of!(Header, data) as i64)),
             owner,
         ]
-    }
-
-    /// The values of a failure that was found by a callee.
-    pub fn reported_values(&mut self) -> [Reg; 2] {
-        let values = self.context.plus(offset_of!(Context, values) as i64);
-        [0, 8].map(|offset| self.asm.load(Kind::Int, values.plus(offset)))
     }
 
     /// Trades a reference for the only one, to the same elements.
@@ -231,7 +225,7 @@ impl Lowering<'_> {
         let runs = self.asm.compare(Compare::Lt, Reg::int(0), count);
         self.asm.jump_unless(runs, done, &[]);
         self.open_scope();
-        let (head, index) = self.asm.begin_loop(&[Reg::int(0)], false);
+        let (head, index) = self.asm.begin_loop(&[Reg::int(0)], Body::Loose);
         body(self, index[0]);
         let again = self.asm.compare(Compare::Lt, index[0].plus(1), count);
         self.asm.end_loop(head, again, &[index[0].plus(1)]);

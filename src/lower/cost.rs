@@ -10,8 +10,13 @@ use crate::ir::*;
 /// Guesses at an inner loop's count: a usual one, and a long one.
 const USUAL: f64 = 16.0;
 const LONG: f64 = 256.0;
+/// The most trips that fill no vector of calls.
+const UNFILLED: i64 = 7;
 /// Beyond so many statements times registers, compile time would outweigh the gain.
 const LARGEST: usize = 6000;
+/// From so many loops on, a nest with less than this share of the work is compiled sparingly.
+const MANY_LOOPS: usize = 20;
+const MINOR_SHARE: f64 = 0.1;
 
 /// Padding gathers every read, which pays only where calls are much of the work. These are the most
 /// statements of a body with no loop inside, and of one with.
@@ -101,9 +106,7 @@ impl Lowering<'_> {
         }
         let variance = Variance::of(looped, self.vars, self.survey)?;
         let has_loops = looped.body.any(&mut |stmt| stmt.as_loop().is_some());
-        let has_calls = looped
-            .body
-            .any(&mut |stmt| stmt.prim().is_some_and(|(prim, _)| prim.is_call()));
+        let has_calls = calls(&looped.body);
         let size = looped.body.size();
         // Wider hides latency and shares calls and loop control; narrower keeps to the registers.
         let widest_size = if has_loops {
@@ -156,22 +159,6 @@ impl Lowering<'_> {
             let left_over = count.map_or(0.0, |count| (count % width as i64) as f64 / count as f64);
             each + left_over * (scalar[guess] - each)
         });
-        if vector[0] >= scalar[0] {
-            return Err(if has_loops {
-                "lanes across an inner loop are cheaper"
-            } else {
-                "its reads and writes are scattered"
-            });
-        }
-        let mut calls_by_lane = |stmt: &Stmt| match stmt.prim() {
-            Some((Prim::Unary(Unary::Call(function)), _)) => {
-                function.wide(self.unit.level).is_none()
-            }
-            other => other.is_some_and(|(prim, _)| prim.is_call()),
-        };
-        let pads = has_calls
-            && size <= PADDED_SIZES[usize::from(has_loops)]
-            && !looped.body.any(&mut calls_by_lane);
         let mut short_counts = Vec::new();
         if vector[1] > scalar[1] {
             looped
@@ -181,6 +168,31 @@ impl Lowering<'_> {
                 .retain(|&count| !variance.is_local(count) && self.vars.literal(count).is_none());
             short_counts.sort();
             short_counts.dedup();
+        }
+        // Calls are dear in an inner loop that fills no vector, whatever holds at usual lengths.
+        let inner_calls = |stmt: &Stmt| stmt.as_loop().is_some_and(|inner| calls(&inner.body));
+        let short_limit = if vector[0] < scalar[0] {
+            (USUAL * LONG).sqrt() as i64
+        } else if !short_counts.is_empty() && looped.body.any(&mut { inner_calls }) {
+            UNFILLED
+        } else if has_loops {
+            return Err("lanes across an inner loop are cheaper");
+        } else {
+            return Err("its reads and writes are scattered");
+        };
+        let mut calls_by_lane = |stmt: &Stmt| match stmt.prim() {
+            Some((Prim::Unary(Unary::Call(function)), _)) => {
+                function.wide(self.unit.level).is_none()
+            }
+            other => other.is_some_and(|(prim, _)| prim.is_call()),
+        };
+        let is_minor = self.survey.minor_loops.contains(&looped.index());
+        let pads = has_calls
+            && !is_minor
+            && size <= PADDED_SIZES[usize::from(has_loops)]
+            && !looped.body.any(&mut calls_by_lane);
+        if is_minor && !short_counts.is_empty() {
+            return Err("it does too little of the work to be compiled twice");
         }
         Ok(Plan {
             width,
@@ -192,8 +204,8 @@ impl Lowering<'_> {
             }),
             variance,
             short_counts,
-            short_limit: (USUAL * LONG).sqrt() as i64,
-            cycles: [vector[0], vector[1].min(scalar[1])],
+            short_limit,
+            cycles: [0, 1].map(|guess| vector[guess].min(scalar[guess])),
             remark: format!("vectorised, {width} lanes"),
         })
     }
@@ -330,6 +342,43 @@ impl Lowering<'_> {
             _ => ARITHMETIC * registers,
         }
     }
+}
+
+/// The indices of the loops whose nests do little of the work of a program with many loops. They
+/// get no extra code for few trips, which would take much of the compile time.
+pub fn minor_loops(program: &Program) -> VarSet {
+    fn work(stmt: &Stmt, vars: &Vars) -> f64 {
+        let count = |looped: &Loop| looped.count().and_then(|count| vars.int(count));
+        let trips = stmt
+            .as_loop()
+            .map_or(1.0, |l| count(l).map_or(USUAL, |n| n as f64));
+        let inner = stmt
+            .op
+            .regions()
+            .into_iter()
+            .flat_map(|region| &region.stmts);
+        1.0 + trips * inner.map(|stmt| work(stmt, vars)).sum::<f64>()
+    }
+    let works: Vec<f64> = (program.body.stmts.iter())
+        .map(|stmt| work(stmt, &program.vars))
+        .collect();
+    let little = MINOR_SHARE * works.iter().sum::<f64>();
+    let (mut minor, mut count) = (VarSet::default(), 0);
+    for (stmt, work) in program.body.stmts.iter().zip(works) {
+        stmt.walk(&mut |stmt| {
+            count += usize::from(stmt.as_loop().is_some());
+            minor.extend(stmt.as_loop().map(Loop::index).filter(|_| work < little));
+        });
+    }
+    if count < MANY_LOOPS {
+        VarSet::default()
+    } else {
+        minor
+    }
+}
+
+fn calls(region: &Region) -> bool {
+    region.any(&mut |stmt| stmt.prim().is_some_and(|(prim, _)| prim.is_call()))
 }
 
 fn registers(lanes: Option<(&Variance, usize)>, var: Var) -> f64 {

@@ -9,7 +9,7 @@ use super::outputs::Running;
 use super::stride::Strides;
 use super::value::Val;
 use crate::analysis::Product;
-use crate::codegen::{Compare, Kind, Reg};
+use crate::codegen::{Body, Compare, Kind, Reg};
 use crate::ir::*;
 
 /// A larger body needs its registers for itself.
@@ -61,7 +61,7 @@ impl Lowering<'_> {
                 this.do_while(
                     running,
                     start,
-                    is_tight(looped, this.vars),
+                    body_of(looped, this.vars),
                     |this, (index, state)| {
                         let is_interrupted = this.asm.load(Kind::Bool, flag);
                         this.forbid(is_interrupted, Failure::Interrupted);
@@ -90,7 +90,7 @@ impl Lowering<'_> {
             this.hoist(looped, &strides, &[], [from, to.plus(-1)]);
             match this.vector_plan(looped) {
                 Some(plan) => this.run_vectorised(running, &plan, &strides, start, [from, to]),
-                None => this.run_singly(running, start, to, is_tight(looped, this.vars)),
+                None => this.run_singly(running, start, to, body_of(looped, this.vars)),
             }
         });
         finished.1
@@ -102,9 +102,9 @@ impl Lowering<'_> {
         running: &Running,
         start: Progress,
         to: Reg,
-        tight: bool,
+        kind: Body,
     ) -> Progress {
-        self.do_while(running, start, tight, |this, (index, state)| {
+        self.do_while(running, start, kind, |this, (index, state)| {
             let next = this.trip(running, &Val::One(index), &state);
             (
                 this.asm.compare(Compare::Lt, index.plus(1), to),
@@ -130,11 +130,11 @@ impl Lowering<'_> {
         &mut self,
         running: &Running,
         start: Progress,
-        tight: bool,
+        kind: Body,
         body: impl FnOnce(&mut Self, Progress) -> (Reg, Progress),
     ) -> Progress {
         let initial = self.progress_regs(running, &start);
-        let (head, regs) = self.asm.begin_loop(&initial, tight);
+        let (head, regs) = self.asm.begin_loop(&initial, kind);
         self.facts.open_scope();
         let before = self.progress_from(running, &regs);
         let (again, after) = body(self, before);
@@ -167,15 +167,24 @@ impl Lowering<'_> {
     }
 }
 
-/// Whether a loop is small, and its body is only arithmetic, reads and additions.
-pub fn is_tight(looped: &Loop, vars: &Vars) -> bool {
-    let mut is_heavy = |stmt: &Stmt| {
-        stmt.as_loop().is_some()
-            || stmt.prim().is_some_and(|(prim, _)| prim.is_call())
-            || stmt
-                .results
-                .iter()
-                .any(|&var| matches!(vars.ty(var), Type::Array(..)))
-    };
-    looped.body.size() <= TIGHT_SIZE && !looped.body.any(&mut is_heavy)
+pub fn body_of(looped: &Loop, vars: &Vars) -> Body {
+    let is_light = !looped.body.any(&mut |stmt| {
+        let is_array = |&var: &Var| matches!(vars.ty(var), Type::Array(..));
+        stmt.prim().is_some_and(|(prim, _)| prim.is_call()) || stmt.results.iter().any(is_array)
+    });
+    let has_loops = |looped: &Loop| looped.body.any(&mut |stmt| stmt.as_loop().is_some());
+    let is_deep = looped
+        .body
+        .any(&mut |stmt| stmt.as_loop().is_some_and(has_loops));
+    match (has_loops(looped), is_light) {
+        (false, true) if looped.body.size() <= TIGHT_SIZE => Body::Tight,
+        (false, _) => Body::Loose,
+        (true, true) if !is_deep => Body::Loose,
+        _ => Body::Nest,
+    }
+}
+
+/// For a loop of few trips, which is not worth copies of what it reads.
+pub fn loose_body_of(looped: &Loop, vars: &Vars) -> Body {
+    body_of(looped, vars).max(Body::Loose)
 }

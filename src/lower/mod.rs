@@ -126,6 +126,8 @@ struct Lowering<'a> {
     at: Position,
     /// Takes a status and the failure's two values.
     failed: Label,
+    /// Takes the status of a failure whose values are in the context already.
+    reported: Label,
     /// Room for the results of a wide call, and for inactive lanes to point at.
     scratch: Slot,
     stack_bytes: usize,
@@ -153,6 +155,7 @@ impl<'a> Lowering<'a> {
     ) -> Self {
         Self {
             failed: asm.label([Kind::Int; 3]),
+            reported: asm.label([Kind::Int]),
             scratch: asm.reserve(64),
             asm,
             context,
@@ -199,7 +202,10 @@ impl<'a> Lowering<'a> {
         let values = self.context.plus(offset_of!(Context, values) as i64);
         self.asm.store(values, failure[1]);
         self.asm.store(values.plus(8), failure[2]);
-        self.asm.return_status(failure[0]);
+        self.asm.jump(self.reported, &failure[..1]);
+        let status = self.asm.enter(self.reported);
+        self.asm.set_cold();
+        self.asm.return_status(status[0]);
         self.asm
     }
 

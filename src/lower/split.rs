@@ -51,9 +51,7 @@ impl Lowering<'_> {
     /// Fails as a callee did, if it did.
     pub fn pass_on(&mut self, status: Reg) {
         let succeeded = self.asm.compare(Compare::Eq, status, Reg::int(0));
-        let [a, b] = self.reported_values();
-        self.asm
-            .jump_unless(succeeded, self.failed, &[status, a, b]);
+        self.asm.jump_unless(succeeded, self.reported, &[status]);
     }
 
     /// The variables whose values it takes to use these: a fused product's factors, a view's root.

@@ -20,6 +20,9 @@ pub struct Survey {
     /// The factors of products whose one use is an addition, which they are fused into. A loop's
     /// sum is left unfused, since that makes the chain from trip to trip shorter.
     pub products: VarMap<[Var; 2]>,
+    /// The fills whose one use is to be opened in the same region. Nothing else refers to them.
+    pub unshared: VarSet,
+    pub minor_loops: VarSet,
 }
 
 impl Survey {
@@ -30,6 +33,7 @@ impl Survey {
             .uses(&mut |var| uses[var.as_u32() as usize] += 1);
         let mut survey = Self {
             volatile: volatile_arrays(&program.body, &program.vars),
+            minor_loops: super::cost::minor_loops(program),
             ..Self::default()
         };
         survey.region(&program.body, &[], &program.vars, &uses);
@@ -47,12 +51,16 @@ impl Survey {
 
     fn region(&mut self, region: &Region, outputs: &[Output], vars: &Vars, uses: &[u32]) {
         let mut fusible = VarMap::default();
-        let mut elements = VarSet::default();
+        let (mut elements, mut fills) = (VarSet::default(), VarSet::default());
         for stmt in &region.stmts {
             match stmt.prim() {
                 Some((Prim::Index, _)) if uses[stmt.results[0].as_u32() as usize] == 1 => {
                     _ = elements.insert(stmt.results[0])
                 }
+                Some((Prim::Fill, _)) if uses[stmt.results[0].as_u32() as usize] == 1 => {
+                    _ = fills.insert(stmt.results[0])
+                }
+                Some((Prim::Open, args)) => self.unshared.extend(fills.get(&args[0])),
                 Some((Prim::Binary(_), args)) => self
                     .used_once
                     .extend(args.iter().filter(|arg| elements.contains(arg))),

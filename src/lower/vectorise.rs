@@ -15,12 +15,12 @@ use std::sync::Arc;
 
 use super::Lowering;
 use super::cost::{Padding, Plan};
-use super::loops::{Progress, is_tight};
+use super::loops::{Progress, body_of, loose_body_of};
 use super::outputs::{Running, worst};
 use super::scalars::combine;
 use super::stride::Strides;
 use super::value::{Array, Form, Lanes, Val};
-use crate::codegen::{Compare, Kind, Reg};
+use crate::codegen::{Body, Compare, Kind, Reg};
 use crate::ir::*;
 
 impl Lowering<'_> {
@@ -46,7 +46,7 @@ impl Lowering<'_> {
             }
             return self.singles_if_any(running, progress, to);
         }
-        self.do_while(running, start, false, |this, start| {
+        self.do_while(running, start, Body::Nest, |this, start| {
             let end = this.next_boundary(plan, strides, start.0, to);
             let progress = this.blocks_if_any(running, plan, strides, start, end);
             let is_boundary = this.asm.compare(Compare::Lt, end, to);
@@ -96,17 +96,22 @@ impl Lowering<'_> {
         let pays = self.pays(plan);
         let enters = self.asm.and(is_enough, pays);
         self.only_if(running, enters, start, |this, start| {
-            this.do_while(running, start, false, |this, start| {
-                let next = this.run_padded(running, plan, padding.width, start, end);
-                (this.asm.compare(Compare::Le, next.0, last_start), next)
-            })
+            this.do_while(
+                running,
+                start,
+                loose_body_of(running.looped, this.vars),
+                |this, start| {
+                    let next = this.run_padded(running, plan, padding.width, start, end);
+                    (this.asm.compare(Compare::Le, next.0, last_start), next)
+                },
+            )
         })
     }
 
     fn singles_if_any(&mut self, running: &Running, start: Progress, end: Reg) -> Progress {
         let is_left = self.asm.compare(Compare::Lt, start.0, end);
         self.only_if(running, is_left, start, |this, rest| {
-            this.run_singly(running, rest, end, false)
+            this.run_singly(running, rest, end, loose_body_of(running.looped, this.vars))
         })
     }
 
@@ -163,7 +168,7 @@ impl Lowering<'_> {
         let (reached, partial) = self.do_while(
             &wide,
             (first, fresh),
-            is_tight(looped, self.vars),
+            body_of(looped, self.vars),
             |this, (index, state)| {
                 let (start, counted) = match plan.overlaps {
                     true => this.overlapping_block(index, end.plus(-width)),

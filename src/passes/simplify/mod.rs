@@ -83,6 +83,7 @@ struct Simplifier<'a> {
 impl<'a> Simplifier<'a> {
     fn new(program: &'a Program, goal: Goal) -> Self {
         let to_inline = (goal.rewrite && goal.inline_builds).then(|| inlining::choose(program));
+        let size = program.body.size();
         Self {
             goal,
             old: &program.vars,
@@ -90,8 +91,8 @@ impl<'a> Simplifier<'a> {
             e: Emitter::new(Vars::default()),
             scopes: vec![Scope::new(ScopeKind::Wall)],
             depths: Vec::new(),
-            definitions: VarMap::default(),
-            available: FxHashMap::default(),
+            definitions: VarMap::with_capacity_and_hasher(size, Default::default()),
+            available: FxHashMap::with_capacity_and_hasher(size, Default::default()),
             assumed: VarMap::default(),
             shapes: Shapes::default(),
             row_dims: VarMap::default(),
@@ -181,7 +182,7 @@ impl<'a> Simplifier<'a> {
             }
             Op::Prim(prim, args) => {
                 let args: VarList = self.get_all(args);
-                [self.prim(prim.clone(), &args)][..].into()
+                VarList::from_slice(&[self.prim(prim.clone(), &args)])
             }
             Op::If(condition, branches) => self.branch(*condition, branches),
             Op::Loop(_)

@@ -95,17 +95,21 @@ impl Simplifier<'_> {
     /// Emits a primitive as it is, unless an equal one is in scope. Gives its result, if it has
     /// one, and the depth down to which it is known to have run.
     pub fn place_prim(&mut self, prim: Prim, args: &[Var]) -> (Option<Var>, usize) {
-        let key: Expression = (prim, args.into());
+        let key: Expression = (prim, VarList::from_slice(args));
         if let Some(&known) = self.available.get(&key) {
             return (Some(known), self.depth());
         }
+        // Much faster than a clone of the list.
+        let copy = || (key.0.clone(), VarList::from_slice(args));
         let mobility = self.mobility(&key.0, args);
-        let stmt = self.e.statement(Op::Prim(key.0.clone(), key.1.clone()));
+        let stmt = self
+            .e
+            .statement(Op::Prim(key.0.clone(), VarList::from_slice(args)));
         let own = stmt.results.first().copied();
         let (results, depth) = self.place(stmt, mobility);
         let result = results.first().copied();
         if let Some(own) = own.filter(|&own| result == Some(own)) {
-            self.definitions.insert(own, key.clone());
+            self.definitions.insert(own, copy());
         }
         let unique = matches!(
             key.0,
@@ -113,8 +117,11 @@ impl Simplifier<'_> {
         );
         if self.goal.rewrite && !unique {
             let entry = result.unwrap_or_else(|| self.e.constant(true));
-            self.available.insert(key.clone(), entry);
-            self.scopes[depth].expressions.push(key);
+            self.available.insert(copy(), entry);
+            // The outermost region never closes.
+            self.scopes[depth]
+                .expressions
+                .extend((depth > 0).then_some(key));
         }
         (result, depth)
     }
@@ -268,7 +275,7 @@ impl Simplifier<'_> {
     }
 
     pub fn put(&mut self, stmt: Stmt, depth: usize) -> VarList {
-        let results = stmt.results.clone();
+        let results = VarList::from_slice(&stmt.results);
         self.set_depth(&results, depth);
         self.e.frames[depth].push(stmt);
         results

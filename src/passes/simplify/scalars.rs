@@ -10,7 +10,7 @@ const UNROLLED_POWER: u64 = 32;
 
 impl Simplifier<'_> {
     pub fn prim(&mut self, prim: Prim, args: &[Var]) -> Var {
-        let mut args: VarList = args.into();
+        let mut args = VarList::from_slice(args);
         if prim == Prim::StopGradient && self.goal.is_last_order {
             return args[0];
         }
