@@ -24,6 +24,9 @@ pub struct Header {
     pub(crate) element_bytes: usize,
     /// The bytes that `data` has room for.
     pub(crate) capacity: usize,
+    /// The last call that used it.
+    pub(crate) call: u32,
+    /// The free list that it returns to, whose requests it has room for.
     pub(crate) class: u8,
     pub(crate) nested: bool,
 }
@@ -40,6 +43,7 @@ impl Header {
             elements: 0,
             element_bytes: 0,
             capacity,
+            call: 0,
             class,
             nested: false,
         }

@@ -45,7 +45,8 @@ unsafe extern "C" fn allocate_slowly(
     let context = unsafe { &mut *context };
     let found = byte_count(elements, element_bytes).and_then(|bytes| {
         let pool = &mut context.pool;
-        let header = pool.reuse(bytes).or_else(|| pool.create(bytes))?;
+        let kept = pool.reuse(bytes).or_else(|| pool.adopt(bytes));
+        let header = kept.or_else(|| pool.create(bytes))?;
         Some((header, bytes))
     });
     let Some((header, bytes)) = found else {

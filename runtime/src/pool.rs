@@ -8,6 +8,8 @@ use crate::guard::{self, GuardPages};
 
 /// So many references that no call can release them all, or see the count at 1.
 const IMMORTAL: u64 = 1 << 62;
+/// A block may serve a request that is so many size classes smaller, which is 64 times.
+const REACH: u8 = 24;
 
 pub(crate) struct Pool {
     /// The owner of borrowed memory, which also anchors the ring of live buffers.
@@ -19,6 +21,8 @@ pub(crate) struct Pool {
     pub peak_bytes: usize,
     pub served: u64,
     created: usize,
+    /// Counts the calls, and may wrap.
+    call: u32,
     #[cfg(all(unix, feature = "guard-pages"))]
     pub guard_pages: GuardPages,
     free: Box<[*mut Header; 256]>,
@@ -41,6 +45,7 @@ impl Pool {
             peak_bytes: 0,
             served: 0,
             created: 0,
+            call: 0,
             #[cfg(all(unix, feature = "guard-pages"))]
             guard_pages: GuardPages::from_environment(),
             free: Box::new([null_mut(); 256]),
@@ -54,6 +59,29 @@ impl Pool {
         let header = *list;
         // SAFETY: a free list holds valid headers.
         *list = unsafe { header.as_ref() }?.next;
+        Some(self.enlist(header))
+    }
+
+    /// As `reuse`, from the larger blocks that this call has not used. The block then joins the
+    /// class, so a call that is repeated finds all that it needs by `reuse`.
+    pub fn adopt(&mut self, bytes: usize) -> Option<*mut Header> {
+        // Near the limit, the room that such a block wastes could be missed.
+        if self.held_bytes > self.limit / 64 {
+            return None;
+        }
+        let class = block::size_class(bytes).0;
+        let near = class.saturating_sub(REACH)..=class.saturating_add(REACH);
+        let fitting = |list: u8| {
+            // SAFETY: a free list holds valid headers.
+            let first = unsafe { self.free[usize::from(list)].as_ref() }?;
+            let own = block::size_class(first.capacity).0;
+            let fits = own.checked_sub(class).is_some_and(|spare| spare <= REACH);
+            (fits && first.call != self.call).then_some((own, usize::from(list)))
+        };
+        let (_, list) = near.filter_map(fitting).min()?;
+        let header = self.free[list];
+        // SAFETY: as above, and this one is not null.
+        unsafe { (self.free[list], (*header).class) = ((*header).next, class) };
         Some(self.enlist(header))
     }
 
@@ -87,6 +115,7 @@ impl Pool {
         unsafe {
             let first = (*self.anchor).next;
             (*header).references = 1;
+            (*header).call = self.call;
             (*header).previous = self.anchor;
             (*header).next = first;
             (*first).previous = header;
@@ -124,6 +153,7 @@ impl Pool {
     /// Takes every live buffer back.
     #[inline]
     pub fn reset(&mut self) {
+        self.call = self.call.wrapping_add(1);
         // SAFETY: the anchor lives as long as the pool, and the rest of its ring is live.
         unsafe {
             (*self.anchor).references = IMMORTAL;

@@ -116,6 +116,9 @@ unsafe fn elements<'a, T>(data: *const T, count: u64) -> &'a [T] {
 
 impl Job<'_> {
     /// `None`, with nothing run, if sharing is not worth while or lacks the memory.
+    ///
+    /// # Safety
+    /// The job's task, environment and totals are as [`share`] requires.
     unsafe fn run_shared(&self, parent: &mut Context, count: u64, work: u64) -> Option<u64> {
         let threads = parent.threads.as_ref()?.current_num_threads() as u64;
         let private: u64 = self.totals.iter().map(|total| total.elements).sum();

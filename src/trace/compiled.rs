@@ -42,7 +42,8 @@ impl<A: Value, Y: Value> Compiled<A, Y> {
     ///
     /// Arrays are built in the destination where they can be. On one thread, native code does not
     /// allocate once the workspace and the destination have served as large a call, except for
-    /// large matrix products.
+    /// large matrix products. A smaller call may allocate the first time: if an array is over 64
+    /// times smaller, or the workspace holds over a 64th of its memory limit.
     ///
     /// ```
     /// use cotangent::prelude::*;

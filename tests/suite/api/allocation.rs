@@ -60,6 +60,21 @@ fn arrays_and_tapes() {
 }
 
 #[test]
+fn a_smaller_call_uses_the_buffers_of_a_larger() {
+    let f = trace(|x: Vector| iterate(5, x, |v, _| (v * v.sum()).tanh()).logsumexp());
+    let (gradient, mut workspace) = (f.unwrap().grad().compile().unwrap(), Workspace::new());
+    let (x, mut dx) = (numbers(1000, 1), vec![0.0; 1000]);
+    let counts = [1000, 500, 1000, 999, 70, 1000].map(|n| {
+        let before = ALLOCATIONS.get();
+        (gradient.call_into(&mut workspace, &x[..n], &mut dx[..n])).unwrap();
+        let count = ALLOCATIONS.get() - before;
+        assert_eq!(dx[..n], gradient.call(&x[..n]).unwrap());
+        count
+    });
+    assert_eq!(counts[1..], [0; 5]);
+}
+
+#[test]
 fn data_that_is_rearranged() {
     let f = trace(
         |rows: Array<Vector, 1>, pairs: Array<(Scalar, Scalar), 1>| {
