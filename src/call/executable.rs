@@ -180,7 +180,6 @@ impl Executable {
         if let Some(pool) = &self.pool {
             workspace.use_threads(pool);
         }
-        self.layout.present_offers(&mut workspace.words);
         let words = workspace.words.as_mut_ptr();
         // SAFETY: each argument was checked against its parameter, and each offer against its
         // result. Generated code checks every index itself, and never writes to an argument.

@@ -7,6 +7,7 @@ use super::scratch::Scratch;
 use super::view::Kind;
 use super::{Primitive, View};
 use crate::ir::{Program, Scalar, Type, Var};
+use crate::lower::OFFER_WORDS;
 use crate::{Error, ErrorKind, Result};
 
 const NO_OFFER: u64 = u64::MAX;
@@ -15,9 +16,18 @@ pub struct Leaf {
     pub ty: Type,
     /// The index of its first word.
     pub at: usize,
-    /// For an array result, the index of three words that keep its offer: an address, a count, and
-    /// once the results are settled, whether the result is there.
+    /// For an array result, the index of its offer.
     offer: Option<usize>,
+}
+
+/// A result that is an array.
+struct ArrayResult {
+    at: usize,
+    rank: usize,
+    element_bytes: usize,
+    /// The index of three words: the offered address and count, and once the results are settled,
+    /// whether the result is there.
+    offer: usize,
 }
 
 /// A call's words: the arguments, then the results, then the offers.
@@ -26,8 +36,7 @@ pub struct Layout {
     pub results: Vec<Leaf>,
     pub results_at: usize,
     pub word_count: usize,
-    /// For each array result, the indices of its first word and of its offer.
-    arrays: Vec<[usize; 2]>,
+    arrays: Vec<ArrayResult>,
     /// An array of arrays could point into an offered buffer, so with one there are no offers.
     takes_offers: bool,
 }
@@ -50,8 +59,13 @@ impl Layout {
         let mut arrays = Vec::new();
         for leaf in results.iter_mut().filter(|leaf| !leaf.ty.is_scalar()) {
             leaf.offer = Some(next);
-            arrays.push([leaf.at, next]);
-            next += 3;
+            arrays.push(ArrayResult {
+                at: leaf.at,
+                rank: leaf.ty.rank(),
+                element_bytes: stride(leaf.ty.element()),
+                offer: next,
+            });
+            next += OFFER_WORDS;
         }
         Self {
             arrays,
@@ -63,14 +77,6 @@ impl Layout {
         }
     }
 
-    /// Puts the offers where native code looks for them.
-    #[inline]
-    pub fn present_offers(&self, words: &mut [u64]) {
-        for &[at, offer] in &self.arrays {
-            words.copy_within(offer..offer + 2, at);
-        }
-    }
-
     /// Notes which results were delivered, and moves to scratch memory any that lies in a buffer
     /// offered for another.
     ///
@@ -78,45 +84,33 @@ impl Layout {
     /// The words hold a call's results, and the offered buffers are still borrowed.
     #[inline(always)]
     pub unsafe fn settle(&self, words: &mut [u64], scratch: &mut Scratch) -> Result<()> {
-        if self.arrays.is_empty() {
-            return Ok(());
-        }
-        for (leaf, offer) in self.array_results() {
-            let (address, count) = (words[leaf.at], leaf.count(words));
-            let is_delivered = count != NO_OFFER && words[offer..offer + 2] == [address, count];
-            words[offer + 2] = is_delivered.into();
+        for array in &self.arrays {
+            let sizes = &words[array.at + HEADER..][..array.rank];
+            let count = sizes.iter().fold(1, |all, size| size.saturating_mul(all));
+            let (address, offer) = (words[array.at], &mut words[array.offer..][..OFFER_WORDS]);
+            let is_delivered = count != NO_OFFER && offer[0] == address && offer[1] == count;
+            offer[2] = is_delivered.into();
             if !is_delivered && self.is_offered(address, words) {
-                let (count, bytes) = (count as usize, stride(leaf.ty.element()));
+                let (count, bytes) = (count as usize, array.element_bytes);
                 let copy = scratch.take(count, bytes)?;
                 // SAFETY: the result has so many bytes, and so has the new buffer.
                 unsafe { copy.copy_from_nonoverlapping(address as *const u8, count * bytes) };
-                words[leaf.at] = copy as u64;
+                words[array.at] = copy as u64;
             }
         }
         Ok(())
     }
 
-    #[inline]
-    fn array_results(&self) -> impl Iterator<Item = (&Leaf, usize)> {
-        (self.results.iter()).filter_map(|leaf| Some((leaf, leaf.offer?)))
-    }
-
     fn is_offered(&self, address: u64, words: &[u64]) -> bool {
-        self.array_results().any(|(leaf, offer)| {
-            let (start, count) = (words[offer], words[offer + 1]);
-            let bytes = stride(leaf.ty.element()) as u64;
+        self.arrays.iter().any(|array| {
+            let (start, count) = (words[array.offer], words[array.offer + 1]);
+            let bytes = array.element_bytes as u64;
             count != NO_OFFER && (start..start + count * bytes).contains(&address)
         })
     }
 }
 
 impl Leaf {
-    #[inline]
-    fn count(&self, words: &[u64]) -> u64 {
-        let sizes = &words[self.at + HEADER..][..self.ty.rank()];
-        sizes.iter().fold(1, |all, size| size.saturating_mul(all))
-    }
-
     #[inline(always)]
     fn is_delivered(&self, words: &[u64]) -> bool {
         self.offer.and_then(|offer| words.get(offer + 2)) == Some(&1)
@@ -133,8 +127,8 @@ pub struct Offers<'o, 'w> {
 impl<'o, 'w> Offers<'o, 'w> {
     #[inline]
     pub(super) fn new(layout: &'w Layout, words: &'w mut [u64]) -> Self {
-        for &[_, offer] in &layout.arrays {
-            words[offer..offer + 2].copy_from_slice(&[0, NO_OFFER]);
+        for array in &layout.arrays {
+            words[array.offer + 1] = NO_OFFER;
         }
         let borrow = PhantomData;
         Self {

@@ -19,7 +19,7 @@ const STACK_BYTES: usize = 64 * 1024;
 pub enum Destination {
     /// A row of the array that a loop stacks, which is of the same width.
     Row(Array),
-    /// The address of a result's words, where the caller may offer a buffer.
+    /// The address of the words in which the caller may offer a buffer.
     Offered(Reg),
 }
 
@@ -33,7 +33,7 @@ impl Lowering<'_> {
     }
 
     pub fn offer(&mut self, result: Var, words: Reg) {
-        if !self.vars.ty(result).is_scalar() && !self.vars.ty(result).is_nested() {
+        if !self.vars.ty(result).is_nested() {
             self.destinations
                 .insert(self.unreshaped(result), Destination::Offered(words));
         }

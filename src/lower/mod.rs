@@ -43,6 +43,8 @@ use value::{Lanes, Val};
 /// More values than this would be spilled while they wait for their test for NaN.
 const UNTESTED: usize = 8;
 
+pub const OFFER_WORDS: usize = 3;
+
 type Entry = unsafe extern "C" fn(*mut Context, *const u64, *mut u64) -> u64;
 
 /// Compiled code, with all that it refers to.
@@ -51,10 +53,10 @@ pub struct Native {
     /// `failures`, whose two values it leaves in the context.
     ///
     /// A scalar is one word, the bits of an `ir::Literal`. An array is its data's address, its
-    /// owner and its sizes, and an array of arrays holds such words as its elements. Before the
-    /// call, an array result's first two words offer a buffer: its address and its exact number of
-    /// elements, or `u64::MAX` for no offer. Afterwards they describe the result, which is in the
-    /// offered buffer, in an argument, in a constant or in the context's memory.
+    /// owner and its sizes, and an array of arrays holds such words as its elements. After the
+    /// results come [`OFFER_WORDS`] for each that is an array. The first two offer a buffer: its
+    /// address and its exact number of elements, or `u64::MAX` for no offer. A result ends up in
+    /// the offered buffer, in an argument, in a constant or in the context's memory.
     pub entry: Entry,
     pub failures: Vec<(Failure, Position)>,
     pub listings: Listings,
@@ -183,10 +185,16 @@ impl<'a> Lowering<'a> {
             args = args.plus(value::word_bytes(self.vars.ty(param)));
         }
         let mut places = vec![results];
+        let mut offer = results;
         for &result in &body.results {
-            let place = places[places.len() - 1];
-            self.offer(result, place);
-            places.push(place.plus(value::word_bytes(self.vars.ty(result))));
+            offer = offer.plus(value::word_bytes(self.vars.ty(result)));
+            places.push(offer);
+        }
+        for &result in &body.results {
+            if !self.vars.ty(result).is_scalar() {
+                self.offer(result, offer);
+                offer = offer.plus(8 * OFFER_WORDS as i64);
+            }
         }
         self.run_region(body, Vec::new());
         for (value, place) in self.take_all(&body.results, &[]).iter().zip(places) {
