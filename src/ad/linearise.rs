@@ -7,7 +7,7 @@
 
 use super::tape::{Taping, drop_additions, trip_count};
 use super::{Parted, forward};
-use crate::analysis::{Activity, Shapes, influenced, volatile_arrays};
+use crate::analysis::{Activity, Shapes, influenced, sweeps_array, volatile_arrays};
 use crate::ir::*;
 
 /// The function, and the code that gives the tangents of its results that hold floats.
@@ -42,15 +42,10 @@ fn take<T>(items: &mut Vec<T>, flags: &[bool]) -> Vec<T> {
         .collect()
 }
 
-fn reduces(looped: &Loop) -> bool {
-    looped.is_parallel() && !looped.outputs.iter().any(Output::is_array)
-}
-
 /// Whether a loop sweeps an array, and has no inner loop that would keep a tape.
-fn tapes_a_trip_for_each_element(looped: &Loop) -> bool {
-    let mut sweeps = |stmt: &Stmt| matches!(stmt.prim(), Some((Prim::Index, args)) if args.contains(&looped.index()));
-    let mut tapes = |stmt: &Stmt| stmt.as_loop().is_some_and(|inner| !reduces(inner));
-    looped.body.any(&mut sweeps) && !looped.body.any(&mut tapes)
+fn tapes_a_trip_for_each_element(looped: &Loop, vars: &Vars) -> bool {
+    let mut tapes = |stmt: &Stmt| stmt.as_loop().is_some_and(|inner| !inner.is_reduction());
+    sweeps_array(looped, vars) && !looped.body.any(&mut tapes)
 }
 
 impl Parting<'_> {
@@ -91,7 +86,8 @@ impl Parting<'_> {
     /// and a reduction whose tape would be larger than the arrays that it reads.
     fn rerun(&mut self, stmt: &Stmt) -> Option<Stmt> {
         let is_reduction = (stmt.as_loop()).is_some_and(|looped| {
-            reduces(looped) && (self.is_in_loop || !tapes_a_trip_for_each_element(looped))
+            looped.is_reduction()
+                && (self.is_in_loop || !tapes_a_trip_for_each_element(looped, &self.e.vars))
         });
         if !is_reduction && !matches!(stmt.op, Op::Recompute(_)) {
             return None;

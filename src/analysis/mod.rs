@@ -5,6 +5,7 @@ mod dependence;
 mod graph;
 mod product;
 mod shapes;
+mod sweeps;
 mod volatility;
 
 pub use activity::Activity;
@@ -12,4 +13,5 @@ pub use dependence::{Dependents, has_effects, influenced};
 pub use graph::Graph;
 pub use product::{Matrix, Nest, Product};
 pub use shapes::Shapes;
+pub use sweeps::sweeps_array;
 pub use volatility::{consumed, volatile_arrays};

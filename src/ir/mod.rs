@@ -184,6 +184,11 @@ impl Loop {
         self.carried().next().is_none()
     }
 
+    /// Whether it is parallel and builds no array.
+    pub fn is_reduction(&self) -> bool {
+        self.is_parallel() && !self.outputs.iter().any(Output::is_array)
+    }
+
     /// Each carried value as `(param, init, next)`.
     pub fn carried(&self) -> impl Iterator<Item = (Var, Var, Var)> {
         let yields = self.outputs.iter().zip(&self.body.results);

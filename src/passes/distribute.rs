@@ -8,6 +8,7 @@
 
 use cotangent_runtime::math::Level;
 
+use crate::analysis::sweeps_array;
 use crate::ir::*;
 
 /// The most arrays that are put on either side of one loop.
@@ -54,22 +55,8 @@ fn is_wide_call(stmt: &Stmt) -> bool {
 
 /// It must read or build an array with an element a trip, so that the new arrays are no larger.
 fn is_long_recurrence(looped: &Loop, vars: &Vars) -> bool {
-    let mut moving = vec![looped.index()];
-    let mut sweeps = looped.outputs.iter().any(Output::is_array);
-    for stmt in &looped.body.stmts {
-        match stmt.prim() {
-            Some((Prim::Binary(Binary::Add), &[a, b])) if vars.int(b).is_some() => {
-                moving.extend(moving.contains(&a).then_some(stmt.results[0]));
-            }
-            Some((Prim::Binary(Binary::Sub), &[_, b])) if b == looped.index() => {
-                moving.push(stmt.results[0]);
-            }
-            Some((Prim::Index, args)) => sweeps |= args.iter().any(|arg| moving.contains(arg)),
-            _ => {}
-        }
-    }
     let is_long = |count| vars.int(count).is_none_or(|count| count >= TRIPS);
-    sweeps
+    (looped.outputs.iter().any(Output::is_array) || sweeps_array(looped, vars))
         && !looped.is_parallel()
         && looped.count().is_some_and(is_long)
         && looped.body.stmts.iter().any(is_wide_call)

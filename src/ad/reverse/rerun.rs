@@ -30,7 +30,7 @@ impl Reverse<'_> {
         if !looped.is_parallel() {
             return Plan::Tape { lean: false };
         }
-        let reduces = !looped.outputs.iter().any(Output::is_array);
+        let reduces = looped.is_reduction();
         let would_tape_much = looped.body.any(&mut |inner| {
             let is_total = |o: &Output| matches!(o, Output::Sum(_) | Output::Max);
             (inner.as_loop()).is_some_and(|inner| reduces || !inner.outputs.iter().all(is_total))

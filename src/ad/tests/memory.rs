@@ -141,3 +141,14 @@ fn the_gradient_of_a_cholesky_factor_keeps_a_few_matrices() {
         10 * n,
     );
 }
+
+#[test]
+fn a_long_recurrence_that_seldom_reads_stores_nothing() {
+    let step = "0.5 * s + sin(i as f64) + if i < n { x[i] } else { 0.0 }";
+    assert_linear(
+        &format!("iterate(n * n, 0.0, |s, i| {step})"),
+        VALUE,
+        512,
+        1,
+    );
+}
