@@ -110,8 +110,9 @@ impl Options {
         self
     }
 
-    /// Shares large loops among so many threads, from 1 to 1024, which the compiled function owns.
-    /// Small calls stay on the calling thread.
+    /// Shares large loops among so many threads, from 1 to 1024. Small calls stay on the calling
+    /// thread. The threads end once the function is dropped, and each workspace that called it is
+    /// dropped or has used other threads.
     pub fn threads(mut self, count: usize) -> Self {
         self.threads = Threads::Count(count);
         self
@@ -133,7 +134,8 @@ impl Options {
         self
     }
 
-    /// Uses no instructions above this level. Those that the processor lacks are never used.
+    /// Uses no instructions above this level, but in large matrix products, whose library makes
+    /// its own choice. Those that the processor lacks are never used.
     pub fn max_cpu_level(mut self, level: CpuLevel) -> Self {
         self.settings.level = Level::host().min(match level {
             CpuLevel::Baseline => Level::Baseline,

@@ -14,6 +14,9 @@ use super::{Assembler, Kind, Reg};
 
 /// A value stays in its register over so many entries to loops and exits from them.
 const NEAR: usize = 2;
+/// A home is never used again. So past this size, values are left to the register allocator, whose
+/// own slots are.
+const MOST_BYTES: u32 = 16 << 10;
 
 /// One stack slot, with a place for each value that needs it.
 pub struct Homes {
@@ -152,8 +155,9 @@ impl Assembler {
     fn is_far(&self, reg: Reg, site: Site) -> bool {
         let origin = self.origin(reg);
         let mut between = self.scopes[origin.depth + 1..=site.depth].iter();
-        site.era > origin.era + NEAR
-            || between.any(|scope| matches!(scope.entry, Some((_, Body::Nest))))
+        let is_far = site.era > origin.era + NEAR
+            || between.any(|scope| matches!(scope.entry, Some((_, Body::Nest))));
+        is_far && self.function.sized_stack_slots[self.homes.slot].size < MOST_BYTES
     }
 
     /// Makes a value at a site, unless an earlier call has made it in a scope that is still open.

@@ -4,7 +4,7 @@ use cotangent::Backend;
 use cotangent::prelude::*;
 
 /// Either side of the vector and block widths.
-pub const LENGTHS: [usize; 10] = [0, 1, 2, 7, 8, 9, 15, 16, 17, 257];
+pub const LENGTHS: [usize; 13] = [0, 1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 257];
 
 pub fn backends() -> [Options; 2] {
     [Backend::Interpreter, Backend::Native].map(|backend| Options::new().backend(backend))

@@ -5,7 +5,7 @@ use std::thread;
 use std::time::Duration;
 
 use cotangent::model::Value;
-use cotangent::{ErrorKind, Workspace};
+use cotangent::{ErrorKind, Options, Workspace};
 
 use super::{count, each_setting, function, on_a_small_stack};
 
@@ -135,4 +135,24 @@ fn the_deepest_nest_of_loops_runs_on_a_small_stack() {
             assert_eq!(result.unwrap(), Value::F64(9.0));
         }
     });
+}
+
+#[test]
+fn many_long_branches_share_their_stack() {
+    let powers: String = (1..400)
+        .map(|k| format!("let a{k} = a{} * x;", k - 1))
+        .collect();
+    let products: String = (0..400).map(|k| format!("let y = y * a{k};")).collect();
+    let loops = "let y = iterate(n, y, |s, _| s * s + 0.5);".repeat(2);
+    let side = format!("let a0 = x * x; {powers} let y = x; {loops} {products} y");
+    let branches = format!("let x = if x > 0.5 {{ {side} }} else {{ x }};").repeat(8);
+    let f = function(&format!("fn f(x: f64, n: i64) -> f64 {{ {branches} x }}"));
+    let clif = f.listing("clif", &Options::new()).unwrap();
+    let size = |line: &str| {
+        line.split([' ', ','])
+            .find_map(|word| word.parse::<usize>().ok())
+    };
+    let slots = clif.lines().filter(|line| line.contains("= explicit_slot"));
+    let bytes: usize = slots.filter_map(size).sum();
+    assert!((1..20_000).contains(&bytes), "{bytes} bytes");
 }

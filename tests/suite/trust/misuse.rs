@@ -3,8 +3,8 @@
 use std::sync::Barrier;
 use std::thread;
 
-use cotangent::ErrorKind;
 use cotangent::prelude::*;
+use cotangent::{Backend, ErrorKind};
 
 use super::each_setting;
 
@@ -92,5 +92,24 @@ fn eight_threads_get_the_bits_that_one_gets() {
                 });
             }
         });
+    }
+}
+
+/// Small enough for valgrind: a tape, an accumulator, a wide kernel and a matrix product.
+#[test]
+fn a_gradient_with_tapes_and_products() {
+    let f = trace(|m: Matrix, at: Vector<i64>| {
+        let last = iterate(2, m, |s, _| s.matmul(m).tanh());
+        at.map(|i| last.at((i, 0))).sum()
+    });
+    let gradient = f.unwrap().wrt(|(m, _)| m).grad();
+    let elements = (0..19 * 19).map(|k| f64::from(k).sin() / 4.0).collect();
+    let arguments = (Tensor::new([19, 19], elements).unwrap(), [18_i64, 0, 18]);
+    let [native, expected] = [Backend::Native, Backend::Interpreter].map(|backend| {
+        let compiled = gradient.compile_with(&Options::new().backend(backend));
+        compiled.unwrap().call(&arguments).unwrap()
+    });
+    for (found, expected) in native.as_slice().iter().zip(expected.as_slice()) {
+        assert!((found - expected).abs() < 1e-12, "{found}, not {expected}");
     }
 }
