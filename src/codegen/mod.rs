@@ -130,7 +130,8 @@ struct Scope {
 #[derive(Clone, Copy)]
 struct Features {
     fma: bool,
-    blend: bool,
+    /// A blend, and operands in memory at any alignment.
+    avx: bool,
 }
 
 pub struct Assembler {

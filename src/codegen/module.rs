@@ -92,7 +92,7 @@ impl Module {
         };
         let features = Features {
             fma: isa.has_native_fma(),
-            blend: level > Level::Baseline,
+            avx: level > Level::Baseline,
         };
         let module = JITModule::new(JITBuilder::with_isa(isa, default_libcall_names()));
         Ok(Self {

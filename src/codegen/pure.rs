@@ -93,6 +93,11 @@ impl Pure {
             (Self::Or, &[a, b]) => at.ins().bor(a, b),
             (Self::Xor, &[a, b]) => at.ins().bxor(a, b),
             (Self::Compare(compare), &[a, b]) if from.is_float() => {
+                // Cranelift would fold a load into SSE's `cmppd`, which faults unless it is aligned.
+                let [a, b] = match from.is_vector() && !features.avx {
+                    true => [a, b].map(|x| at.ins().bor(x, x)),
+                    false => [a, b],
+                };
                 at.ins().fcmp(compare.of_floats(), a, b)
             }
             (Self::Compare(compare), &[a, b]) => at.ins().icmp(compare.of_ints(), a, b),
@@ -107,7 +112,7 @@ impl Pure {
                         x
                     }
                 });
-                let chosen = match features.blend {
+                let chosen = match features.avx {
                     true => at.ins().blendv(mask, a, b),
                     false => at.ins().bitselect(mask, a, b),
                 };

@@ -113,3 +113,16 @@ fn a_gradient_with_tapes_and_products() {
         assert!((found - expected).abs() < 1e-12, "{found}, not {expected}");
     }
 }
+
+#[test]
+fn vectors_are_compared_at_any_alignment() {
+    let f = trace(|x: Vector| x.map(|x| x.gt(0.1).select(1.0, 0.0))).unwrap();
+    let x = ramp(40);
+    for options in each_setting() {
+        let f = f.compile_with(&options).unwrap();
+        for part in [&x[..], &x[1..]] {
+            let above: Vec<f64> = part.iter().map(|&x| f64::from(x > 0.1)).collect();
+            assert_eq!(f.call(part).unwrap(), above);
+        }
+    }
+}
