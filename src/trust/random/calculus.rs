@@ -8,6 +8,7 @@ use super::types::{Parts, map_floats};
 use crate::model::Value;
 
 const STEP: f64 = 1e-6;
+const FINE_STEP: f64 = 1e-9;
 
 pub fn check(checker: &Checker, trial: &Trial) -> Result<(), String> {
     use Outcome::Gave;
@@ -65,7 +66,11 @@ pub fn check(checker: &Checker, trial: &Trial) -> Result<(), String> {
         let slope = (right + left) / 2.0;
         is_compared |= is_smooth;
         if is_smooth && (slope - dy).abs() > tolerance {
-            if spread(0, &y) < 1e-9 {
+            // A fine staircase, such as `floor` of a steep function, looks like a slope.
+            let finer = moved(FINE_STEP).zip(moved(-FINE_STEP));
+            let finer = finer.map(|(above, below)| (above[k] - below[k]) / (2.0 * FINE_STEP));
+            let is_confirmed = finer.is_some_and(|slope| (slope - dy).abs() <= tolerance);
+            if !is_confirmed && spread(0, &y) < 1e-9 {
                 return Err(format!(
                     "float {k} has the derivative {dy}, but the slope {slope}"
                 ));
