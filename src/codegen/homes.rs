@@ -154,9 +154,14 @@ impl Assembler {
 
     fn is_far(&self, reg: Reg, site: Site) -> bool {
         let origin = self.origin(reg);
-        let mut between = self.scopes[origin.depth + 1..=site.depth].iter();
-        let is_far = site.era > origin.era + NEAR
-            || between.any(|scope| matches!(scope.entry, Some((_, Body::Nest))));
+        let mut loops = self.scopes[..=site.depth]
+            .iter()
+            .filter_map(|scope| scope.entry);
+        let is_far = match loops.next_back() {
+            Some((_, Body::Tight | Body::Loose)) => false,
+            Some((entry, Body::Nest)) if origin.depth <= entry.depth => true,
+            _ => site.era > origin.era + NEAR,
+        };
         is_far && self.function.sized_stack_slots[self.homes.slot].size < MOST_BYTES
     }
 

@@ -189,6 +189,14 @@ impl Loop {
         self.is_parallel() && !self.outputs.iter().any(Output::is_array)
     }
 
+    pub fn has_loops(&self) -> bool {
+        self.body.any(&mut |stmt| stmt.as_loop().is_some())
+    }
+
+    pub fn has_calls(&self) -> bool {
+        (self.body).any(&mut |stmt| stmt.prim().is_some_and(|(prim, _)| prim.is_call()))
+    }
+
     /// Each carried value as `(param, init, next)`.
     pub fn carried(&self) -> impl Iterator<Item = (Var, Var, Var)> {
         let yields = self.outputs.iter().zip(&self.body.results);

@@ -168,15 +168,15 @@ impl Lowering<'_> {
 }
 
 pub fn body_of(looped: &Loop, vars: &Vars) -> Body {
-    let is_light = !looped.body.any(&mut |stmt| {
-        let is_array = |&var: &Var| matches!(vars.ty(var), Type::Array(..));
-        stmt.prim().is_some_and(|(prim, _)| prim.is_call()) || stmt.results.iter().any(is_array)
-    });
-    let has_loops = |looped: &Loop| looped.body.any(&mut |stmt| stmt.as_loop().is_some());
+    let is_array = |&var: &Var| matches!(vars.ty(var), Type::Array(..));
+    let is_light = !looped.has_calls()
+        && !looped
+            .body
+            .any(&mut |stmt| stmt.results.iter().any(is_array));
     let is_deep = looped
         .body
-        .any(&mut |stmt| stmt.as_loop().is_some_and(has_loops));
-    match (has_loops(looped), is_light) {
+        .any(&mut |stmt| stmt.as_loop().is_some_and(Loop::has_loops));
+    match (looped.has_loops(), is_light) {
         (false, true) if looped.body.size() <= TIGHT_SIZE => Body::Tight,
         (false, _) => Body::Loose,
         (true, true) if !is_deep => Body::Loose,

@@ -15,6 +15,7 @@ mod hoist;
 mod loops;
 mod outputs;
 mod ownership;
+mod plan;
 mod product;
 mod scalars;
 mod split;
@@ -112,7 +113,7 @@ struct Unit {
     failures: Vec<(Failure, Position)>,
     tables: Vec<Arc<ir::Array>>,
     /// How to run each loop, by its index.
-    plans: VarMap<Arc<cost::Plan>>,
+    plans: VarMap<Arc<plan::Plan>>,
     remarks: Vec<(Position, String)>,
 }
 

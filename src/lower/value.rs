@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Lowering;
-use super::cost::Plan;
+use super::plan::Plan;
 use crate::codegen::{Assembler, Kind, Reg, Regs};
 use crate::ir::{Scalar, Type, Var, VarMap};
 

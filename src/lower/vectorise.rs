@@ -14,9 +14,9 @@
 use std::sync::Arc;
 
 use super::Lowering;
-use super::cost::{Padding, Plan};
 use super::loops::{Progress, body_of, loose_body_of};
 use super::outputs::{Running, worst};
+use super::plan::{Padding, Plan};
 use super::scalars::combine;
 use super::stride::Strides;
 use super::value::{Array, Form, Lanes, Val};

@@ -174,10 +174,7 @@ impl<'a> Simplifier<'a> {
     }
 
     fn is_worth_unrolling(&mut self, old: &Loop, count: i64) -> bool {
-        let has_loops = old.body.any(&mut |stmt| stmt.as_loop().is_some());
-        let has_calls = old
-            .body
-            .any(&mut |stmt| stmt.prim().is_some_and(|(prim, _)| prim.is_call()));
+        let (has_loops, has_calls) = (old.has_loops(), old.has_calls());
         let trips = if has_calls || has_loops {
             UNROLLED_HEAVY_TRIPS
         } else {
