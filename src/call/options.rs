@@ -134,7 +134,7 @@ impl Options {
         self
     }
 
-    /// Uses no instructions above this level, but in large matrix products, whose library makes
+    /// Uses no instructions above this level, but in matrix products, whose library makes
     /// its own choice. Those that the processor lacks are never used.
     pub fn max_cpu_level(mut self, level: CpuLevel) -> Self {
         self.settings.level = Level::host().min(match level {
