@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use super::calculus;
-use super::engine::{Outcome, Setting, Subject, Tamper, stages};
+use super::engine::{Outcome, PATIENT_STEPS, Setting, Subject, Tamper, stages};
 use super::generate::Case;
 use super::tally::{Tally, note};
 use super::tape::Dice;
@@ -78,7 +78,7 @@ impl Checker<'_> {
         match derivatives.find(|run| matches!(run.1, Outcome::Failed(_))) {
             Some((at, failure))
                 if matches!(trial.runs[0].1, Outcome::Gave(_))
-                    && !self.subjects[0].fails_in_full(&trial.runs[0].0) =>
+                    && !self.subjects[0].fails_in_full(&trial.runs[0].0, PATIENT_STEPS) =>
             {
                 let at = show(&Value::Tuple(at.clone()));
                 Err(format!("only a derivative gave {failure:?} at {at}"))

@@ -1,7 +1,7 @@
 //! Whether two outcomes of one call agree.
 
 use super::check::{Checker, NAMES};
-use super::engine::{Outcome, Subject, UNTOUCHED};
+use super::engine::{OTHER_STEPS, Outcome, PATIENT_STEPS, Subject, UNTOUCHED};
 use super::rounding::{self, is_close};
 use super::tally::note;
 use super::types::{Parts, show};
@@ -34,7 +34,7 @@ impl Checker<'_> {
             (Outcome::Gave(_), Outcome::Failed(_)) => {
                 note(&self.tally.failures_unneeded);
                 let mut noisy = rounding::noisy_runs(subject, arguments);
-                subject.fails_in_full(arguments)
+                subject.fails_in_full(arguments, PATIENT_STEPS)
                     || noisy.any(|run| matches!(run, Outcome::Failed(_)))
             }
             (Outcome::Failed(_), Outcome::Gave(found)) => {
@@ -63,7 +63,7 @@ impl Checker<'_> {
         match outcome {
             Outcome::Gave(value)
                 if self.case.is_risky()
-                    && self.subjects[0].fails_in_full(arguments)
+                    && self.subjects[0].fails_in_full(arguments, OTHER_STEPS)
                     && !self.needs_no_failure(0, arguments, value) =>
             {
                 let at = show(&Value::Tuple(arguments.clone()));

@@ -22,7 +22,9 @@ use crate::{CpuLevel, ErrorKind, Optimisation, Options, Workspace};
 /// A run of the reference that needs more is left out.
 const REFERENCE_STEPS: u64 = 100_000;
 /// No optimisation may make a run this much dearer.
-const OTHER_STEPS: u64 = 100 * REFERENCE_STEPS;
+pub const OTHER_STEPS: u64 = 100 * REFERENCE_STEPS;
+/// For a run whose unused operations must reach a failure that a back end has reported.
+pub const PATIENT_STEPS: u64 = 100 * OTHER_STEPS;
 const NATIVE_MEMORY: usize = 1 << 28;
 
 /// Changes the program that a pass gave, or with [`NATIVE`] the one that native code is made from.
@@ -167,7 +169,7 @@ impl Subject {
     }
 
     /// Whether it fails when its unused operations run too, as any back end may let them.
-    pub fn fails_in_full(&self, arguments: &[Value]) -> bool {
+    pub fn fails_in_full(&self, arguments: &[Value], steps: u64) -> bool {
         let copy = Goal {
             rewrite: false,
             inline_builds: false,
@@ -179,7 +181,7 @@ impl Subject {
             program = ad::differentiate(shaped.program, &shaped.shapes).unwrap();
             program = passes::unmonoid(program, Presence::Tracked, 1.0);
         }
-        matches!(self.interpret(&program, arguments), Outcome::Failed(_))
+        matches!(self.run(&program, arguments, steps).0, Outcome::Failed(_))
     }
 
     pub fn interpret(&self, program: &Program, arguments: &[Value]) -> Outcome {
