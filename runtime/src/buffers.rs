@@ -45,7 +45,7 @@ unsafe extern "C" fn allocate_slowly(
     let context = unsafe { &mut *context };
     let found = byte_count(elements, element_bytes).and_then(|bytes| {
         let pool = &mut context.pool;
-        let kept = pool.reuse(bytes).or_else(|| pool.adopt(bytes));
+        let kept = pool.reuse(bytes).or_else(|| pool.borrow_larger(bytes));
         let header = kept.or_else(|| pool.create(bytes))?;
         Some((header, bytes))
     });

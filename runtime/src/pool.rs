@@ -23,6 +23,8 @@ pub(crate) struct Pool {
     created: usize,
     /// Counts the calls, and may wrap.
     call: u32,
+    /// The lowest and the highest class that has borrowed a block in this call.
+    borrowers: Option<[u8; 2]>,
     #[cfg(all(unix, feature = "guard-pages"))]
     pub guard_pages: GuardPages,
     free: Box<[*mut Header; 256]>,
@@ -46,6 +48,7 @@ impl Pool {
             served: 0,
             created: 0,
             call: 0,
+            borrowers: None,
             #[cfg(all(unix, feature = "guard-pages"))]
             guard_pages: GuardPages::from_environment(),
             free: Box::new([null_mut(); 256]),
@@ -62,27 +65,48 @@ impl Pool {
         Some(self.enlist(header))
     }
 
-    /// As `reuse`, from the larger blocks that this call has not used. The block then joins the
-    /// class, so a call that is repeated finds all that it needs by `reuse`.
-    pub fn adopt(&mut self, bytes: usize) -> Option<*mut Header> {
+    /// As `reuse`, from the larger blocks that this call has not used. The block serves the smaller
+    /// class until the call ends.
+    pub fn borrow_larger(&mut self, bytes: usize) -> Option<*mut Header> {
         // Near the limit, the room that such a block wastes could be missed.
         if self.held_bytes > self.limit / 64 {
             return None;
         }
         let class = block::size_class(bytes).0;
-        let near = class.saturating_sub(REACH)..=class.saturating_add(REACH);
-        let fitting = |list: u8| {
+        let is_idle = |&list: &usize| {
             // SAFETY: a free list holds valid headers.
-            let first = unsafe { self.free[usize::from(list)].as_ref() }?;
-            let own = block::size_class(first.capacity).0;
-            let fits = own.checked_sub(class).is_some_and(|spare| spare <= REACH);
-            (fits && first.call != self.call).then_some((own, usize::from(list)))
+            unsafe { self.free[list].as_ref() }.is_some_and(|first| first.call != self.call)
         };
-        let (_, list) = near.filter_map(fitting).min()?;
+        let mut larger = usize::from(class) + 1..=usize::from(class.saturating_add(REACH));
+        let list = larger.find(is_idle)?;
         let header = self.free[list];
         // SAFETY: as above, and this one is not null.
         unsafe { (self.free[list], (*header).class) = ((*header).next, class) };
+        let [lowest, highest] = self.borrowers.unwrap_or([class; 2]);
+        self.borrowers = Some([lowest.min(class), highest.max(class)]);
         Some(self.enlist(header))
+    }
+
+    /// Puts the free blocks of these classes that this call has used back in their own classes.
+    #[cold]
+    fn return_borrowed(&mut self, [lowest, highest]: [u8; 2]) {
+        for class in (lowest..=highest).rev() {
+            let (mut rest, mut used) = (self.free[usize::from(class)], null_mut());
+            // SAFETY: a free list holds valid headers. Those of this call lie on top.
+            unsafe {
+                while !rest.is_null() && (*rest).call == self.call {
+                    let next = std::mem::replace(&mut (*rest).next, used);
+                    (used, rest) = (rest, next);
+                }
+                self.free[usize::from(class)] = rest;
+                while !used.is_null() {
+                    (*used).class = block::size_class((*used).capacity).0;
+                    let list = &mut self.free[usize::from((*used).class)];
+                    let next = std::mem::replace(&mut (*used).next, *list);
+                    (*list, used) = (used, next);
+                }
+            }
+        }
     }
 
     /// A live buffer with one reference from the system, unless that or the limit refuses.
@@ -153,7 +177,6 @@ impl Pool {
     /// Takes every live buffer back.
     #[inline]
     pub fn reset(&mut self) {
-        self.call = self.call.wrapping_add(1);
         // SAFETY: the anchor lives as long as the pool, and the rest of its ring is live.
         unsafe {
             (*self.anchor).references = IMMORTAL;
@@ -161,6 +184,10 @@ impl Pool {
                 self.recycle((*self.anchor).next);
             }
         }
+        if let Some(classes) = self.borrowers.take() {
+            self.return_borrowed(classes);
+        }
+        self.call = self.call.wrapping_add(1);
     }
 
     /// Gives every free block back to the system.

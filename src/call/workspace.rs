@@ -39,10 +39,6 @@ impl Workspace {
     /// Makes a call that needs more than so many bytes fail with
     /// [`ErrorKind::Limit`](crate::ErrorKind::Limit).
     pub fn set_memory_limit(&mut self, bytes: usize) {
-        // Blocks that serve smaller buffers waste room, which may now be missed.
-        if bytes < self.memory_limit() {
-            self.context.trim();
-        }
         self.context.set_memory_limit(bytes);
     }
 
