@@ -93,7 +93,11 @@ impl Assembler {
     /// Enters a loop with these values, and opens its scope. Gives its head, and the values there.
     pub fn begin_loop(&mut self, initial: &[Reg], body: Body) -> (Label, Vec<Reg>) {
         let head = self.label(initial.iter().map(|reg| reg.kind));
-        self.jump(head, initial);
+        let initial = match body {
+            Body::Tight => self.copies(initial),
+            _ => initial.to_vec(),
+        };
+        self.jump(head, &initial);
         let entry = Site {
             before: self.function.layout.last_inst(self.block),
             ..self.here()
@@ -118,14 +122,22 @@ impl Assembler {
         let is_tight = matches!(entry, Some((_, Body::Tight)));
         self.close_scope();
         self.era += 1;
-        let mut last = self.enter(exit);
-        // As on the way in (see `own_copy`): what outlives the loop must not be what it carries.
-        for reg in last.iter_mut().filter(|_| is_tight) {
-            let value = self.value(*reg);
+        let last = self.enter(exit);
+        if is_tight { self.copies(&last) } else { last }
+    }
+
+    /// For the state of a tight loop, on the way in and out. The register allocator would
+    /// otherwise treat it as one with what lives across calls, and spill it.
+    fn copies(&mut self, regs: &[Reg]) -> Vec<Reg> {
+        let copy = |&reg: &Reg| {
+            if reg.known().is_some() {
+                return reg;
+            }
+            let value = self.value(reg);
             let copy = self.cursor(None).ins().bor(value, value);
-            *reg = self.define(reg.kind, copy);
-        }
-        last
+            self.define(reg.kind, copy)
+        };
+        regs.iter().map(copy).collect()
     }
 
     /// Calls an `extern "C"` function at this address.

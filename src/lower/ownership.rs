@@ -106,7 +106,9 @@ impl Lowering<'_> {
     pub fn release_dead(&mut self) {
         for var in self.dying() {
             self.frame().owned.retain(|&owned| owned != var);
-            self.release(self.array(var).owner);
+            if !self.survey.lasting.contains(&var) {
+                self.release(self.array(var).owner);
+            }
         }
     }
 

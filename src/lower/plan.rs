@@ -85,7 +85,7 @@ impl Lowering<'_> {
             return Err("vectorisation is off");
         }
         let variance = Variance::of(looped, self.vars, self.survey)?;
-        let (has_loops, has_calls) = (looped.has_loops(), looped.has_calls());
+        let (has_loops, has_calls) = (looped.has_loops(), usually_calls(looped));
         let is_minor = self.survey.minor_loops.contains(&looped.index());
         let mut may_take_lanes = |stmt: &Stmt| {
             let count = stmt
@@ -128,10 +128,11 @@ impl Lowering<'_> {
         } else {
             return Err("its reads and writes are scattered");
         };
+        let padding = self.padding(looped, width).filter(|_| !is_minor);
         Ok(Plan {
             width,
-            overlaps: !has_loops && (has_calls || can_repeat(looped)),
-            padding: self.padding(looped, width).filter(|_| !is_minor),
+            overlaps: !has_loops && (can_repeat(looped) || (has_calls && padding.is_none())),
+            padding,
             variance,
             short_counts,
             short_limit,
@@ -184,14 +185,14 @@ fn best_width(looped: &Loop, variance: &Variance) -> usize {
     };
     if looped.has_loops() {
         by_size(1000)
-    } else if looped.has_calls() {
+    } else if usually_calls(looped) {
         by_size(200)
     } else if looped.body.any(&mut gathers) {
         2
     } else {
         let reductions = looped.outputs.iter().filter(|o| !o.is_array()).count();
         let fitting = (2 * SPARE_REGISTERS / reductions.max(1)).max(2);
-        by_size(32).min(1 << fitting.ilog2())
+        by_size(16).min(1 << fitting.ilog2())
     }
 }
 
@@ -202,4 +203,13 @@ fn can_repeat(looped: &Loop) -> bool {
         .iter()
         .any(|output| matches!(output, Output::Sum(_)))
         && !looped.body.any(&mut adds)
+}
+
+/// The slope of a sigmoid is called for only where that is saturated.
+fn usually_calls(looped: &Loop) -> bool {
+    const RARE: Prim = Prim::Unary(Unary::Call(Function::SigmoidSlope));
+    (looped.body).any(&mut |stmt| {
+        stmt.prim()
+            .is_some_and(|(prim, _)| prim.is_call() && *prim != RARE)
+    })
 }

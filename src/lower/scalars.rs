@@ -92,7 +92,15 @@ impl Lowering<'_> {
             (_, Some(factors)) => (factors, self.val(a), true),
             _ => return self.arithmetic(op, &self.val(a), &self.val(b)),
         };
+        let is_total = [a, b].iter().any(|var| self.survey.totals.contains(var));
         self.apply([&x, &y, &addend], |asm, [mut x, y, mut addend]| {
+            if is_total {
+                let product = asm.mul(x, y);
+                return match product_is_second {
+                    true => combine(asm, op, addend, product),
+                    false => combine(asm, op, product, addend),
+                };
+            }
             match op {
                 Binary::Sub if product_is_second => x = asm.negated_operand(x),
                 Binary::Sub => addend = asm.negated_operand(addend),

@@ -20,9 +20,15 @@ pub struct Survey {
     /// The factors of products whose one use is an addition, which they are fused into. A loop's
     /// sum is left unfused, since that makes the chain from trip to trip shorter.
     pub products: VarMap<[Var; 2]>,
+    /// The states of loops that a trip reads only once. A product is not fused into one: the fused
+    /// instruction overwrites a factor, so the state would need a second register.
+    pub totals: VarSet,
     /// The fills whose one use is to be opened in the same region. Nothing else refers to them.
     pub unshared: VarSet,
     pub minor_loops: VarSet,
+    /// The arrays of arrays that are left for the end of the call to take back. It does that
+    /// newest first, so the next call finds a tape's rows in the order of their addresses.
+    pub lasting: VarSet,
 }
 
 impl Survey {
@@ -34,6 +40,7 @@ impl Survey {
         let mut survey = Self {
             volatile: volatile_arrays(&program.body, &program.vars),
             minor_loops: super::cost::minor_loops(program),
+            lasting: lasting(program),
             ..Self::default()
         };
         survey.region(&program.body, &[], &program.vars, &uses);
@@ -52,6 +59,11 @@ impl Survey {
     fn region(&mut self, region: &Region, outputs: &[Output], vars: &Vars, uses: &[u32]) {
         let mut fusible = VarMap::default();
         let (mut elements, mut fills) = (VarSet::default(), VarSet::default());
+        self.totals
+            .extend(outputs.iter().filter_map(|output| match *output {
+                Output::Carry { param, .. } if uses[param.as_u32() as usize] == 1 => Some(param),
+                _ => None,
+            }));
         for stmt in &region.stmts {
             match stmt.prim() {
                 Some((Prim::Index, _)) if uses[stmt.results[0].as_u32() as usize] == 1 => {
@@ -110,4 +122,19 @@ impl Survey {
             self.escaping.insert(self.root(var));
         }
     }
+}
+
+/// The function's own arrays of arrays that are still in use when it makes its last one.
+fn lasting(program: &Program) -> VarSet {
+    let (stmts, is_nested) = (&program.body.stmts, |var: &Var| {
+        program.vars.ty(*var).is_nested()
+    });
+    let makes_one = |stmt: &Stmt| stmt.any(&mut |inner| inner.results.iter().any(is_nested));
+    let mut used = VarSet::default();
+    for stmt in &stmts[stmts.iter().rposition(makes_one).unwrap_or(stmts.len())..] {
+        stmt.uses(&mut |var| _ = used.insert(var));
+    }
+    let made = stmts.iter().flat_map(|stmt| stmt.results.iter().copied());
+    made.filter(|var| is_nested(var) && used.contains(var))
+        .collect()
 }

@@ -49,8 +49,10 @@ impl Lowering<'_> {
         self.do_while(running, start, Body::Nest, |this, start| {
             let end = this.next_boundary(plan, strides, start.0, to);
             let progress = this.blocks_if_any(running, plan, strides, start, end);
-            let is_boundary = this.asm.compare(Compare::Lt, end, to);
-            let past = this.asm.select(is_boundary, end.plus(1), to);
+            // Blocks start at even trips, where their stores are aligned.
+            let past = this.asm.and(end.plus(2), Reg::int(-2));
+            let is_inside = this.asm.compare(Compare::Below, past, to);
+            let past = this.asm.select(is_inside, past, to);
             let progress = this.singles_if_any(running, progress, past);
             (this.asm.compare(Compare::Lt, progress.0, to), progress)
         })
