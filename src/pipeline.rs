@@ -97,8 +97,9 @@ pub fn run(
         done(name, Stage::Core, &program);
     }
     if settings.fuse {
-        if passes::distribute_calls(&mut program) {
-            // Inlining would put the calls back.
+        let is_batched = passes::batch_products(&mut program, settings.batching);
+        if passes::distribute_calls(&mut program) || is_batched {
+            // Inlining would put the products and the calls back.
             goal.inline_builds = false;
             passes::prune(&mut program);
             program = settle(program, goal);

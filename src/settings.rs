@@ -4,6 +4,7 @@
 pub struct Settings {
     pub simplify: bool,
     pub fuse: bool,
+    pub batching: Batching,
     pub vectorise: bool,
     /// Outline large loops, so that a thread pool can share them.
     pub parallel: bool,
@@ -21,6 +22,7 @@ impl Default for Settings {
         Self {
             simplify: true,
             fuse: true,
+            batching: Batching::USUAL,
             vectorise: true,
             parallel: false,
             level: cotangent_runtime::math::Level::host(),
@@ -29,4 +31,29 @@ impl Default for Settings {
             is_aarch64: false,
         }
     }
+}
+
+/// The sizes that decide when and how `passes::batch` runs a loop in blocks.
+#[derive(Clone, Copy, Debug)]
+pub struct Batching {
+    pub block: i64,
+    pub least_trips: i64,
+    /// Of both axes of at least one shared matrix, whose mean must be twice this.
+    pub least_size: i64,
+}
+
+impl Batching {
+    pub const USUAL: Self = Self {
+        block: 64,
+        least_trips: 16,
+        least_size: 8,
+    };
+
+    /// So that small programs reach that code.
+    #[cfg(test)]
+    pub const EAGER: Self = Self {
+        block: 3,
+        least_trips: 2,
+        least_size: 0,
+    };
 }

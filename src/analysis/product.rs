@@ -45,6 +45,9 @@ pub struct Nest {
 }
 
 impl Nest {
+    /// How deeply products may be added together in one term, as forward mode does.
+    pub const ADDITIONS: usize = 2;
+
     pub fn of(loops: [&Loop; 3], vars: &Vars) -> Option<Self> {
         let mut nest = Self {
             indices: loops.map(Loop::index),
@@ -118,6 +121,7 @@ impl Nest {
     }
 }
 
+#[derive(Clone)]
 pub struct Product {
     /// Of the rows, the columns and the inner axis.
     pub indices: [Var; 3],

@@ -157,6 +157,12 @@ impl Options {
         self
     }
 
+    #[cfg(test)]
+    pub(crate) fn batching(mut self, batching: crate::settings::Batching) -> Self {
+        self.settings.batching = batching;
+        self
+    }
+
     /// These options for a function whose arguments have so many leaves each, and are arrays or not.
     pub(crate) fn for_arguments(&self, arguments: &[(usize, bool)]) -> Result<Self> {
         let mut options = self.clone();

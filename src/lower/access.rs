@@ -1,7 +1,7 @@
 //! Loads, stores and additions to memory: one address, consecutive ones, or one for each lane.
 
 use super::Lowering;
-use super::value::{Array, Val, kind_of, word_bytes};
+use super::value::{Array, Lanes, Val, kind_of, word_bytes};
 use crate::codegen::{Compare, Kind, Reg, Regs};
 use crate::ir::*;
 
@@ -187,7 +187,15 @@ impl Lowering<'_> {
         let &[total, ref indices @ .., term] = args else {
             unreachable!("an accumulation has an accumulator and a value");
         };
-        let (place, _) = self.locate(total, indices);
+        let (mut place, storage) = self.locate(total, indices);
+        let is_crowded =
+            |lanes: &Lanes| (lanes.plan.variance.crowded).contains(&args[..=indices.len()]);
+        if matches!(place, Place::Consecutive(_))
+            && !self.varies(total)
+            && self.lanes.as_ref().is_some_and(is_crowded)
+        {
+            place = Place::Each(self.addresses(&place, storage));
+        }
         // An accumulator from outside the vectorised loop hears from every lane that counts.
         let root = self.survey.root(total);
         let is_shared = self

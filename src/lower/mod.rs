@@ -10,6 +10,7 @@ mod bounds;
 mod branch;
 mod buffers;
 mod cost;
+mod crowding;
 mod facts;
 mod hoist;
 mod loops;

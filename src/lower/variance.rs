@@ -1,5 +1,8 @@
 //! Which values differ between the lanes of a vectorised loop, or why it cannot be one.
 
+use rustc_hash::FxHashSet;
+
+use super::crowding::crowded_places;
 use super::stride::Strides;
 use super::survey::Survey;
 use crate::analysis::Graph;
@@ -40,6 +43,7 @@ pub struct Variance {
     pub boundaries: Vec<Boundary>,
     /// The outer matrices whose row for this trip is read many times over.
     pub staged: Vec<Var>,
+    pub crowded: FxHashSet<VarList>,
 }
 
 type Verdict = Result<(), &'static str>;
@@ -63,6 +67,7 @@ impl Variance {
         }
         let mut variance = Self {
             boundaries: boundaries(looped, vars),
+            crowded: crowded_places(looped, vars),
             ..Self::default()
         };
         looped.body.walk(&mut |stmt| {

@@ -10,9 +10,6 @@
 use crate::analysis::{Matrix, Nest, Product};
 use crate::ir::*;
 
-/// How deeply products may be added together in one term, as forward mode does.
-const ADDITIONS: usize = 2;
-
 /// Gives whether it found any.
 pub fn extract_products(program: &mut Program) -> bool {
     let mut found = false;
@@ -83,7 +80,7 @@ fn extract_sums(e: &mut Emitter, stmt: &mut Stmt, Site { nest, path }: &Site) ->
     let mut replacements = Vec::new();
     for (k, output) in inner.outputs.iter().enumerate() {
         let product = |[a, b]: [Var; 2]| nest.product([nest.read(a)?, nest.read(b)?], place);
-        let terms = nest.terms(inner.body.results[k], ADDITIONS);
+        let terms = nest.terms(inner.body.results[k], Nest::ADDITIONS);
         let products: Option<Vec<Product>> =
             terms.and_then(|terms| terms.into_iter().map(product).collect());
         let (&Output::Sum(init), Some(products)) = (output, products) else {
@@ -155,7 +152,7 @@ fn extract_additions(
                     nest.product([factor(a)?, factor(b)?], total.axes)?,
                 ))
             };
-            nest.terms(*value, ADDITIONS)?
+            nest.terms(*value, Nest::ADDITIONS)?
                 .into_iter()
                 .map(product)
                 .collect::<Option<Vec<_>>>()
@@ -177,7 +174,7 @@ fn extract_additions(
     additions
 }
 
-fn add_product(e: &mut Emitter, total: &Matrix, product: &Product) {
+pub fn add_product(e: &mut Emitter, total: &Matrix, product: &Product) {
     let matrix = product.build(e);
     // With no inner trips nothing was added, and the place need not exist.
     let zero = e.constant(0_i64);

@@ -1,5 +1,6 @@
 //! Rewrites of the IR that keep its meaning.
 
+mod batch;
 mod contract;
 mod distribute;
 mod fission;
@@ -13,6 +14,7 @@ mod tabulate;
 mod unmonoid;
 mod unpack;
 
+pub use batch::batch_products;
 pub use contract::extract_products;
 pub use distribute::distribute_calls;
 pub use fission::{split_copies, split_invariants};

@@ -15,7 +15,7 @@ use crate::ir::{Datum, Failure, Prim, Program, Stage, Stmt, verify};
 use crate::model::{Value, leaves};
 use crate::passes::{self, Goal};
 use crate::pipeline::{self, Presence};
-use crate::settings::Settings;
+use crate::settings::{Batching, Settings};
 use crate::syntax::{Module, Signature};
 use crate::{CpuLevel, ErrorKind, Optimisation, Options, Workspace};
 
@@ -111,6 +111,7 @@ impl Setting {
 
     pub fn options(&self, n: usize) -> Options {
         let mut options = Options::new()
+            .batching(Batching::EAGER)
             .max_cpu_level(self.level)
             .threads(self.threads);
         for (is_on, optimisation) in [
@@ -242,6 +243,7 @@ pub fn stages(
     let settings = Settings {
         simplify,
         fuse,
+        batching: Batching::EAGER,
         ..Settings::default()
     };
     let (mut stages, mut verdict) = (Vec::new(), Ok(()));

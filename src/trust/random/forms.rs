@@ -84,6 +84,14 @@ pub const F64: Forms = &[
     (4, "sum($[f;s,t])"),
     (4, "dot($[f;s], $[f;s])"),
     (
+        3,
+        "{ let $w=[f;s,t] = sin($[f;s,t]); sum(build($t, |$x:#t| { let $y=[f;s] = matvec($w, $[f;t] * cos($x as f64)); dot($y, $y) * $f })) }",
+    ),
+    (
+        3,
+        "{ let $w=[f;s,t] = sin($[f;s,t]); sum(build($s, |$x:#s| { let $y=[f;s] = tanh(matvec($w, $w[$x])); let $z=[f;t] = matvec(transpose($w), $y * $[f;s]); logsumexp($z) + $f })) }",
+    ),
+    (
         4,
         "fold($[f;s], ($f, $f), |($x:f, $y), $z:f| ($f, $y + $1($f) - $f)).1",
     ),
@@ -175,8 +183,8 @@ pub const BOOL: Forms = &[
     (8, "(!$b)"),
     (3, "($b == $b)"),
     (3, "is_nan($f)"),
-    (1, "($f < INFINITY)"),
-    (1, "($f != NAN)"),
+    (4, "($f < INFINITY)"),
+    (4, "($f != NAN)"),
 ];
 
 /// Below `$n`, unless that is 0.

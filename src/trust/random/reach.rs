@@ -112,3 +112,16 @@ fn every_kind_of_statement_is_made() {
     }
     panic!("{missed:?}");
 }
+
+#[test]
+fn some_programs_are_batched() {
+    let is_batched = |case: &Case| {
+        let module = Module::new("random.ct", &case.text(None)).unwrap();
+        let source = module.build(module.signatures().len() - 1).unwrap().program;
+        let mut stages = stages(&source, true, true, UNTOUCHED).unwrap().into_iter();
+        let (_, mut program) = stages.find(|stage| stage.0 == "merged").unwrap();
+        crate::passes::batch_products(&mut program, crate::settings::Batching::EAGER)
+    };
+    let with_products = cases().filter(|case| case.body.contains("matvec"));
+    assert_eq!(with_products.filter(is_batched).take(10).count(), 10);
+}

@@ -55,3 +55,38 @@ fn short_nests_with_calls_inside_a_recurrence() {
         last.iter().sum()
     });
 }
+
+#[test]
+fn a_total_of_products_inside_lanes() {
+    let traced = |x: Vector, y: Vector| {
+        let series = |t: Scalar| {
+            let step = |(total, power): (Scalar, Scalar), c: Scalar| (c * power - total, power * t);
+            y.fold((t, 1.0), step).0
+        };
+        x.map(series).powi(2).sum()
+    };
+    agree(traced, |x, y| {
+        let series = |&t: &f64| {
+            let step = |(total, power): (f64, f64), c: &f64| (c * power - total, power * t);
+            y.iter().fold((t, 1.0), step).0
+        };
+        x.iter().map(series).map(|s| s * s).sum()
+    });
+}
+
+/// The reverse adds to elements that the lanes beside it have just added to.
+#[test]
+fn a_convolution_under_a_stencil() {
+    let traced = |x: Vector, y: Vector| {
+        let k = x.len() % 5;
+        let count = (x.len() - k - 1).max(0);
+        let smooth = |i: Scalar<i64>| build(k, |j| y.at(j) * x.at(i + j)).sum();
+        build(count, |i| (smooth(i) + y.at(i) * y.at(i + 1)).powi(2)).sum()
+    };
+    agree(traced, |x, y| {
+        let k = x.len() % 5;
+        let smooth = |i: usize| (0..k).map(|j| y[j] * x[i + j]).sum::<f64>();
+        let terms = (0..x.len().saturating_sub(k + 1)).map(|i| smooth(i) + y[i] * y[i + 1]);
+        terms.map(|term| term * term).sum()
+    });
+}

@@ -9,6 +9,7 @@ mod derivatives;
 mod harness;
 mod loops;
 mod manual;
+mod products;
 mod rejected;
 mod scalars;
 mod sizes;
