@@ -9,6 +9,7 @@ mod arrays;
 mod bounds;
 mod branch;
 mod buffers;
+mod calls;
 mod cost;
 mod crowding;
 mod facts;
@@ -127,6 +128,8 @@ struct Lowering<'a> {
     survey: &'a Survey,
     settings: &'a Settings,
     values: VarMap<Val>,
+    /// What an earlier statement's call has given for a statement still to come.
+    computed_early: VarMap<Val>,
     at: Position,
     /// Takes a status and the failure's two values.
     failed: Label,
@@ -160,7 +163,7 @@ impl<'a> Lowering<'a> {
         Self {
             failed: asm.label([Kind::Int; 3]),
             reported: asm.label([Kind::Int]),
-            scratch: asm.reserve(64),
+            scratch: asm.reserve(2 * calls::ROW_BYTES),
             asm,
             context,
             unit,
@@ -168,6 +171,7 @@ impl<'a> Lowering<'a> {
             survey,
             settings,
             values: VarMap::default(),
+            computed_early: VarMap::default(),
             at: Position::default(),
             stack_bytes: 0,
             frames: Vec::new(),
@@ -251,7 +255,7 @@ impl<'a> Lowering<'a> {
 
     fn prim(&mut self, prim: &Prim, args: &[Var], result: Var) -> Val {
         match (prim, args) {
-            (Prim::Unary(op), &[x]) => self.unary(*op, x),
+            (Prim::Unary(op), &[x]) => self.unary(*op, x, result),
             (Prim::Binary(op), &[a, b]) => self.binary(*op, a, b),
             (Prim::Cast(to), &[x]) => self.cast(*to, x),
             (Prim::Select, &[condition, a, b]) => {

@@ -13,7 +13,7 @@ pub fn address(function: *const ()) -> Reg {
 }
 
 impl Lowering<'_> {
-    pub fn unary(&mut self, op: Unary, x: Var) -> Val {
+    pub fn unary(&mut self, op: Unary, x: Var, result: Var) -> Val {
         let instruction: fn(&mut Assembler, Reg) -> Reg = match op {
             Unary::Neg => Assembler::neg,
             Unary::Abs => Assembler::abs,
@@ -30,34 +30,9 @@ impl Lowering<'_> {
                 let bits = asm.bitcast(x, kind);
                 asm.compare(Compare::Eq, bits, Reg::constant(kind, i64::MIN))
             },
-            Unary::Call(function) => return self.call(function, x),
+            Unary::Call(function) => return self.call(function, x, result),
         };
         self.apply([&self.val(x)], |asm, [x]| instruction(asm, x))
-    }
-
-    fn call(&mut self, function: Function, x: Var) -> Val {
-        let value = self.val(x);
-        let Some(wide) = function.wide(self.unit.level).filter(|_| !value.is_one()) else {
-            let scalar = address(function.scalar(self.unit.level) as *const ());
-            return self.by_lane([x], |this, args, _| this.call_scalar(scalar, &args));
-        };
-        let regs = self.regs(&value);
-        let out = self.asm.slot_address(self.scratch);
-        let args: Vec<Reg> = regs.iter().copied().cycle().take(4).chain([out]).collect();
-        self.asm.call_with_vectors(address(wide.cast()), &args);
-        let out = self.asm.slot_address(self.scratch);
-        let pairs = 0..regs.len() as i64;
-        Val::Each(
-            pairs
-                .map(|k| self.asm.load(Kind::Floats, out.plus(16 * k)))
-                .collect(),
-        )
-    }
-
-    fn call_scalar(&mut self, function: Reg, args: &[Reg]) -> Reg {
-        self.asm
-            .call(function, args, Some(Kind::Float))
-            .expect("a result")
     }
 
     pub fn binary(&mut self, op: Binary, a: Var, b: Var) -> Val {

@@ -1,5 +1,6 @@
 //! What lowering must know of the whole program beforehand.
 
+use super::calls::sines_and_cosines;
 use crate::analysis::volatile_arrays;
 use crate::ir::*;
 
@@ -25,6 +26,8 @@ pub struct Survey {
     pub totals: VarSet,
     /// The fills whose one use is to be opened in the same region. Nothing else refers to them.
     pub unshared: VarSet,
+    /// For a sine or a cosine, the later statement's result that the same call gives.
+    pub sines_and_cosines: VarMap<Var>,
     pub minor_loops: VarSet,
     /// The arrays of arrays that are left for the end of the call to take back. It does that
     /// newest first, so the next call finds a tape's rows in the order of their addresses.
@@ -57,6 +60,7 @@ impl Survey {
     }
 
     fn region(&mut self, region: &Region, outputs: &[Output], vars: &Vars, uses: &[u32]) {
+        self.sines_and_cosines.extend(sines_and_cosines(region));
         let mut fusible = VarMap::default();
         let (mut elements, mut fills) = (VarSet::default(), VarSet::default());
         self.totals

@@ -6,7 +6,7 @@ mod scalar;
 #[cfg(target_arch = "x86_64")]
 mod wide;
 
-pub use scalar::powi;
+pub use scalar::{powi, sin_cos, wide_sin_cos};
 
 /// A function of one `f64`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

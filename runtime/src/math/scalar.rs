@@ -1,5 +1,7 @@
 //! The functions at one number.
 
+use std::mem::MaybeUninit;
+
 use super::polygamma::polygamma;
 use super::{Function, Function2, Level, normal};
 
@@ -59,6 +61,22 @@ impl Function {
                 _ = level;
                 None
             }
+        }
+    }
+}
+
+/// Stores the sine and the cosine, in little more time than either takes.
+pub extern "C" fn sin_cos(x: f64, both: &mut MaybeUninit<[f64; 2]>) {
+    both.write(x.sin_cos().into());
+}
+
+/// As [`Function::wide`], for a kernel that stores eight sines and then eight cosines.
+pub fn wide_sin_cos(level: Level) -> Option<*const u8> {
+    cfg_select! {
+        target_arch = "x86_64" => Some(super::wide::sin_cos_entry(level)),
+        _ => {
+            _ = level;
+            None
         }
     }
 }

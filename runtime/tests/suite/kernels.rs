@@ -5,7 +5,7 @@ use std::f64::consts::{FRAC_PI_2, LN_2};
 use std::mem::transmute;
 
 use cotangent_runtime::math::Function::{self, *};
-use cotangent_runtime::math::Level;
+use cotangent_runtime::math::{Level, wide_sin_cos};
 
 use crate::precise::error_in_ulps;
 
@@ -35,12 +35,16 @@ fn levels() -> impl Iterator<Item = Level> {
 }
 
 fn wide(function: Function, level: Level, lanes: [f64; 8]) -> [f64; 8] {
-    let mut out = [0.0; 8];
+    run(function.wide(level).unwrap(), lanes)[0]
+}
+
+fn run(kernel: *const u8, lanes: [f64; 8]) -> [[f64; 8]; 2] {
+    let mut out = [[0.0; 8]; 2];
     // SAFETY: this is the documented type of the address, and any bits are a vector.
     unsafe {
-        let kernel = transmute::<*const u8, Wide>(function.wide(level).unwrap());
+        let kernel = transmute::<*const u8, Wide>(kernel);
         let [a, b, c, d] = transmute::<[f64; 8], [__m128d; 4]>(lanes);
-        kernel(a, b, c, d, &mut out);
+        kernel(a, b, c, d, out.as_mut_ptr());
     }
     out
 }
@@ -83,6 +87,20 @@ fn every_kernel_is_within_two_ulps() {
                     assert!(within(y, 2.0), "{function:?}({x:e}) at {level:?}: {y:e}");
                 }
             }
+        }
+    }
+}
+
+#[test]
+fn the_sine_and_cosine_are_the_same_together_as_apart() {
+    let mut arguments = vec![0.0, -0.0, f64::INFINITY, f64::NAN];
+    arguments.extend(self::arguments());
+    for level in levels() {
+        for &lanes in arguments.as_chunks::<8>().0 {
+            let together = run(wide_sin_cos(level).unwrap(), lanes).concat();
+            let apart = [Sin, Cos].map(|function| wide(function, level, lanes));
+            let mut pairs = together.into_iter().zip(apart.concat());
+            assert!(pairs.all(|(a, b)| same(a, b)), "{lanes:?} at {level:?}");
         }
     }
 }

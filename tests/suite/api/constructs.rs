@@ -34,6 +34,7 @@ same_spelling! {
     arithmetic: |a, b| (2.0 * a + 1.0) * -b / (3.0 - a) + (a + 7.0) % (b + 4.0) - 1.0 / b;
     exponentials: |a, b| a.exp() * b.ln() + a.exp_m1() * b.ln_1p() + (a * b).sqrt();
     circular: |a, b| a.sin() * b.cos() + a.tan() + a.asin() * b.acos() + b.atan() * a.atan2(b);
+    sine_and_cosine_of_one_angle: |a, b| (9.0 * a).sin() * b - (9.0 * a).cos() + b.cos() / (2.0 + b.sin());
     hyperbolic: |a, b| a.sinh() * b.cosh() + (a - b).tanh();
     powers: |a, b| a.powf(b) + (a - b).powi(3) + b.powi(-2) + a.powf(2.5);
     kinks: |a, b| (a - b).abs() * a.max(b) + a.min(b) * ((a * 3.0).floor() + (b * 3.0).ceil());

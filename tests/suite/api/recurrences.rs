@@ -90,3 +90,15 @@ fn a_convolution_under_a_stencil() {
         terms.map(|term| term * term).sum()
     });
 }
+
+/// Long enough to be split into functions, so that most sines are parted from their cosines.
+#[test]
+fn a_chain_of_sines() {
+    const STEPS: usize = 700;
+    let chain = trace(|x: Scalar| (0..STEPS).fold(x, |x, _| x.sin())).unwrap();
+    let (value, slope) = (0..STEPS).fold((1.0_f64, 1.0), |(x, dx), _| (x.sin(), dx * x.cos()));
+    let compiled = chain.value_and_grad().compile().unwrap();
+    let found = compiled.call(1.0).unwrap();
+    assert!((found.0 / value - 1.0).abs() < 1e-12, "{found:?}");
+    assert!((found.1 / slope - 1.0).abs() < 1e-12, "{found:?}");
+}

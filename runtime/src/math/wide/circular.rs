@@ -10,34 +10,69 @@ const LARGEST: f64 = 1.5e6;
 
 #[inline(always)]
 pub fn sin<V: Lanes>(x: V) -> V {
-    let y = V::select(x.equals(V::splat(0.0)), x, turned_sine(x, 0.0));
-    mend_large(x, y, f64::sin)
+    Reduced::of(x).sin()
 }
 
 #[inline(always)]
 pub fn cos<V: Lanes>(x: V) -> V {
-    mend_large(x, turned_sine(x, 1.0), f64::cos)
+    Reduced::of(x).cos()
 }
 
-/// The sine of `x` and so many quarter turns.
 #[inline(always)]
-fn turned_sine<V: Lanes>(x: V, quarters: f64) -> V {
-    let rounder = V::splat(ROUNDER + quarters);
-    let quadrant = x.mul_add(V::splat(FRAC_2_PI), rounder);
-    let k = quadrant - rounder;
-    // The remainder is `r + lost`.
-    let mut r = x.minus_product(k, V::splat(HALF_PI[0]));
-    let mut lost = k * V::splat(-HALF_PI[3]);
-    for piece in [HALF_PI[1], HALF_PI[2]] {
-        let next = r.minus_product(k, V::splat(piece));
-        lost = lost + (r - next).minus_product(k, V::splat(piece));
-        r = next;
+pub fn sin_cos<V: Lanes>(x: V) -> [V; 2] {
+    let reduced = Reduced::of(x);
+    [reduced.sin(), reduced.cos()]
+}
+
+/// An angle as quarter turns, and the sine and cosine of what is left.
+struct Reduced<V> {
+    angle: V,
+    /// Their count, in the low bits.
+    quarters: V,
+    sine: V,
+    cosine: V,
+}
+
+impl<V: Lanes> Reduced<V> {
+    #[inline(always)]
+    fn of(angle: V) -> Self {
+        let quarters = angle.mul_add(V::splat(FRAC_2_PI), V::splat(ROUNDER));
+        let k = quarters - V::splat(ROUNDER);
+        // The remainder is `r + lost`.
+        let mut r = angle.minus_product(k, V::splat(HALF_PI[0]));
+        let mut lost = k * V::splat(-HALF_PI[3]);
+        for piece in [HALF_PI[1], HALF_PI[2]] {
+            let next = r.minus_product(k, V::splat(piece));
+            lost = lost + (r - next).minus_product(k, V::splat(piece));
+            r = next;
+        }
+        let z = r * r;
+        Self {
+            angle,
+            quarters,
+            sine: r + (r * z).mul_add(z.polynomial(&SIN), lost),
+            cosine: V::splat(1.0) - (r * lost).minus_product(z, z.polynomial(&COS)),
+        }
     }
-    let z = r * r;
-    let sine = r + (r * z).mul_add(z.polynomial(&SIN), lost);
-    let cosine = V::splat(1.0) - (r * lost).minus_product(z, z.polynomial(&COS));
-    let odd = (quadrant.shift_left(63) ^ V::splat(1.0)).less(V::splat(0.0));
-    V::select(odd, cosine, sine) ^ (quadrant.shift_left(62) & V::splat(-0.0))
+
+    #[inline(always)]
+    fn sin(&self) -> V {
+        let x = self.angle;
+        let y = V::select(x.equals(V::splat(0.0)), x, self.sine_after(self.quarters));
+        mend_large(x, y, f64::sin)
+    }
+
+    #[inline(always)]
+    fn cos(&self) -> V {
+        let y = self.sine_after(self.quarters + V::splat(1.0));
+        mend_large(self.angle, y, f64::cos)
+    }
+
+    #[inline(always)]
+    fn sine_after(&self, quarters: V) -> V {
+        let odd = (quarters.shift_left(63) ^ V::splat(1.0)).less(V::splat(0.0));
+        V::select(odd, self.cosine, self.sine) ^ (quarters.shift_left(62) & V::splat(-0.0))
+    }
 }
 
 /// Replaces only the lanes that are too large, so that no lane's value depends on another's.
