@@ -202,16 +202,19 @@ impl Lowering<'_> {
             .lanes
             .as_ref()
             .is_some_and(|lanes| !lanes.plan.variance.is_local(root));
-        let masked = self.is_masked()
-            || (is_shared && self.lanes.as_ref().is_some_and(|l| l.counted.is_some()));
-        let masked = masked && (is_shared || self.varies(total));
+        let mask = match &self.lanes {
+            Some(lanes) if is_shared => lanes.counted.clone(),
+            // A lane that repeats a trip stores that trip's results again, so it needs its own totals.
+            Some(lanes) if self.varies(total) => lanes.active.clone(),
+            _ => None,
+        };
         match place {
             Place::One(address) if is_shared => {
-                let sum = self.sum_across_lanes(term, masked);
+                let sum = self.sum_across_lanes(term, mask);
                 self.add_at(address, &[sum]);
             }
             Place::Each(addresses) => {
-                let term = self.term(term, masked);
+                let term = self.term(term, mask);
                 let is_loaded = |&index: &Var| matches!(self.val(index), Val::Each(_));
                 let may_meet = is_shared && indices.iter().any(is_loaded);
                 for (k, pair) in addresses.chunks(2).enumerate() {
@@ -220,9 +223,9 @@ impl Lowering<'_> {
                 }
             }
             Place::One(address) | Place::Consecutive(address) => {
-                let parts = match self.survey.products.get(&term).filter(|_| !masked) {
+                let parts = match self.survey.products.get(&term).filter(|_| mask.is_none()) {
                     Some(factors) => factors.iter().map(|&factor| self.val(factor)).collect(),
-                    None => vec![self.term(term, masked)],
+                    None => vec![self.term(term, mask)],
                 };
                 if let Place::One(_) = place {
                     return self.add_at(address, &parts.iter().map(Val::reg).collect::<Regs>());
@@ -275,8 +278,8 @@ impl Lowering<'_> {
         self.asm.store(address, after);
     }
 
-    fn sum_across_lanes(&mut self, term: Var, masked: bool) -> Reg {
-        let pair = match self.survey.products.get(&term).filter(|_| !masked) {
+    fn sum_across_lanes(&mut self, term: Var, mask: Option<Regs>) -> Reg {
+        let pair = match self.survey.products.get(&term).filter(|_| mask.is_none()) {
             Some(factors) => {
                 let factors = factors.map(|factor| self.val(factor));
                 let held = factors.each_ref().map(|factor| self.held_regs(factor));
@@ -290,7 +293,7 @@ impl Lowering<'_> {
                 sum.expect("at least two lanes")
             }
             None => {
-                let term = self.term(term, masked);
+                let term = self.term(term, mask);
                 let regs = self.regs(&term);
                 regs[1..]
                     .iter()

@@ -219,9 +219,8 @@ impl Lowering<'_> {
                     next[slot] = self.carried(&running.forms[slot], taken.next())
                 }
                 Output::Sum(_) => {
-                    let masked =
-                        is_own_vector && self.lanes.as_ref().is_some_and(|l| l.counted.is_some());
-                    let term = self.term(yielded, masked);
+                    let lanes = self.lanes.as_ref().filter(|_| is_own_vector);
+                    let term = self.term(yielded, lanes.and_then(|lanes| lanes.counted.clone()));
                     next[slot] = self.arithmetic(Binary::Add, &state[slot], &term);
                 }
                 Output::Max => {

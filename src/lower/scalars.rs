@@ -4,7 +4,7 @@ use cotangent_runtime::math;
 
 use super::Lowering;
 use super::value::Val;
-use crate::codegen::{Assembler, Compare, Kind, Reg};
+use crate::codegen::{Assembler, Compare, Kind, Reg, Regs};
 use crate::ir::*;
 
 /// The address of a function of the runtime.
@@ -85,18 +85,13 @@ impl Lowering<'_> {
         })
     }
 
-    /// A variable, which may be a fused product. If `masked`, it is zero in lanes that do not count.
-    pub fn term(&mut self, term: Var, masked: bool) -> Val {
+    /// A variable, which may be a fused product. It is zero in the lanes outside `mask`.
+    pub fn term(&mut self, term: Var, mask: Option<Regs>) -> Val {
         let value = match self.survey.products.get(&term) {
             Some(&[a, b]) => self.arithmetic(Binary::Mul, &self.val(a), &self.val(b)),
             None => self.val(term),
         };
-        match self
-            .lanes
-            .as_ref()
-            .and_then(|lanes| lanes.counted.clone())
-            .filter(|_| masked)
-        {
+        match mask {
             Some(mask) => {
                 let nothing = if self.vars.ty(term).holds_floats() {
                     Reg::float(-0.0)

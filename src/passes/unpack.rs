@@ -43,8 +43,9 @@ pub fn unpack_small_arrays(program: &mut Program, shapes: &Shapes) -> bool {
                     .regions()
                     .iter()
                     .any(|inner| packed.contains(&inner.results[k]))
-                && shapes.dims.contains_key(&stmt.results[k])
-                && let Some(small) = Small::of(&shapes.of(stmt.results[k]), &e.vars)
+                // Not the canonical sizes: those may rest on a later check of this very array.
+                && let Some(dims) = shapes.dims.get(&stmt.results[k])
+                && let Some(small) = Small::of(dims, &e.vars)
             {
                 after.extend(small.unpack(e, &mut stmt, k));
                 found = true;
