@@ -8,7 +8,7 @@ use super::value::{Array, Form, Val};
 use crate::codegen::{Compare, Kind, Reg, Regs};
 use crate::ir::*;
 
-/// The first room that a while loop's arrays get.
+/// The first room that a while loop's vectors get. Rows may be of any size, so they get none.
 const FIRST_CAPACITY: i64 = 16;
 
 /// A loop being lowered. Its state is a list of values, in which each output has a stretch.
@@ -98,7 +98,8 @@ impl Lowering<'_> {
                         .iter()
                         .map(|&size| self.size(self.reg(size)))
                         .collect();
-                    dims.insert(0, count.unwrap_or(Reg::int(FIRST_CAPACITY)));
+                    let capacity = if dims.is_empty() { FIRST_CAPACITY } else { 0 };
+                    dims.insert(0, count.unwrap_or(Reg::int(capacity)));
                     match count {
                         Some(_) => array = Some(self.new_array(result, dims)),
                         None => state.push(self.growable(result, dims, &mut running.forms)),
@@ -134,7 +135,8 @@ impl Lowering<'_> {
         let mut dims = array.dims.clone();
         let [data, owner, capacity] =
             self.unless(has_room, [array.data, array.owner, dims[0]], |this| {
-                dims[0] = this.asm.add(dims[0], dims[0]);
+                let doubled = this.asm.add(dims[0], dims[0]);
+                dims[0] = this.asm.add(doubled, Reg::int(1));
                 let count = this.element_count(&dims);
                 let [data, owner] = this.request(runtime::grow as *const (), &[array.owner, count]);
                 [data, owner, dims[0]]

@@ -114,3 +114,33 @@ fn a_recomputed_region_adds_to_an_outer_total_only_once() {
     let rule = "custom_vjp(build((n, 3), |i, _| v[i]), |m| (g(m), m), |m, d| vjp(g, m, d).1)";
     assert_gives(&format!("{total} jvp(|v| {rule}, x, x).1"), 54.0);
 }
+
+#[test]
+fn a_lane_that_repeats_a_trip_still_adds_to_its_own_total() {
+    let term = "|v| if i % 2 == 0 { sum(v * v) } else { v[i % n] }";
+    // `exp` makes the loop worth a padded block.
+    let slopes = format!("build(n, |i| exp(0.0 * s[i]) * sum(grad({term}, x + s[i])))");
+    assert_gives(&format!("iterate(n, x, |s, _| {slopes})[2]"), 1164.0);
+}
+
+#[test]
+fn a_size_check_outlives_unpacking_the_branch_that_it_checks() {
+    for chosen in [
+        "if x[0] > 0.0 { [x[0], x[1], x[2]] } else { [x[1], x[0]] }",
+        "if x[0] > 0.0 { x } else { [x[1], x[0]] }",
+    ] {
+        assert_fails(&format!("dot([x[1], x[2]], {chosen})"));
+    }
+}
+
+#[test]
+fn a_while_loop_takes_no_room_for_large_rows_that_it_never_makes() {
+    let step = "|(k, s)| (k + 1, iterate(100000, s, |t, _| sin(t)))";
+    let last = format!("while_loop((0, a), |(k, _)| k < m, {step}).1");
+    let source = format!("fn f(a: f64, m: i64) -> f64 {{ grad(|a| {last}, a) }}");
+    let f = function(&source).compile().unwrap();
+    let mut workspace = cotangent::Workspace::new();
+    workspace.set_memory_limit(8 * 800_000);
+    let slope = f.call_with(&mut workspace, &[0.0.into(), Value::I64(1)]);
+    assert_eq!(slope.unwrap(), Value::F64(1.0));
+}
