@@ -116,6 +116,7 @@ pub const F64: Forms = &[
     (1, "risky_update($[f;s], $i)"),
     (1, "risky_slice($[f;s], $i, $i)"),
     (1, "risky_dot($[f;s], $[f;t])"),
+    (1, "risky_dot($[f;c], if $b { $[f;_] } else { [$f, $f] })"),
     (1, "risky_build($i, $f)"),
     (1, "(if $b { risky_error($f) } else { $f })"),
 ];
@@ -256,6 +257,10 @@ pub const FLOAT_VECTOR: Forms = &[
     (
         6,
         "(if $n > 0 { scatter_add($T, build($s, |$x:#s| $#n~), $[f;s]) } else { $T })",
+    ),
+    (
+        6,
+        "build($n, |$x:#n| $1(sum(grad(|$y:[f;s]| if $x % 2 == 0 { dot($y, $y) * $f } else { $f }~, $[f;s] + $x as f64))))",
     ),
     (2, "($[g;n] as f64)"),
     (2, "solve_lower(cholesky(definite($[f;n,n])), $T)"),
