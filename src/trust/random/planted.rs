@@ -9,10 +9,15 @@ use crate::ir::*;
 /// The most characters in the body of a shrunk program.
 const SMALL: usize = 200;
 
-/// To save time, only the programs that have `phrase` are run.
 #[track_caller]
 fn assert_caught(phrase: &str, verdict: &str, tamper: Tamper) {
-    let outcome = search(20_000, 4, phrase, |_| vec![Setting::DEFAULT], tamper);
+    assert_caught_under(&[Setting::DEFAULT], phrase, verdict, tamper);
+}
+
+/// To save time, only the programs that have `phrase` are run.
+#[track_caller]
+fn assert_caught_under(settings: &[Setting], phrase: &str, verdict: &str, tamper: Tamper) {
+    let outcome = search(20_000, 4, phrase, |_| settings.to_vec(), tamper);
     let Err(TestError::Fail(reason, case)) = outcome else {
         panic!("no program showed the fault");
     };
@@ -64,10 +69,10 @@ fn a_reverse_mode_that_loses_an_addition() {
     });
 }
 
-/// Both modes share the table of rules, so only finite differences can tell.
+/// Both modes and all back ends share the table of rules, so finite differences must tell alone.
 #[test]
 fn a_wrong_scalar_rule() {
-    assert_caught("sin(", "but the slope", |_, program| {
+    assert_caught_under(&[], "sin(", "but the slope", |_, program| {
         let [old, new] = [Function::Cos, Function::Sin].map(|f| Prim::Unary(Unary::Call(f)));
         replace(program, &[Pass::Forward, Pass::Reverse], old, new);
     });
