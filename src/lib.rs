@@ -38,6 +38,7 @@ mod passes;
 mod pipeline;
 mod settings;
 mod slot;
+pub mod stats;
 mod syntax;
 mod trace;
 #[cfg(all(test, unix))]

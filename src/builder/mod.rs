@@ -13,6 +13,7 @@ mod custom;
 mod derive;
 mod function;
 mod jacobian;
+pub mod library;
 mod linear_algebra;
 mod reduce;
 mod scalar;

@@ -1,9 +1,19 @@
 //! The integration tests, in one binary because each link is slow.
 
+mod algebra;
 mod api;
 #[cfg(feature = "cli")]
+mod densities;
+mod host;
+#[cfg(feature = "cli")]
+mod inference;
+#[cfg(feature = "cli")]
 mod models;
+mod numerics;
 #[cfg(feature = "nuts")]
 mod nuts;
+mod plain;
 mod slot;
+#[cfg(feature = "cli")]
+mod statements;
 mod trust;

@@ -4,6 +4,7 @@
 //! how many forms make up the largest. With `COTANGENT_VERBOSE=1` each is printed before it runs,
 //! which shows the one behind a crash.
 
+#[cfg(feature = "test-aarch64")]
 mod aarch64;
 mod calculus;
 mod check;

@@ -5,7 +5,7 @@ mod constructs;
 mod data;
 mod derivatives;
 mod errors;
-mod harness;
+pub mod harness;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 mod options;

@@ -6,7 +6,7 @@ mod command;
 mod conventions;
 mod data;
 mod derivatives;
-mod harness;
+pub mod harness;
 mod loops;
 mod manual;
 mod products;

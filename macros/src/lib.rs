@@ -1,0 +1,1 @@
+//! The macros of cotangent. Use them through that crate.

@@ -1,0 +1,1 @@
+//! Arrays, linear algebra, equations and differential equations.

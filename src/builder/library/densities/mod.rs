@@ -1,0 +1,1 @@
+//! Probability densities, and the transforms of constrained parameters.

@@ -1,0 +1,5 @@
+//! The library: operations that are built from the core ones, and listed in one table.
+
+mod algebra;
+mod densities;
+mod scalars;

@@ -1,0 +1,1 @@
+//! Linear algebra, equations and differential equations.

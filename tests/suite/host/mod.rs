@@ -1,0 +1,1 @@
+//! Living in another program: its threads, its memory and its processor.

@@ -1,0 +1,1 @@
+//! `fit` and `sample`, and their files.

@@ -1,0 +1,1 @@
+//! Scalar functions and their derivatives, against high-precision values.

@@ -1,0 +1,1 @@
+//! Plain Rust functions under `#[differentiable]`, against themselves.
