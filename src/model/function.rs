@@ -12,9 +12,9 @@ use crate::{Options, Result, Workspace};
 /// A function of a model, or a derivative of one. Cloning it is cheap.
 #[derive(Clone)]
 pub struct Function {
-    signature: Arc<Signature>,
-    parameters: Arc<[Parameter]>,
-    built: Arc<Built>,
+    pub(super) signature: Arc<Signature>,
+    pub(super) parameters: Arc<[Parameter]>,
+    pub(super) built: Arc<Built>,
 }
 
 /// A parameter of a [`Function`].
@@ -178,7 +178,7 @@ impl Function {
         })
     }
 
-    fn position(&self, parameter: &str) -> Result<usize> {
+    pub(super) fn position(&self, parameter: &str) -> Result<usize> {
         let names = || self.signature.params.iter().map(|(name, _)| name.as_str());
         names().position(|name| name == parameter).ok_or_else(|| {
             refusal(format!(
