@@ -18,6 +18,8 @@ mod linear_algebra;
 mod reduce;
 mod scalar;
 mod shapes;
+#[allow(dead_code, unused_imports)]
+pub mod statements;
 mod terms;
 mod ty;
 
@@ -32,7 +34,7 @@ pub use scalar::{BinaryOp, Comparison, Domain, UnaryOp};
 pub use ty::{Term, Ty};
 
 use crate::error::{Error, ErrorKind, Location, Result};
-use crate::ir::{Emitter, Failure, Literal, Region, Var, VarMap, Vars};
+use crate::ir::{Emitter, Failure, Literal, Region, Stmt, Var, VarMap, Vars};
 use crate::limits;
 
 #[derive(Clone)]
@@ -157,22 +159,31 @@ impl Builder {
         params: Vec<Var>,
         fill: impl FnOnce() -> Result<Term>,
     ) -> Result<(Region, Ty)> {
-        self.reserve_depth(1)?;
-        let at = {
-            let state = &mut *self.0.borrow_mut();
-            state.open.push(RegionId(state.regions_made));
-            state.regions_made += 1;
-            state.emitter.open();
-            state.emitter.at
+        self.open_region()?;
+        let filled = self.keeping_location(fill);
+        let (_, stmts) = self.close_region();
+        let Term { ty, leaves } = filled?;
+        let region = Region {
+            params,
+            stmts,
+            results: leaves,
         };
-        let filled = fill();
+        Ok((region, ty))
+    }
+
+    fn open_region(&self) -> Result<()> {
+        self.reserve_depth(1)?;
         let state = &mut *self.0.borrow_mut();
-        state.open.pop();
-        state.emitter.at = at;
-        let mut region = state.emitter.close(params, Vec::new());
-        let result = filled?;
-        region.results = result.leaves;
-        Ok((region, result.ty))
+        state.open.push(RegionId(state.regions_made));
+        state.regions_made += 1;
+        state.emitter.open();
+        Ok(())
+    }
+
+    fn close_region(&self) -> (RegionId, Vec<Stmt>) {
+        let state = &mut *self.0.borrow_mut();
+        let id = state.open.pop().expect("a region is open");
+        (id, state.emitter.close(Vec::new(), Vec::new()).stmts)
     }
 
     /// Runs a user's closure in the current region, and restores the location afterwards.

@@ -4,6 +4,7 @@
 //! From then on, and outside any trace, operations do nothing and give [`Node::VOID`].
 
 use std::cell::RefCell;
+use std::mem::ManuallyDrop;
 use std::panic;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -16,7 +17,11 @@ use crate::{Error, Result};
 
 type Caller = &'static panic::Location<'static>;
 
-thread_local!(static CURRENT: RefCell<Option<Rc<Session>>> = const { RefCell::new(None) });
+thread_local! {
+    // With no destructor, so that a trace works in another thread-local's. `Restore` empties it.
+    static CURRENT: ManuallyDrop<RefCell<Option<Rc<Session>>>> =
+        const { ManuallyDrop::new(RefCell::new(None)) };
+}
 
 /// A traced value of any type.
 #[derive(Clone, Copy, Debug)]
@@ -54,7 +59,7 @@ pub fn capture<A: Value, Y: IntoValue>(function: impl FnOnce(A) -> Y) -> Result<
     struct Restore(Option<Rc<Session>>);
     impl Drop for Restore {
         fn drop(&mut self) {
-            _ = CURRENT.try_with(|current| current.replace(self.0.take()));
+            CURRENT.with(|current| current.replace(self.0.take()));
         }
     }
     let session = Rc::new(Session {
@@ -63,8 +68,8 @@ pub fn capture<A: Value, Y: IntoValue>(function: impl FnOnce(A) -> Y) -> Result<
         entries: RefCell::default(),
         error: RefCell::default(),
     });
-    let enclosing = CURRENT.try_with(|current| current.replace(Some(session.clone())));
-    let _restore = Restore(enclosing.ok().flatten());
+    let enclosing = CURRENT.with(|current| current.replace(Some(session.clone())));
+    let _restore = Restore(enclosing);
     let parameter = session.builder.parameter(&A::ty().0);
     let result = session.run(|| function(session.value(parameter.clone())))?;
     Ok(session.builder.finish(&[parameter], &result))
@@ -103,9 +108,7 @@ impl Drop for Unfinished<'_> {
 impl Session {
     /// The open trace, unless it has failed.
     fn current() -> Option<Rc<Self>> {
-        let session = CURRENT
-            .try_with(|current| current.borrow().clone())
-            .ok()??;
+        let session = CURRENT.with(|current| current.borrow().clone())?;
         let is_sound = session.error.borrow().is_none();
         is_sound.then_some(session)
     }
