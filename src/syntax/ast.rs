@@ -107,6 +107,8 @@ pub enum Link {
 #[derive(Clone, Copy)]
 pub enum Operator {
     Arithmetic(BinaryOp),
+    /// The library's operation that has the symbol for its name.
+    Bits,
     Compare(Comparison),
     And,
     Or,

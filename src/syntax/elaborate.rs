@@ -7,6 +7,7 @@ use super::Span;
 use super::ast::{Declared, Variant};
 use super::builtin::Builtin;
 use super::steps::{Action, Block, Decision, Function, Slot, Step};
+use crate::builder::library::Call;
 use crate::builder::{Builder, Built, Term};
 use crate::error::Result;
 use crate::limits;
@@ -135,6 +136,18 @@ impl Activation<'_> {
         let block = |k: usize| self.run(&step.blocks[k], &[]);
         match &step.action {
             Action::Builtin(builtin) => self.builtin(*builtin, &args, step),
+            Action::Library(operation) => {
+                let call = Call {
+                    operands: &args,
+                    result: inferred(),
+                    closure: &|args| {
+                        let result = self.run(&step.blocks[0], args);
+                        self.shared.locate(step.span);
+                        result
+                    },
+                };
+                (operation.build)(b, &call)
+            }
             Action::Compare(comparison) => b.compare(*comparison, &args[0], &args[1]),
             Action::Cast(to) => b.cast(&args[0], *to),
             Action::Tuple => Ok(b.tuple(&args)),

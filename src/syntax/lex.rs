@@ -8,9 +8,9 @@ use crate::error::{Error, Result};
 use crate::ir::Scalar;
 
 /// Longer symbols come before their prefixes.
-const SYMBOLS: [&str; 31] = [
-    "->", "=>", "==", "!=", "<=", ">=", "&&", "||", "..", "**", "(", ")", "[", "]", "{", "}", ",",
-    ";", ":", ".", "=", "<", ">", "+", "-", "*", "/", "%", "!", "|", "^",
+const SYMBOLS: &[&str] = &[
+    "<<", ">>", "->", "=>", "==", "!=", "<=", ">=", "&&", "||", "..", "**", "(", ")", "[", "]",
+    "{", "}", ",", ";", ":", ".", "=", "<", ">", "+", "-", "*", "/", "%", "!", "|", "^", "&",
 ];
 const KEYWORDS: [&str; 9] = [
     "fn", "let", "if", "else", "match", "as", "true", "false", "_",
@@ -71,7 +71,7 @@ impl<'a> Lexer<'a> {
                 let keyword = KEYWORDS.into_iter().find(|&keyword| keyword == word);
                 keyword.map_or(Token::Name, Token::Symbol)
             }
-            Some(c) => match SYMBOLS.into_iter().find(|symbol| self.eat(symbol)) {
+            Some(c) => match SYMBOLS.iter().find(|symbol| self.eat(symbol)) {
                 Some(symbol) => Token::Symbol(symbol),
                 None => {
                     self.take_char();

@@ -4,6 +4,7 @@
 //! of every function, and flattens it into steps, with closures inlined. [`elaborate`] then runs
 //! the steps of one function through the builder, and inlines the functions that it calls.
 
+mod advice;
 mod ast;
 mod builtin;
 mod check;

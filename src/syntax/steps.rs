@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use super::Span;
 use super::ast::{Declared, Signature};
 use super::builtin::Builtin;
+use crate::builder::library::Operation;
 use crate::builder::{Comparison, Ty};
 use crate::ir::{Literal, Scalar};
 
@@ -43,6 +44,7 @@ pub struct Step {
 pub enum Action {
     /// Its closures are the blocks, and its other arguments the `args`.
     Builtin(Builtin),
+    Library(&'static Operation),
     Compare(Comparison),
     Cast(Scalar),
     Tuple,

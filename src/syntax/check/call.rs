@@ -11,7 +11,7 @@ use crate::syntax::ast::Closure;
 use crate::syntax::builtin::Builtin;
 use crate::syntax::steps::{Action, Block, Slot};
 
-type Arguments<'s, 'a> = &'s [(Item<'a>, Span)];
+pub type Arguments<'s, 'a> = &'s [(Item<'a>, Span)];
 
 impl<'a> Checker<'a> {
     pub(super) fn as_callable(&mut self, item: Item<'a>, span: Span) -> Result<Callable<'a>> {
@@ -44,6 +44,7 @@ impl<'a> Checker<'a> {
         let (name, arity) = match callable {
             Callable::Closure(closure, _) => (None, closure.params.len()),
             Callable::Builtin(name, _, arity) => (Some(name), arity),
+            Callable::Library(operation) => (Some(operation.name), operation.params.len()),
             Callable::Function(position) => {
                 let signature = &self.tree.functions[position].signature;
                 (Some(signature.name.as_str()), signature.params.len())
@@ -60,6 +61,9 @@ impl<'a> Checker<'a> {
         match callable {
             Callable::Closure(closure, parent) => self.call_closure(closure, parent, args),
             Callable::Function(position) => self.call_function(position, args, span),
+            Callable::Library(operation) => {
+                self.operation(Site::operation(operation.name, span), operation, args)
+            }
             Callable::Builtin(name, builtin, _) => {
                 self.call_builtin(Site::operation(name, span), builtin, args)
             }
@@ -144,8 +148,28 @@ impl<'a> Checker<'a> {
         self.builtin(site, builtin, &values, &closures)
     }
 
+    /// The block for a closure that is given to an operation. Its result must have the type
+    /// `result`, if there is one.
+    pub(super) fn closure_argument(
+        &mut self,
+        site: Site,
+        closure: (Callable<'a>, Span),
+        params: &[TypeId],
+        result: Option<TypeId>,
+    ) -> Result<Block> {
+        let block = self.lambda(closure, params)?;
+        let found = self.ty(block.result);
+        let what = format!("the result of the closure given to {}", site.what);
+        let span = match closure {
+            (Callable::Closure(closure, _), _) => closure.body.value_span(),
+            (_, span) => span,
+        };
+        self.expect(Site::phrase(&what, span), result.unwrap_or(found), found)?;
+        Ok(block)
+    }
+
     /// A block that calls the closure on parameters of these types.
-    pub(super) fn lambda(
+    fn lambda(
         &mut self,
         (callable, span): (Callable<'a>, Span),
         params: &[TypeId],

@@ -3,11 +3,13 @@
 use super::rule::Rule;
 use super::unify::{Head, TypeId};
 use super::{Callable, Checker, Item, Site};
+use crate::builder::library::Operation;
 use crate::builder::{Domain, UnaryOp};
 use crate::error::{Error, Result};
 use crate::ir::Scalar;
 use crate::limits;
 use crate::syntax::Span;
+use crate::syntax::advice::spelling;
 use crate::syntax::ast::{Expr, ExprKind, Link, Magnitude, Number, Operator, Variant};
 use crate::syntax::builtin::{Builtin, constant_named};
 use crate::syntax::parse::advice;
@@ -111,6 +113,9 @@ impl<'a> Checker<'a> {
         if let Some(&position) = self.positions.get(name) {
             return Ok(Item::Callable(Callable::Function(position)));
         }
+        if let Some(operation) = Operation::named(name) {
+            return Ok(Item::Callable(Callable::Library(operation)));
+        }
         if let Some((builtin, arity)) = Builtin::named(name) {
             return Ok(Item::Callable(Callable::Builtin(name, builtin, arity)));
         }
@@ -140,8 +145,8 @@ impl<'a> Checker<'a> {
             Some(_) => Some("it is defined later, and a function sees only earlier ones"),
             None => advice(name),
         };
-        let reason = reason
-            .map(|reason| format!(": {reason}"))
+        let reason = (reason.map(|reason| format!(": {reason}")))
+            .or_else(|| Some(format!(": did you mean `{}`?", spelling(name)?)))
             .unwrap_or_default();
         self.file
             .error(span, format!("unknown name `{name}`{reason}"))
@@ -248,6 +253,20 @@ impl<'a> Checker<'a> {
             Operator::Arithmetic(op) => {
                 let right = self.value(right)?;
                 self.builtin(site, Builtin::Binary(op), &[left, right], &[])
+            }
+            Operator::Bits => {
+                let symbol = self.file.text(span);
+                let args = [(Item::Value(left), span), (self.item(right)?, right.span)];
+                let unknown = || {
+                    self.file.error(
+                        span,
+                        format!(
+                            "unknown operator `{symbol}`: {}",
+                            crate::syntax::advice::POWERS
+                        ),
+                    )
+                };
+                self.operation(site, Operation::named(symbol).ok_or_else(unknown)?, &args)
             }
             Operator::Compare(comparison) => {
                 let right = self.value(right)?;

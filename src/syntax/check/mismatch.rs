@@ -5,6 +5,8 @@ use super::unify::{Clash, Head, Node, TypeId};
 use crate::builder::Domain;
 use crate::error::{Error, Result};
 use crate::limits;
+use crate::syntax::advice::POWERS;
+use crate::syntax::ast::Magnitude;
 use crate::syntax::{File, Span};
 
 /// What an error is about: a short phrase or an operation's name, and a place.
@@ -46,10 +48,13 @@ impl Checker<'_> {
         match self.types.unify(expected, found) {
             Ok(()) => Ok(()),
             Err(Clash::TooLarge) => Err(too_large(self.file, site.span)),
-            Err(Clash::Different) => {
-                let cure = self.cure(expected, found);
+            Err(Clash::Different(a, b)) => {
+                let cure = match (self.float_literals(a, b), self.cure(expected, found)) {
+                    (literals, cure) if literals.is_empty() => cure.into(),
+                    (literals, cure) => literals + &cure.replacen(';', ", or", 1),
+                };
                 let expected = format!("`{}`", self.types.describe(expected));
-                Err(self.mismatch(site, &expected, found, cure))
+                Err(self.mismatch(site, &expected, found, &cure))
             }
         }
     }
@@ -57,9 +62,44 @@ impl Checker<'_> {
     /// Requires a scalar of the domain.
     pub(super) fn restrict(&mut self, site: Site, domain: Domain, found: TypeId) -> Result<()> {
         let expected = self.types.within(domain);
-        match self.types.unify(expected, found) {
-            Ok(()) => Ok(()),
-            Err(_) => Err(self.mismatch(site, domain.name(), found, "")),
+        if self.types.unify(expected, found).is_ok() {
+            return Ok(());
+        }
+        let cure = match site.what {
+            What::Operation("^") if self.types.is_within(Domain::Floats, found) => {
+                format!("; {POWERS}")
+            }
+            _ => self.float_literals(expected, found),
+        };
+        Err(self.mismatch(site, domain.name(), found, &cure))
+    }
+
+    /// If one type is a float, and the other is an integer only because of how some literals are
+    /// written, says how to write them.
+    fn float_literals(&mut self, a: TypeId, b: TypeId) -> String {
+        let mut sides = [(a, b), (b, a)].into_iter();
+        let Some((_, integer)) =
+            sides.find(|&(float, _)| self.types.is_within(Domain::Floats, float))
+        else {
+            return String::new();
+        };
+        if !matches!(self.types.node(integer), Node::Scalars(bits) if bits.count_ones() > 1) {
+            return String::new();
+        }
+        let (integer, mut floats) = (self.types.root(integer), Vec::new());
+        for &(slot, number) in &self.body.numbers {
+            if let Magnitude::Integer { digits, negative } = number
+                && self.types.root(self.body.slots[slot as usize].0) == integer
+            {
+                let float = format!("`{}{digits}.0`", if negative { "-" } else { "" });
+                if floats.len() < 3 && !floats.contains(&float) {
+                    floats.push(float);
+                }
+            }
+        }
+        match floats.is_empty() {
+            true => String::new(),
+            false => format!("; for a float, write {}", floats.join(", ")),
         }
     }
 

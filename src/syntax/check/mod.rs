@@ -5,6 +5,7 @@
 
 mod call;
 mod expression;
+mod library;
 mod mismatch;
 mod pattern;
 mod rule;
@@ -21,6 +22,7 @@ use super::builtin::Builtin;
 use super::steps::{Action, Block, Function, Slot, Step};
 use super::{File, Span};
 use crate::builder::Ty;
+use crate::builder::library::Operation;
 use crate::error::Result;
 use crate::ir::{Literal, Scalar};
 use crate::limits;
@@ -101,6 +103,7 @@ enum Callable<'a> {
     Closure(&'a Closure, usize),
     Function(usize),
     Builtin(&'a str, Builtin, usize),
+    Library(&'static Operation),
 }
 
 impl<'a> Checker<'a> {
@@ -193,7 +196,10 @@ impl<'a> Checker<'a> {
         let result = self.slot(ty, span)?;
         if matches!(
             action,
-            Action::Array | Action::Raise(_) | Action::Builtin(Builtin::Variant(_))
+            Action::Array
+                | Action::Library(_)
+                | Action::Raise(_)
+                | Action::Builtin(Builtin::Variant(_))
         ) {
             self.body.to_infer.push(result);
         }

@@ -23,6 +23,8 @@ pub enum Rule {
     Like(TypeId, usize),
     /// This type, or if it is a scalar and the subject is an array, such an array of it.
     Broadcast(TypeId),
+    /// The element of an array with a rank in this inclusive range. Rank 0 is the type itself.
+    Ranked(usize, usize),
     Field(usize),
     Shape,
     Stack,
@@ -78,6 +80,19 @@ impl<'a> Checker<'a> {
                     Err(self.file.error(site.span, message))
                 }
             },
+            (Rule::Ranked(least, most), array) => {
+                let (element, rank) = array.unwrap_or((subject, 0));
+                if (least..=most).contains(&rank) {
+                    return Ok(element);
+                }
+                let expected = match (least, most) {
+                    (0, 1) => "a scalar or a vector".into(),
+                    (1, 2) => "a vector or a matrix".into(),
+                    (1, limits::RANK) => "an array".into(),
+                    _ => format!("an array of rank {least} to {most}"),
+                };
+                Err(self.mismatch(site, &expected, subject, ""))
+            }
             (Rule::Scalar, None) => Ok(subject),
             (Rule::Broadcast(other), None) => Ok(other),
             (_, None) => Err(self.mismatch(site, "an array", subject, "")),
@@ -154,7 +169,13 @@ impl<'a> Checker<'a> {
         } = self.body.deferred[0];
         let unknown = self.blocker(rule, subject).expect("no rule could go on");
         let simplest = match rule {
-            Rule::Scalar | Rule::Broadcast(_) => self.types.within(Domain::Any),
+            Rule::Scalar | Rule::Broadcast(_) | Rule::Ranked(0, _) => {
+                self.types.within(Domain::Any)
+            }
+            Rule::Ranked(least, _) => {
+                let element = self.types.unknown();
+                self.types.array(element, least)
+            }
             Rule::Field(_) => {
                 return Err(self.file.error(
                     site.span,

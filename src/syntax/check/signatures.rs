@@ -31,7 +31,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Requires an array of this rank, and gives its element.
-    fn ranked(&mut self, site: Site, array: TypeId, rank: usize) -> Result<TypeId> {
+    pub(super) fn ranked(&mut self, site: Site, array: TypeId, rank: usize) -> Result<TypeId> {
         let (expected, element) = self.vague(Head::Array(rank), 1);
         if self.types.unify(expected, array).is_ok() {
             return Ok(element[0]);
@@ -205,17 +205,10 @@ impl<'a> Checker<'a> {
         let int = TypeId::scalar(Scalar::I64);
         // Checks the next closure, whose result must have the type `result` if that is given.
         let mut next = |c: &mut Self, params: &[TypeId], result: Option<TypeId>| {
-            let closure = closures[blocks.len()];
-            let block = c.lambda(closure, params)?;
+            let block = c.closure_argument(site, closures[blocks.len()], params, result)?;
             let found = c.ty(block.result);
             blocks.push(block);
-            let what = format!("the result of the closure given to {}", site.what);
-            let span = match closure {
-                (Callable::Closure(closure, _), _) => closure.body.value_span(),
-                (_, span) => span,
-            };
-            c.expect(Site::phrase(&what, span), result.unwrap_or(found), found)
-                .map(|()| found)
+            Result::<_>::Ok(found)
         };
         Ok(match builtin {
             Builtin::Build => {

@@ -39,7 +39,8 @@ pub enum Node {
 }
 
 pub enum Clash {
-    Different,
+    /// With the parts that differ.
+    Different(TypeId, TypeId),
     /// A type passes a limit, or would have to contain itself.
     TooLarge,
 }
@@ -114,7 +115,16 @@ impl Types {
         self.add(Node::Compound(head, children))
     }
 
-    fn root(&mut self, id: TypeId) -> TypeId {
+    /// Whether the type is a scalar, and every one that it can still be is in the domain.
+    pub fn is_within(&mut self, domain: Domain, id: TypeId) -> bool {
+        let Node::Scalars(bits) = self.node(id) else {
+            return false;
+        };
+        (SCALARS.iter().enumerate()).all(|(bit, &s)| bits & 1 << bit == 0 || domain.holds(s))
+    }
+
+    /// The same for all types that have been unified.
+    pub fn root(&mut self, id: TypeId) -> TypeId {
         let mut root = id;
         while let Node::Same(next) = self.nodes[root.0 as usize] {
             root = next;
@@ -177,14 +187,18 @@ impl Types {
             _ if depth > limits::TYPE_DEPTH => Err(Clash::TooLarge),
             (Node::Unknown, _) => self.settle(a, b),
             (_, Node::Unknown) => self.settle(b, a),
-            // Any two domains are disjoint, or else one holds the other.
             (Node::Scalars(x), Node::Scalars(y)) if x & y == x => self.settle(b, a),
             (Node::Scalars(x), Node::Scalars(y)) if x & y == y => self.settle(a, b),
+            (Node::Scalars(x), Node::Scalars(y)) if x & y != 0 => {
+                let both = self.add(Node::Scalars(x & y));
+                self.settle(a, both)?;
+                self.settle(b, both)
+            }
             (Node::Compound(x, xs), Node::Compound(y, ys)) if x == y && xs.len() == ys.len() => xs
                 .into_iter()
                 .zip(ys)
                 .try_for_each(|(x, y)| self.unify_within(x, y, depth + 1)),
-            _ => Err(Clash::Different),
+            _ => Err(Clash::Different(a, b)),
         }
     }
 

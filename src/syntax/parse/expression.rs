@@ -5,6 +5,7 @@ use crate::builder::{BinaryOp, Comparison, UnaryOp};
 use crate::error::Result;
 use crate::limits;
 use crate::syntax::Span;
+use crate::syntax::advice::{is_built_in, spelling};
 use crate::syntax::ast::{Closure, Expr, ExprKind, Link, Magnitude, Number, Operator};
 use crate::syntax::lex::{Token, scalar_named};
 
@@ -25,11 +26,15 @@ fn operator(token: &Token) -> Option<(Operator, u8)> {
         "<=" => compare(Comparison::Le),
         ">" => compare(Comparison::Gt),
         ">=" => compare(Comparison::Ge),
-        "+" => (Operator::Arithmetic(BinaryOp::Add), 4),
-        "-" => (Operator::Arithmetic(BinaryOp::Sub), 4),
-        "*" => (Operator::Arithmetic(BinaryOp::Mul), 5),
-        "/" => (Operator::Arithmetic(BinaryOp::Div), 5),
-        "%" => (Operator::Arithmetic(BinaryOp::Rem), 5),
+        "|" => (Operator::Bits, 4),
+        "^" => (Operator::Bits, 5),
+        "&" => (Operator::Bits, 6),
+        "<<" | ">>" => (Operator::Bits, 7),
+        "+" => (Operator::Arithmetic(BinaryOp::Add), 8),
+        "-" => (Operator::Arithmetic(BinaryOp::Sub), 8),
+        "*" => (Operator::Arithmetic(BinaryOp::Mul), 9),
+        "/" => (Operator::Arithmetic(BinaryOp::Div), 9),
+        "%" => (Operator::Arithmetic(BinaryOp::Rem), 9),
         _ => return None,
     })
 }
@@ -140,8 +145,11 @@ impl Parser<'_> {
     fn field(&mut self) -> Result<usize> {
         let text = self.file.text(self.span);
         if self.token == Token::Name {
+            let ours = spelling(text).filter(|_| !is_built_in(text));
+            let ours = ours.as_deref().unwrap_or(text);
+            let operand = if ours.contains(['(', ' ']) { "" } else { "(x)" };
             let message = format!(
-                "there are no methods or named fields: write `{text}(x)` in place of `x.{text}()`"
+                "there are no methods or named fields: write `{ours}{operand}` in place of `x.{text}()`"
             );
             return Err(self.file.error(self.span, message));
         }

@@ -8,6 +8,7 @@ mod types;
 use std::sync::Arc;
 
 use self::scope::Scope;
+use super::advice::POWERS;
 use super::ast::{Declared, Function, Signature, Tree};
 use super::lex::{Lexer, Token};
 use super::{File, Span};
@@ -64,8 +65,7 @@ pub fn advice(word: &str) -> Option<&'static str> {
         "mut" | "=" => "there is no mutation; bind a new value with `let`",
         "for" | "while" | "loop" | ".." => "loops are `build`, `fold`, `iterate` and `while_loop`",
         "return" => "a block's value is its last expression",
-        "^" | "**" => "powers are `pow(x, y)` and `powi(x, k)`",
-        "ln" => "the natural logarithm is `log`",
+        "**" => POWERS,
         _ => return None,
     })
 }

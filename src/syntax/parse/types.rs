@@ -4,6 +4,7 @@ use super::Parser;
 use crate::builder::{Size, Ty};
 use crate::error::Result;
 use crate::limits;
+use crate::syntax::Span;
 use crate::syntax::ast::{Declared, Magnitude, Number};
 use crate::syntax::lex::{Token, scalar_named};
 
@@ -70,11 +71,16 @@ impl Parser<'_> {
             }
         };
         self.eat(",")?;
-        if self.at(">=") {
-            self.span.start += 1;
-            self.token = Token::Symbol("=");
-        } else {
-            self.expect(">")?;
+        match self.token {
+            Token::Symbol(symbol) if symbol.len() > 1 && symbol.starts_with('>') => {
+                self.previous = Span {
+                    end: self.span.start + 1,
+                    ..self.span
+                };
+                self.span.start += 1;
+                self.token = Token::Symbol(&symbol[1..]);
+            }
+            _ => _ = self.expect(">")?,
         }
         Ok(ty)
     }

@@ -1,1 +1,3 @@
 //! Arrays, linear algebra, equations and differential equations.
+
+pub const OPERATIONS: &[super::Operation] = &[];

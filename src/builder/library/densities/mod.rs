@@ -1,1 +1,3 @@
 //! Probability densities, and the transforms of constrained parameters.
+
+pub const OPERATIONS: &[super::Operation] = &[];

@@ -1,1 +1,3 @@
 //! Special functions, bit operations and random numbers.
+
+pub const OPERATIONS: &[super::Operation] = &[];
