@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Span;
+use crate::builder::library::densities::Constraint;
 use crate::builder::{Annotation, BinaryOp, Comparison, Size, Ty, UnaryOp};
 use crate::ir::Scalar;
 
@@ -15,12 +16,18 @@ pub struct Function {
     pub signature: Arc<Signature>,
     /// Its first locals are the parameters, and then the size names.
     pub body: Expr,
+    /// For each parameter. A bound has the same first locals as the body.
+    pub constraints: Vec<Option<Constraint<Expr>>>,
 }
 
 pub struct Signature {
     pub name: String,
     pub span: Span,
     pub params: Vec<(String, Declared)>,
+    /// For each parameter, the kind of its constraint, and the parameters that its bounds name.
+    #[allow(dead_code)]
+    pub constraints: Vec<Option<Constraint<()>>>,
+    pub bound_inputs: Vec<Vec<usize>>,
     pub size_names: Vec<String>,
     pub result: Declared,
 }
@@ -52,7 +59,7 @@ impl Declared {
 }
 
 /// A name that is bound in a function, or in a closure `level` deep inside it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Local {
     pub level: u32,
     pub index: u32,

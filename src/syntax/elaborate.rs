@@ -12,8 +12,27 @@ use crate::builder::{Builder, Built, Term};
 use crate::error::Result;
 use crate::limits;
 
-pub fn elaborate(module: &Module, function: usize) -> Result<Built> {
-    let function = &module.functions[function];
+pub fn elaborate(module: &Module, function: &Function) -> Result<Built> {
+    build(module, function, |shared, params| {
+        shared.call(function, params, None)
+    })
+}
+
+/// A constraint's bound. It checks no sizes, since some of its arguments are not yet known.
+pub fn elaborate_bound(module: &Module, bound: &Function) -> Result<Built> {
+    build(module, bound, |shared, params| {
+        let activation = shared.activate(bound, params)?;
+        let sizes = activation.sizes.iter().map(|(_, size)| size);
+        let inputs: Vec<Term> = params.iter().chain(sizes).cloned().collect();
+        activation.run(&bound.body, &inputs)
+    })
+}
+
+fn build(
+    module: &Module,
+    function: &Function,
+    run: impl FnOnce(&Shared, &[Term]) -> Result<Term>,
+) -> Result<Built> {
     let signature = &function.signature;
     let builder = Builder::new(module.file.location(signature.result.span));
     let params = signature.params.iter();
@@ -25,7 +44,7 @@ pub fn elaborate(module: &Module, function: usize) -> Result<Built> {
         builder,
         leaves_made: Cell::new(0),
     };
-    let result = shared.call(function, &params, None)?;
+    let result = run(&shared, &params)?;
     Ok(shared.builder.finish(&params, &result))
 }
 
@@ -49,8 +68,7 @@ impl Shared<'_> {
         self.builder.locate(self.module.file.location(span));
     }
 
-    /// Arguments of the wrong size are reported at the call, or for the outermost at the parameter.
-    fn call(&self, function: &Function, args: &[Term], site: Option<Span>) -> Result<Term> {
+    fn activate<'a>(&'a self, function: &'a Function, args: &[Term]) -> Result<Activation<'a>> {
         let (builder, signature) = (&self.builder, &function.signature);
         let annotations = signature
             .params
@@ -74,6 +92,12 @@ impl Shared<'_> {
         for &(slot, literal) in &function.constants {
             activation.set(slot, builder.constant(literal));
         }
+        Ok(activation)
+    }
+
+    /// Arguments of the wrong size are reported at the call, or for the outermost at the parameter.
+    fn call(&self, function: &Function, args: &[Term], site: Option<Span>) -> Result<Term> {
+        let (activation, signature) = (self.activate(function, args)?, &function.signature);
         let mut inputs = Vec::new();
         for (arg, (name, declared)) in args.iter().zip(&signature.params) {
             self.locate(site.unwrap_or(declared.span));

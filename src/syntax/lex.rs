@@ -10,7 +10,7 @@ use crate::ir::Scalar;
 /// Longer symbols come before their prefixes.
 const SYMBOLS: &[&str] = &[
     "<<", ">>", "->", "=>", "==", "!=", "<=", ">=", "&&", "||", "..", "**", "(", ")", "[", "]",
-    "{", "}", ",", ";", ":", ".", "=", "<", ">", "+", "-", "*", "/", "%", "!", "|", "^", "&",
+    "{", "}", ",", ";", ":", ".", "=", "<", ">", "+", "-", "*", "/", "%", "!", "|", "^", "&", "#",
 ];
 const KEYWORDS: [&str; 9] = [
     "fn", "let", "if", "else", "match", "as", "true", "false", "_",
@@ -41,6 +41,7 @@ fn starts_name(c: char) -> bool {
     c == '_' || is_xid_start(c)
 }
 
+#[derive(Clone)]
 pub struct Lexer<'a> {
     file: &'a File,
     rest: &'a str,

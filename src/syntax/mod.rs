@@ -18,6 +18,7 @@ use std::sync::Arc;
 pub use ast::{Declared, Signature};
 
 use crate::builder::Built;
+use crate::builder::library::densities::Constraint;
 use crate::call::contained;
 use crate::error::{Error, ErrorKind, Location, Result, Source};
 use crate::limits;
@@ -62,9 +63,10 @@ impl File {
 }
 
 /// A model file whose functions have all been checked. There is at least one.
+#[derive(Clone)]
 pub struct Module {
     file: File,
-    functions: Vec<steps::Function>,
+    functions: Arc<[steps::Function]>,
 }
 
 impl Module {
@@ -80,6 +82,7 @@ impl Module {
             text: text.strip_prefix('\u{feff}').unwrap_or(text).into(),
         }));
         let functions = contained(|| check::check(&file, &parse::parse(&file)?))?;
+        let functions = functions.into();
         Ok(Self { file, functions })
     }
 
@@ -93,6 +96,21 @@ impl Module {
 
     /// The function at this position in the file. Its first location is its result's type.
     pub fn build(&self, function: usize) -> Result<Built> {
-        contained(|| elaborate::elaborate(self, function))
+        contained(|| elaborate::elaborate(self, &self.functions[function]))
+    }
+
+    /// A parameter's constraint. Each bound is a function of the same parameters. Of those that are
+    /// not its [`Module::bound_inputs`], it reads only the sizes.
+    #[allow(dead_code)]
+    pub fn constraint(&self, function: usize, param: usize) -> Result<Option<Constraint<Built>>> {
+        let build = |bound| contained(|| elaborate::elaborate_bound(self, bound));
+        let constraint = self.functions[function].constraints[param].as_ref();
+        constraint.map(|c| c.try_map(build)).transpose()
+    }
+
+    /// The parameters that the bounds of this one name.
+    #[allow(dead_code)]
+    pub fn bound_inputs(&self, function: usize, param: usize) -> Vec<usize> {
+        self.functions[function].signature.bound_inputs[param].clone()
     }
 }

@@ -9,6 +9,7 @@ use super::Span;
 use super::ast::{Declared, Signature};
 use super::builtin::Builtin;
 use crate::builder::library::Operation;
+use crate::builder::library::densities::Constraint;
 use crate::builder::{Comparison, Ty};
 use crate::ir::{Literal, Scalar};
 
@@ -18,6 +19,8 @@ pub type Slot = u32;
 pub struct Function {
     pub signature: Arc<Signature>,
     pub body: Block,
+    /// For each parameter. A bound is a function of the same parameters.
+    pub constraints: Vec<Option<Constraint<Function>>>,
     pub slot_count: usize,
     pub constants: Vec<(Slot, Literal)>,
     /// The types that a step's arguments do not determine, by the step's result.

@@ -7,6 +7,7 @@
 
 pub mod algebra;
 pub mod densities;
+pub mod formula;
 pub mod scalars;
 
 use std::ops::Deref;

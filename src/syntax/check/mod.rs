@@ -12,12 +12,14 @@ mod rule;
 mod signatures;
 mod unify;
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 
 use self::mismatch::{STACK_CURE, Site, too_large};
-use self::rule::Deferred;
+use self::rule::{Deferred, Rule};
 use self::unify::{TypeId, Types};
-use super::ast::{self, Closure, Local, Magnitude, Tree};
+use super::ast::{self, Closure, Expr, Local, Magnitude, Signature, Tree};
 use super::builtin::Builtin;
 use super::steps::{Action, Block, Function, Slot, Step};
 use super::{File, Span};
@@ -109,6 +111,47 @@ enum Callable<'a> {
 impl<'a> Checker<'a> {
     fn function(&mut self, function: &'a ast::Function) -> Result<Function> {
         let signature = &function.signature;
+        let mut constraints = Vec::new();
+        for (constraint, (name, declared)) in function.constraints.iter().zip(&signature.params) {
+            let bound = |bound: &'a Expr| {
+                self.code(signature, bound, |c, found| {
+                    let (site, ty) = (
+                        Site::phrase("a bound", bound.span),
+                        c.types.import(&declared.ty),
+                    );
+                    let what = format!("the bound of `{name}`");
+                    let named = Site::phrase(&what, bound.span);
+                    let scalars = [ty, found].map(|ty| c.apply(site, Rule::Scalar, ty));
+                    let [expected, scalar] = scalars;
+                    c.expect(named, expected?, scalar?)?;
+                    let shaped = c.apply(site, Rule::Broadcast(ty), found)?;
+                    c.expect(named, ty, shaped)
+                })
+            };
+            constraints.push(constraint.as_ref().map(|c| c.try_map(bound)).transpose()?);
+        }
+        let code = self.code(signature, &function.body, |c, found| {
+            let expected = c.types.import(&signature.result.ty);
+            let what = format!("the result of `{}`", signature.name);
+            c.expect(
+                Site::phrase(&what, function.body.value_span()),
+                expected,
+                found,
+            )
+        })?;
+        Ok(Function {
+            constraints,
+            ..code
+        })
+    }
+
+    /// An expression as a function of these parameters. `require` is given the type of its value.
+    fn code(
+        &mut self,
+        signature: &Arc<Signature>,
+        expr: &'a Expr,
+        require: impl FnOnce(&mut Self, TypeId) -> Result<()>,
+    ) -> Result<Function> {
         let mut params = Vec::new();
         for (_, declared) in &signature.params {
             let ty = self.types.import(&declared.ty);
@@ -126,14 +169,8 @@ impl<'a> Checker<'a> {
             parent: 0,
             locals,
         });
-        let body = self.block(params, signature.span, |c| c.value(&function.body))?;
-        let expected = self.types.import(&signature.result.ty);
-        let what = format!("the result of `{}`", signature.name);
-        self.expect(
-            Site::phrase(&what, function.body.value_span()),
-            expected,
-            self.ty(body.result),
-        )?;
+        let body = self.block(params, signature.span, |c| c.value(expr))?;
+        require(self, self.ty(body.result))?;
         self.solve_deferred()?;
 
         let mut done = std::mem::take(&mut self.body);
@@ -154,6 +191,7 @@ impl<'a> Checker<'a> {
         Ok(Function {
             signature: signature.clone(),
             body,
+            constraints: Vec::new(),
             inferred: inferred.collect::<Result<_>>()?,
             slot_count: done.slots.len(),
             constants: done.constants,

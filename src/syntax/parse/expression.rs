@@ -40,7 +40,7 @@ fn operator(token: &Token) -> Option<(Operator, u8)> {
 }
 
 impl Parser<'_> {
-    fn expression(&mut self) -> Result<Expr> {
+    pub(super) fn expression(&mut self) -> Result<Expr> {
         self.nested(|p| p.operators(0))
     }
 
@@ -166,10 +166,11 @@ impl Parser<'_> {
             Token::Number(number) => ExprKind::Number(*number),
             Token::Text(text) => ExprKind::Text(text.clone()),
             Token::Symbol(word @ ("true" | "false")) => ExprKind::Bool(*word == "true"),
-            Token::Name => self
-                .scope
-                .find(self.file.text(start))
-                .map_or(ExprKind::Global(start), ExprKind::Local),
+            Token::Name => {
+                let local = self.scope.find(self.file.text(start));
+                self.mentioned.iter_mut().for_each(|all| all.extend(local));
+                local.map_or(ExprKind::Global(start), ExprKind::Local)
+            }
             Token::Symbol("{") => return self.block(),
             Token::Symbol("if") => return self.conditional(),
             Token::Symbol("match") => return self.arms(),

@@ -1,5 +1,6 @@
 //! A recursive-descent parser, which also resolves local names.
 
+mod attributes;
 mod expression;
 mod pattern;
 mod scope;
@@ -9,7 +10,7 @@ use std::sync::Arc;
 
 use self::scope::Scope;
 use super::advice::POWERS;
-use super::ast::{Declared, Function, Signature, Tree};
+use super::ast::{Declared, Function, Local, Signature, Tree};
 use super::lex::{Lexer, Token};
 use super::{File, Span};
 use crate::builder::Ty;
@@ -30,6 +31,7 @@ pub fn parse(file: &File) -> Result<Tree> {
         scope: Scope::default(),
         size_names: Vec::new(),
         in_parameters: false,
+        mentioned: None,
     };
     let mut functions = Vec::new();
     while parser.token != Token::End {
@@ -57,7 +59,13 @@ struct Parser<'a> {
     size_names: Vec<&'a str>,
     /// Only a parameter's type may introduce a size name.
     in_parameters: bool,
+    /// While a bound is parsed, the locals that it names.
+    mentioned: Option<Vec<Local>>,
 }
+
+/// A place among the tokens, to come back to.
+#[derive(Clone)]
+struct Cursor<'a>(Lexer<'a>, Token, Span, Span);
 
 /// What to write in place of a piece of Rust, or of mathematics, that the language lacks.
 pub fn advice(word: &str) -> Option<&'static str> {
@@ -76,6 +84,19 @@ impl<'a> Parser<'a> {
         self.previous = self.span;
         (self.token, self.span) = self.lexer.next()?;
         Ok(self.previous)
+    }
+
+    fn cursor(&self) -> Cursor<'a> {
+        Cursor(
+            self.lexer.clone(),
+            self.token.clone(),
+            self.span,
+            self.previous,
+        )
+    }
+
+    fn seek(&mut self, cursor: Cursor<'a>) {
+        Cursor(self.lexer, self.token, self.span, self.previous) = cursor;
     }
 
     fn at(&self, symbol: &str) -> bool {
@@ -176,7 +197,8 @@ impl<'a> Parser<'a> {
         let (span, name) = (self.span, self.name("a function's name")?);
         self.expect("(")?;
         (self.scope, self.size_names, self.in_parameters) = (Scope::default(), Vec::new(), true);
-        let (params, _) = self.list(")", Self::parameter)?;
+        let (params, _) = self.list(")", |p| Ok((p.attributes()?, p.parameter()?)))?;
+        let (attributes, params): (Vec<_>, Vec<_>) = params.into_iter().unzip();
         self.in_parameters = false;
         for size in self.size_names.clone() {
             if let Some((_, declared)) = params.iter().find(|(name, _)| name == size)
@@ -198,15 +220,32 @@ impl<'a> Parser<'a> {
                 span,
             },
         };
+        let (mut constraints, mut bound_inputs) = (Vec::new(), Vec::new());
+        for (position, pending) in attributes.iter().enumerate() {
+            let parsed =
+                (pending.as_ref()).map(|pending| self.constraint(pending, &params, position));
+            let (constraint, inputs) = parsed.transpose()?.unzip();
+            constraints.push(constraint);
+            bound_inputs.push(inputs.unwrap_or_default());
+        }
+        let kinds = constraints
+            .iter()
+            .map(|c| c.as_ref()?.try_map(|_| Ok(())).ok());
         let body = self.block()?;
         let signature = Arc::new(Signature {
             name: name.into(),
             span,
             params,
+            constraints: kinds.collect(),
+            bound_inputs,
             size_names: self.size_names.iter().map(|&name| name.into()).collect(),
             result,
         });
-        Ok(Function { signature, body })
+        Ok(Function {
+            signature,
+            body,
+            constraints,
+        })
     }
 
     fn parameter(&mut self) -> Result<(String, Declared)> {

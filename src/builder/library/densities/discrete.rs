@@ -1,0 +1,87 @@
+//! The probabilities of one count or category. Each may give NaN in place of `-INFINITY`.
+
+use super::kernels::{LARGE, beta_saddle, gamma_saddle};
+use crate::builder::library::formula::Num;
+use crate::ir::Output;
+
+pub fn bernoulli_logit([k, alpha]: [Num; 2]) -> Num {
+    let is_one = k.eq(1_i64);
+    (-is_one.select(-alpha, alpha).softplus()).given(is_one | k.eq(0_i64))
+}
+
+pub fn binomial_logit([k, n, alpha]: [Num; 3]) -> Num {
+    let [log_p, log_q] = alpha.log_odds_split();
+    let (successes, failures) = (k.float(), (n - k).float());
+    let odds = successes.times_log(log_p) + failures.times_log(log_q);
+    let tabled = || {
+        let [n, rest, k] = [n, n - k, k].map(Num::log_small_factorial);
+        n - rest - k + odds
+    };
+    let saddle = || {
+        let counts = [successes, failures];
+        beta_saddle(counts, [log_p, log_q]) + (n.float() / (successes * failures)).log()
+    };
+    let lopsided = || {
+        let choose = -n.float().log1p() - (successes + 1.0).lbeta(failures + 1.0);
+        (k.eq(0_i64) | k.eq(n)).select(0.0, choose) + odds
+    };
+    let large = || (successes.is_large() & failures.is_large()).branch(saddle, lopsided);
+    (n.lt(LARGE).branch(tabled, large)).given(k.ge(0_i64) & k.le(n))
+}
+
+pub fn poisson_log([k, eta]: [Num; 2]) -> Num {
+    let count = k.float();
+    let plain = count.times_log(eta) - eta.exp() - k.log_small_factorial();
+    let saddle = || gamma_saddle(count, eta) - count.log();
+    k.lt(LARGE).branch(|| plain, saddle).given(k.ge(0_i64))
+}
+
+pub fn neg_binomial_2_log([k, eta, phi]: [Num; 3]) -> Num {
+    let count = k.float();
+    let [log_p, log_q] = (eta - phi.log()).log_odds_split();
+    let odds = count.times_log(log_p) + phi * log_q;
+    let with = |choose| odds + k.eq(0_i64).select(0.0, choose);
+    let small =
+        || with((count + phi).lgamma_inline() - phi.lgamma_inline() - k.log_small_factorial());
+    let saddle = || beta_saddle([count, phi], [log_p, log_q]) - count.log();
+    let lopsided = || with(-(count + phi).log() - (count + 1.0).lbeta(phi));
+    let large = || (count.is_large() & phi.is_large()).branch(saddle, lopsided);
+    let value = (count.is_large() | phi.is_large()).branch(large, small);
+    value.given(k.ge(0_i64) & phi.gt(0.0))
+}
+
+/// The log probability of a category, among `size`.
+pub fn categorical_logit<'b>(logits: Num<'b>, size: Num<'b>) -> impl Fn([Num<'b>; 1]) -> Num<'b> {
+    let logit = move |k| logits.at(&[k]);
+    // The likeliest is kept out of the sum, so that it keeps its digits when it is nearly certain.
+    let [top] = size.repeat([Output::ArgMax], |k| [logit(k)]);
+    let rest = size.sum(|k| k.eq(top).select(0.0, (logit(k) - logit(top)).exp()));
+    let normaliser = rest.log1p();
+    move |[k]| {
+        let within = || k.eq(top).select(0.0, logit(k) - logit(top)) - normaliser;
+        (k.ge(0_i64) & k.lt(size)).branch(within, || k.b.num(f64::NEG_INFINITY))
+    }
+}
+
+/// The log probability of a category and a location, with `size` cutpoints.
+///
+/// `sigmoid(hi - eta) - sigmoid(lo - eta)` is the product of `sigmoid(hi - eta)`,
+/// `sigmoid(eta - lo)` and `1 - exp(lo - hi)`, in which nothing cancels.
+pub fn ordered_logistic<'b>(cuts: Num<'b>, size: Num<'b>) -> impl Fn([Num<'b>; 2]) -> Num<'b> {
+    let zero = move || size.b.num(0.0);
+    // Category `k` lies between `edges[k]` and `edges[k + 1]`. The outermost are not used.
+    let is_cut = move |edge: Num<'b>| edge.gt(0_i64) & edge.le(size);
+    let edges = (size + 2_i64).build(|k| is_cut(k).branch(|| cuts.at(&[k - 1_i64]), zero));
+    let is_inner = move |k: Num<'b>| is_cut(k) & is_cut(k + 1_i64);
+    let gap = move |k: Num<'b>| edges.at(&[k]) - edges.at(&[k + 1_i64]);
+    let widths = (size + 1_i64).build(|k| is_inner(k).branch(|| gap(k).log1mexp(), zero));
+    let disorder = size.sum(|k| is_inner(k).select(gap(k).lt(0.0).select(0.0, 1.0), 0.0));
+    move |[k, eta]| {
+        let category = k.max(0_i64).min(size);
+        let below = is_cut(category).select(edges.at(&[category]) - eta, f64::NEG_INFINITY);
+        let next = category + 1_i64;
+        let above = is_cut(next).select(eta - edges.at(&[next]), f64::NEG_INFINITY);
+        let value = widths.at(&[category]) - below.softplus() - above.softplus();
+        value.given(k.eq(category) & disorder.eq(0.0))
+    }
+}

@@ -1,1 +1,0 @@
-//! Probability densities, and the transforms of constrained parameters.
