@@ -112,9 +112,18 @@ impl Operation {
     }
 
     pub fn all() -> impl Iterator<Item = &'static Self> {
+        // For a module that has no table yet.
+        const OPERATIONS: &[Operation] = &[];
+        #[allow(unused_imports)]
         let tables = [
-            scalars::OPERATIONS,
-            algebra::OPERATIONS,
+            {
+                use scalars::*;
+                OPERATIONS
+            },
+            {
+                use algebra::*;
+                OPERATIONS
+            },
             densities::OPERATIONS,
         ];
         tables.into_iter().flatten()

@@ -1,3 +1,1 @@
 //! Arrays, linear algebra, equations and differential equations.
-
-pub const OPERATIONS: &[super::Operation] = &[];

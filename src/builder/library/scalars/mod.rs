@@ -1,3 +1,1 @@
 //! Special functions, bit operations and random numbers.
-
-pub const OPERATIONS: &[super::Operation] = &[];
