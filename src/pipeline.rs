@@ -64,7 +64,7 @@ pub fn run(
 
     // One order at a time, innermost first.
     while ad::has_derivatives(&program) {
-        program = ad::resolve_selections(settle(program, goal));
+        program = ad::resolve_selections(settle_externals(program, goal)?);
         passes::prune(&mut program);
         let shaped = passes::simplify(
             &program,
@@ -75,6 +75,7 @@ pub fn run(
         );
         done("prepared", Stage::Source, &shaped.program);
         program = ad::differentiate(shaped.program, &shaped.shapes)?;
+        ad::detach(&mut program);
         done("differentiated", Stage::Source, &program);
         program = settle(program, goal);
         done("simplified", Stage::Source, &program);
@@ -83,7 +84,7 @@ pub fn run(
     }
 
     goal.is_last_order = true;
-    program = settle(passes::unmonoid(program, presence, gain), goal);
+    program = settle_externals(passes::unmonoid(program, presence, gain), goal)?;
     done("core", Stage::Core, &program);
 
     for (name, pass, rounds) in LOOP_PASSES.into_iter().filter(|_| settings.fuse) {
@@ -107,6 +108,15 @@ pub fn run(
         program = passes::promote_accumulations(program);
     }
     done("fused", Stage::Core, &program);
+    Ok(program)
+}
+
+/// As [`settle`], with external operations expanded as their sizes become known.
+fn settle_externals(mut program: Program, goal: Goal) -> Result<Program, Rejection> {
+    program = settle(program, goal);
+    while ad::expand_externals(&mut program, goal.is_last_order)? {
+        program = settle(program, goal);
+    }
     Ok(program)
 }
 

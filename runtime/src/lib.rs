@@ -8,6 +8,7 @@ mod buffers;
 mod context;
 #[cfg(all(unix, feature = "guard-pages"))]
 mod guard;
+pub mod kernel;
 pub mod math;
 mod pool;
 mod product;

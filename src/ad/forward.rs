@@ -1,5 +1,6 @@
 //! Forward mode: every active value gets a tangent, computed beside it.
 
+use super::external::{apply_rule, ends};
 use super::{floats, rules, without_rule, zero_like};
 use crate::analysis::{Activity, Shapes};
 use crate::ir::*;
@@ -60,7 +61,8 @@ impl Forward<'_> {
                 let (prim, args) = (prim.clone(), args.clone());
                 return self.prim(stmt, prim, &args);
             }
-            Op::Custom(_) if active.is_empty() => return self.e.push(stmt),
+            Op::Custom(_) | Op::External(_) if active.is_empty() => return self.e.push(stmt),
+            Op::External(_) => return self.external(stmt),
             Op::Custom(_) => return self.custom(stmt),
             Op::Loop(looped) => return self.repeat(std::mem::take(&mut looped.outputs), stmt),
             op => op
@@ -159,6 +161,20 @@ impl Forward<'_> {
             sum
         };
         self.tangents.insert(y, tangent);
+    }
+
+    fn external(&mut self, stmt: Stmt) {
+        let [args, results] = ends(self.e, &stmt, self.activity);
+        let mut tangents: VarList = args.into_iter().map(|arg| self.tangent(arg)).collect();
+        self.e.push(stmt.clone());
+        if (stmt.as_external()).is_some_and(|call| !call.operation.is_attachment()) {
+            let shapes = self.shapes;
+            let absent =
+                |e: &mut Emitter| results.iter().map(|&y| zero_like(e, shapes, y)).collect();
+            let seeds = (Mode::Forward, &tangents[..]);
+            tangents = apply_rule(self.e, &stmt, self.activity, seeds, absent);
+        }
+        self.tangents.extend(results.into_iter().zip(tangents));
     }
 
     /// The rule is linear in the cotangent, so its own reverse derivative there is its transpose.

@@ -3,7 +3,7 @@
 //! ```text
 //! y, dy = loop |i| { A; dA }    =>    y, tape = loop |i| A;  dy = loop |i| dA(tape[i])
 //! ```
-//! Control never depends on a tangent, so each loop and branch parts into two like it.
+//! The function's control never depends on a tangent, so each loop and branch parts into two like it.
 
 use super::tape::{Taping, drop_additions, trip_count};
 use super::{Parted, forward};
@@ -67,7 +67,12 @@ impl Parting<'_> {
                 // A derivative must fail where its function does, even if the value is not wanted.
                 _ if stmt.is_check() => linear.stmts.push(stmt.clone()),
                 _ if !has_linear => {}
-                Op::Prim(..) | Op::Custom(_) | Op::Derive(_) => {
+                Op::Prim(..) | Op::Custom(_) | Op::Derive(_) | Op::External(_) => {
+                    linear.stmts.push(stmt);
+                    continue;
+                }
+                // An external operation's rule, which runs if a tangent is present.
+                Op::If(condition, _) if self.linear.contains(&condition) => {
                     linear.stmts.push(stmt);
                     continue;
                 }

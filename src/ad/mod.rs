@@ -4,6 +4,7 @@
 //! differentiated again.
 
 mod checkpoints;
+mod external;
 mod forward;
 mod linearise;
 mod reverse;
@@ -13,6 +14,7 @@ mod tape;
 #[cfg(test)]
 mod tests;
 
+pub use external::{detach, expand_externals};
 pub use selection::resolve_selections;
 
 use crate::analysis::{Activity, Shapes};

@@ -61,6 +61,15 @@ fn flows(stmt: &Stmt, vars: &Vars, link: &mut impl FnMut(Var, Var)) {
                 inputs.iter().for_each(|&input| link(input, value));
             }
         }
+        Op::External(call) => {
+            let (free, mut inputs) = (stmt.free(), call.args[call.constants..].to_vec());
+            for function in &call.functions {
+                function.uses(&mut |var| inputs.extend(free.contains(&var).then_some(var)));
+            }
+            for &result in &stmt.results {
+                inputs.iter().for_each(|&input| link(input, result));
+            }
+        }
         Op::If(..) | Op::Recompute(_) | Op::Derive(_) => {}
     }
 }

@@ -105,7 +105,7 @@ fn link(stmts: &[Stmt], control: Option<Var>, graph: &mut Graph, vars: &mut Vars
                 link(&inner.stmts, control, graph, vars);
                 continue;
             }
-            Op::Custom(_) | Op::Derive(_) => {
+            Op::Custom(_) | Op::Derive(_) | Op::External(_) => {
                 for source in stmt.free().into_iter().chain(control) {
                     (stmt.results.iter()).for_each(|&result| graph.link(source, result));
                 }

@@ -93,7 +93,11 @@ impl Builder {
         })?;
         let rest = self.parameter(&whole.ty);
         let (body, _) = self.loop_body(|j| {
-            let pivot = self.unary(UnaryOp::Sqrt, &self.read(&rest, &[j, j]))?;
+            let square = self.read(&rest, &[j, j]).var();
+            let is_positive = self.operate(Binary::Lt, self.literal(0.0), square);
+            let poison = self.select(is_positive, self.literal(1.0), self.literal(f64::NAN));
+            let square = float(self.operate(Binary::Mul, square, poison))?;
+            let pivot = self.unary(UnaryOp::Sqrt, &square)?;
             let column = self.tabulate(&[n], &mut |i| {
                 let below = || self.binary(BinaryOp::Div, &self.read(&rest, &[j, i[0]]), &pivot);
                 let is_diagonal = self.operate(Binary::Eq, j, i[0]);

@@ -50,7 +50,7 @@ pub fn plan<'a>(vars: &Vars, region: &'a Region, handed: &[Var]) -> Plan<'a> {
 fn step<'a>(vars: &Vars, stmt: &'a Stmt, dying: VarList, mut finished: VarList) -> Step<'a> {
     let mut consumed = VarList::new();
     let plans = match &stmt.op {
-        Op::Prim(..) | Op::Derive(_) => {
+        Op::Prim(..) | Op::External(_) | Op::Derive(_) => {
             consumed = dying;
             Vec::new()
         }

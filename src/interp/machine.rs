@@ -81,6 +81,7 @@ impl<'a, M: Mark> Machine<'a, M> {
         let plan = match &step.stmt.op {
             Op::Prim(prim, args) => return self.prim(prim, args, step),
             Op::Loop(looped) => return self.repeat(looped, step),
+            Op::External(call) => return self.external(call, step),
             Op::If(condition, _) => &step.plans[usize::from(self.int(*condition) == 0)],
             Op::Recompute(_) => &step.plans[0],
             Op::Custom(custom) => {

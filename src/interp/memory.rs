@@ -21,6 +21,11 @@ impl Memory {
         })
     }
 
+    /// The bytes that may still be taken.
+    pub fn left(&self) -> usize {
+        self.limit.saturating_sub(self.used.get())
+    }
+
     pub fn steps(&self) -> u64 {
         self.steps.get()
     }

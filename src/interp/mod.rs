@@ -3,6 +3,7 @@
 mod accumulator;
 mod array;
 mod convert;
+mod external;
 mod liveness;
 mod loops;
 mod machine;

@@ -261,6 +261,7 @@ impl Op {
                 .collect(),
             Self::Recompute(region) => types(&region.results),
             Self::Custom(custom) => types(&custom.forward.results),
+            Self::External(call) => call.result_types().collect(),
             Self::Derive(derive) => {
                 let Region {
                     params, results, ..

@@ -27,6 +27,8 @@ pub enum Failure {
     /// A request for `a` elements of `b` bytes; `a` saturates.
     Memory,
     Interrupted,
+    /// An external operation's kernel failed, with the message whose key is `a`.
+    Kernel,
     /// Code that ignores presence cannot vouch for its result. See the note in `passes::unmonoid`.
     Unsure,
 }
@@ -92,6 +94,7 @@ impl Fault {
                 "memory refused: the array has more elements than can be counted".into()
             }
             Failure::Memory => format!("memory refused for {a} elements of {b} bytes"),
+            Failure::Kernel => cotangent_runtime::kernel::failure_text(a),
             Failure::Interrupted => "interrupted".into(),
             Failure::Unsure => "internal error: a derivative was left unchecked".into(),
         }

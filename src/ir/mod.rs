@@ -13,6 +13,7 @@
 
 mod data;
 mod emitter;
+mod external;
 mod failure;
 mod op;
 mod print;
@@ -24,6 +25,7 @@ mod visit;
 pub use cotangent_runtime::math::{Function, Function2};
 pub use data::{Array, Datum, Elements, Literal};
 pub use emitter::Emitter;
+pub use external::{Emitted, External, Operation, Situation};
 pub use failure::{Failure, Fault, Test};
 pub use op::{Binary, Prim, Table, Unary};
 pub use types::{Scalar, Type};
@@ -79,6 +81,7 @@ pub enum Op {
     Recompute(Box<Region>),
     Custom(Box<Custom>),
     Derive(Box<Derive>),
+    External(Box<External>),
 }
 
 /// The one loop: every build, map, reduction, fold, scan and while loop.

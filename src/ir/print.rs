@@ -60,6 +60,12 @@ pub fn heading(vars: &Vars, op: &Op) -> String {
         }
         Op::Recompute(_) => "recompute".into(),
         Op::Custom(custom) => format!("custom {}", names(vars, &custom.args)),
+        Op::External(call) => {
+            let sizes = |(_, dims): &(_, VarList)| format!("[{}]", names(vars, dims));
+            let sizes: Vec<_> = call.results.iter().map(sizes).collect();
+            let (name, args) = (call.operation.name(), names(vars, &call.args));
+            format!("external {name:?} {args} -> {}", sizes.join(", "))
+        }
         Op::Derive(derive) => {
             let [at, seeds] = [&derive.at, &derive.seeds].map(|list| names(vars, list));
             let each = |count| format!("each of {} rows of ", name(vars, count));

@@ -88,6 +88,8 @@ impl Verifier<'_> {
         }
         let last_stage = match &stmt.op {
             Op::Derive(_) => Stage::Source,
+            Op::External(call) if call.operation.is_attachment() => Stage::Source,
+            Op::External(call) if !call.functions.is_empty() => Stage::Differentiated,
             Op::Custom(_) | Op::Recompute(_) | Op::Prim(Prim::StopGradient, _) => {
                 Stage::Differentiated
             }
@@ -127,6 +129,17 @@ impl Verifier<'_> {
                 same(&custom.args, &custom.forward.params)
                     && given == self.types(&custom.backward.params)
                     && self.float_types(&custom.args) == self.types(&custom.backward.results)
+            }
+            Op::External(call) => {
+                let args = self.types(&call.args);
+                let is_flat = |ty: &Type| {
+                    !ty.is_accumulator() && [Type::F64, Type::I64].contains(ty.element())
+                };
+                let mut sizes = call.results.iter().flat_map(|(_, dims)| dims);
+                args.iter().all(is_flat)
+                    && call.result_types().all(|ty| is_flat(&ty))
+                    && sizes.all(|&size| *self.vars.ty(size) == Type::I64)
+                    && (call.functions.iter()).all(|f| args.starts_with(&self.types(&f.params)))
             }
             Op::Derive(derive) => {
                 let seeded = self.float_types(match derive.mode {

@@ -15,6 +15,7 @@ macro_rules! traversals {
                 Self::Recompute(region) => smallvec![&$($mut)? **region],
                 Self::Custom(custom) => smallvec![&$($mut)? custom.forward, &$($mut)? custom.backward],
                 Self::Derive(derive) => smallvec![&$($mut)? derive.function],
+                Self::External(call) => call.functions.$iter().collect(),
             }
         }
 
@@ -37,6 +38,10 @@ macro_rules! traversals {
                 }
                 Self::Recompute(_) => {}
                 Self::Custom(custom) => custom.args.$iter().for_each(visit),
+                Self::External(call) => {
+                    let sizes = call.results.$iter().flat_map(|(_, dims)| dims.$iter());
+                    call.args.$iter().chain(sizes).for_each(visit);
+                }
                 Self::Derive(derive) => {
                     let seeds = derive.seeds.$iter().chain(derive.directions.$iter());
                     derive.at.$iter().chain(seeds).for_each(visit);

@@ -116,6 +116,7 @@ impl Lowering<'_> {
                 };
                 ALLOCATION * arrays as f64 + entry + trips * trip
             }
+            Op::External(_) => PRODUCT_ENTRY,
             _ => unreachable!("not an operation of the core stage"),
         };
         region.stmts.iter().map(cycles).sum()

@@ -12,6 +12,7 @@ mod buffers;
 mod calls;
 mod cost;
 mod crowding;
+mod external;
 mod facts;
 mod hoist;
 mod loops;
@@ -32,6 +33,7 @@ use std::mem::offset_of;
 use std::sync::Arc;
 
 use cotangent_runtime::Context;
+use cotangent_runtime::kernel::Bound;
 use cotangent_runtime::math::Level;
 
 use crate::codegen::{Assembler, Code, Kind, Label, Module, Reg, Slot};
@@ -65,6 +67,7 @@ pub struct Native {
     pub listings: Listings,
     _code: Code,
     _tables: Vec<Arc<ir::Array>>,
+    _kernels: Vec<Arc<Bound>>,
 }
 
 #[derive(Default)]
@@ -84,6 +87,7 @@ pub fn compile(program: &Program, settings: &Settings) -> Result<Native, String>
         level,
         failures: Vec::new(),
         tables: Vec::new(),
+        kernels: Vec::new(),
         plans: VarMap::default(),
         remarks: Vec::new(),
     };
@@ -105,6 +109,7 @@ pub fn compile(program: &Program, settings: &Settings) -> Result<Native, String>
         },
         _code: code,
         _tables: unit.tables,
+        _kernels: unit.kernels,
     })
 }
 
@@ -114,6 +119,7 @@ struct Unit {
     level: Level,
     failures: Vec<(Failure, Position)>,
     tables: Vec<Arc<ir::Array>>,
+    kernels: Vec<Arc<Bound>>,
     /// How to run each loop, by its index.
     plans: VarMap<Arc<plan::Plan>>,
     remarks: Vec<(Position, String)>,
@@ -247,6 +253,7 @@ impl<'a> Lowering<'a> {
             }
             Op::If(condition, sides) => self.branch(stmt, *condition, sides),
             Op::Loop(looped) => self.repeat(stmt, looped),
+            Op::External(call) => self.external(stmt, call),
             _ => unreachable!("not an operation of the core stage"),
         };
         self.values

@@ -16,6 +16,8 @@ use crate::ir::*;
 
 /// The count assumed of an inner loop whose own is not known beforehand.
 const UNKNOWN_COUNT: i64 = 8;
+/// What a kernel is assumed to do, beside a step for each element of its results.
+const KERNEL_WORK: i64 = 200;
 /// Work that is known to be less than this is not worth outlining.
 const LEAST_WORK: i64 = 100_000;
 
@@ -148,6 +150,8 @@ impl Lowering<'_> {
                     takes = (is_counted || (ty.is_accumulator() && ty.is_nested()))
                         && is_outer_array(args[0]);
                 }
+                // A kernel only reads its arguments.
+                _ if inner.as_external().is_some() => {}
                 _ => inner.op.operands(|&var| takes |= is_outer_array(var)),
             }
             takes
@@ -169,6 +173,17 @@ impl Lowering<'_> {
             } else {
                 1
             });
+            if let Some(call) = stmt.as_external() {
+                let is_known = |var: &&Var| known.contains(var) || self.vars.int(**var).is_some();
+                let sizes = call.results.iter().flat_map(|(_, dims)| dims);
+                let sizes: Vec<Reg> = sizes
+                    .filter(is_known)
+                    .take(3)
+                    .map(|&n| self.reg(n))
+                    .collect();
+                let elements = self.length(&sizes);
+                work = self.asm.add(work, elements).plus(KERNEL_WORK);
+            }
             let trips = match stmt.as_loop().map(Loop::count) {
                 None => Reg::int(1),
                 Some(Some(count))

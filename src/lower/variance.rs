@@ -216,6 +216,7 @@ impl Walk<'_> {
                     self.region(&looped.body, diverges, depth + 1)?;
                     self.outputs(looped, &stmt.results)?;
                 }
+                Op::External(_) => return Err("it calls an external operation"),
                 _ => unreachable!("not an operation of the core stage"),
             }
             self.moves(stmt)?;

@@ -137,7 +137,7 @@ impl<'a> Marker<'a> {
                 self.pending
                     .extend(stmt.op.regions().iter().map(|r| r.results[k]));
             }
-            Op::Custom(_) | Op::Derive(_) => {}
+            Op::Custom(_) | Op::Derive(_) | Op::External(_) => {}
         }
         self.keep(stmt);
     }
@@ -164,10 +164,10 @@ impl<'a> Marker<'a> {
         }
         for region in stmt.op.regions() {
             self.keep_checks(region);
-            if matches!(stmt.op, Op::Custom(_) | Op::Derive(_)) {
-                self.pending
-                    .extend(region.results.iter().chain(&stmt.results));
-            }
+        }
+        if is_indivisible(stmt) {
+            let inner = stmt.op.regions().into_iter().flat_map(|r| &r.results);
+            self.pending.extend(inner.chain(&stmt.results));
         }
     }
 
@@ -175,6 +175,11 @@ impl<'a> Marker<'a> {
         let checks = region.stmts.iter().filter(|stmt| stmt.is_check());
         checks.for_each(|check| self.keep(check));
     }
+}
+
+/// Whether a statement keeps all of its results, or none.
+fn is_indivisible(stmt: &Stmt) -> bool {
+    matches!(stmt.op, Op::Custom(_) | Op::Derive(_) | Op::External(_))
 }
 
 fn sweep(region: &mut Region, live: &[bool], kept: &FxHashSet<Id>) {
@@ -191,7 +196,7 @@ fn sweep(region: &mut Region, live: &[bool], kept: &FxHashSet<Id>) {
         if let Op::Loop(looped) = &mut stmt.op {
             retain(&mut looped.outputs, &flags);
         }
-        let trims = !matches!(stmt.op, Op::Custom(_) | Op::Derive(_));
+        let trims = !is_indivisible(stmt);
         for inner in stmt.op.regions_mut() {
             sweep(inner, live, kept);
             if trims {

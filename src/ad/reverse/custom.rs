@@ -1,6 +1,7 @@
 //! The reverse of a custom rule is the rule, unless every cotangent that reaches it is absent.
 
 use super::Reverse;
+use crate::ad::external::count_present;
 use crate::ad::{floats, without_rule, zero_like};
 use crate::ir::*;
 
@@ -43,17 +44,4 @@ impl Reverse<'_> {
         let op = without_rule(self.e, custom);
         Stmt { op, ..stmt }
     }
-}
-
-fn count_present(e: &mut Emitter, sum: Var, linear: Var) -> Var {
-    if e.ty(linear).is_scalar() {
-        let is_present = e.prim(Prim::IsPresent, &[linear]);
-        let one = e.cast(Scalar::I64, is_present);
-        return e.binary(Binary::Add, sum, one);
-    }
-    let (zero, count) = (e.constant(0_i64), e.prim(Prim::Dim(0), &[linear]));
-    e.counted(count, |e, i| {
-        let row = e.index(linear, &[i]);
-        vec![(Output::Sum(sum), count_present(e, zero, row))]
-    })[0]
 }

@@ -7,6 +7,7 @@
 mod branch;
 mod cotangents;
 mod custom;
+mod external;
 mod looping;
 mod prim;
 mod rerun;
@@ -190,6 +191,7 @@ impl Reverse<'_> {
             Op::Loop(_) => self.repeat(stmt),
             Op::Recompute(_) => Some(self.recompute(stmt)),
             Op::Custom(_) => Some(self.custom(stmt)),
+            Op::External(_) => Some(self.external(stmt)),
             Op::Prim(..) | Op::Derive(_) => unreachable!("inner derivatives go first"),
         }
     }

@@ -206,6 +206,7 @@ impl<'a> Simplifier<'a> {
             }
             Op::Custom(custom) => self.custom(custom),
             Op::Derive(derive) => self.derive(derive),
+            Op::External(call) => self.external(call),
         }
     }
 
@@ -250,6 +251,27 @@ impl<'a> Simplifier<'a> {
             backward: self.function(ScopeKind::Wall, &custom.backward, &[]),
         };
         self.compound(Op::Custom(Box::new(custom)), &like)
+    }
+
+    fn external(&mut self, old: &'a External) -> VarList {
+        let args: Vec<Var> = self.get_all(&old.args);
+        let function = |region| self.function(ScopeKind::Wall, region, &args);
+        let functions = old.functions.iter().map(function).collect();
+        let shape = |(scalar, dims): &(Scalar, VarList)| (*scalar, self.get_all(dims));
+        let shapes: Vec<(Scalar, VarList)> = old.results.iter().map(shape).collect();
+        let results = self.place_compound(Op::External(Box::new(External {
+            operation: old.operation.clone(),
+            args,
+            constants: old.constants,
+            results: shapes.clone(),
+            functions,
+        })));
+        for (&result, (_, dims)) in results.iter().zip(&shapes) {
+            if !dims.is_empty() {
+                self.set_dims(result, dims);
+            }
+        }
+        results
     }
 
     fn derive(&mut self, derive: &'a Derive) -> VarList {
