@@ -15,6 +15,9 @@ pub struct Function {
     pub(super) signature: Arc<Signature>,
     pub(super) parameters: Arc<[Parameter]>,
     pub(super) built: Arc<Built>,
+    pub(super) module: Module,
+    /// Its position in the module.
+    pub(super) index: usize,
 }
 
 /// A parameter of a [`Function`].
@@ -97,6 +100,8 @@ impl Function {
             signature,
             parameters,
             built,
+            module: module.clone(),
+            index: position,
         })
     }
 
