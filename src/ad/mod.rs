@@ -9,12 +9,14 @@ mod forward;
 mod linearise;
 mod reverse;
 mod rules;
+mod saturation;
 mod selection;
 mod tape;
 #[cfg(test)]
 mod tests;
 
 pub use external::{detach, expand_externals};
+pub use saturation::choose_version;
 pub use selection::resolve_selections;
 
 use crate::analysis::{Activity, Shapes};
@@ -71,9 +73,12 @@ fn expand(
                 renamer.0.extend(stmt.results.into_iter().zip(results));
             }
             _ => {
+                let outer = e.is_inside_derivative;
+                e.is_inside_derivative |= is_derivative(&stmt);
                 for inner in stmt.op.regions_mut() {
                     expand(e, inner, shapes, renamer)?;
                 }
+                e.is_inside_derivative = outer;
                 e.push(stmt);
             }
         }

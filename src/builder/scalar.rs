@@ -2,7 +2,9 @@
 
 use super::{Builder, Term, Ty};
 use crate::error::Result;
-use crate::ir::{Binary, Emitter, Function, Function2, Literal, Prim, Scalar, Unary, Var};
+use crate::ir::{
+    Binary, Bits, Emitter, Function, Function2, Literal, Prim, Saturation, Scalar, Unary, Var,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum UnaryOp {
@@ -33,9 +35,13 @@ pub enum BinaryOp {
     Powi,
     Atan2,
     Xlogy,
-    /// Of `bool`s that are both computed already. Short-circuiting is a branch.
+    /// Of integers' bits, or of `bool`s that are both computed already. Short-circuiting is a branch.
     And,
     Or,
+    Xor,
+    /// An integer shifted by any integer, which is taken modulo the width.
+    Shl,
+    Shr,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,7 +61,7 @@ pub enum Domain {
     Numbers,
     Floats,
     Integers,
-    Bools,
+    Bits,
 }
 
 impl Domain {
@@ -65,7 +71,7 @@ impl Domain {
             Self::Numbers => scalar != Scalar::Bool,
             Self::Floats => scalar.is_float(),
             Self::Integers => matches!(scalar, Scalar::I64 | Scalar::I32),
-            Self::Bools => scalar == Scalar::Bool,
+            Self::Bits => !scalar.is_float(),
         }
     }
 
@@ -75,7 +81,7 @@ impl Domain {
             Self::Numbers => "numbers",
             Self::Floats => "floats (`f64` or `f32`)",
             Self::Integers => "integers (`i64` or `i32`)",
-            Self::Bools => "`bool`",
+            Self::Bits => "`bool` or integers",
         }
     }
 }
@@ -105,23 +111,30 @@ pub(super) fn whole(scalar: Scalar, value: i32) -> Literal {
 impl UnaryOp {
     pub fn domain(self) -> Domain {
         match self {
-            Self::Not => Domain::Bools,
+            Self::Not => Domain::Bits,
             Self::Neg | Self::Abs | Self::Sign | Self::Relu => Domain::Numbers,
             _ => Domain::Floats,
         }
     }
 
-    fn emit(self, e: &mut Emitter, x: Var) -> Var {
-        let scalar = e.ty(x).scalar();
+    /// `x` has been widened from the type `own`.
+    pub(super) fn emit(self, e: &mut Emitter, x: Var, own: Scalar) -> Var {
+        let scalar = wide(own);
         let zero = e.constant(Literal::zero(scalar));
         match self {
             Self::Neg => e.unary(Unary::Neg, x),
-            Self::Not => e.unary(Unary::Not, x),
+            Self::Not if scalar == Scalar::Bool => e.unary(Unary::Not, x),
+            Self::Not => e.op(x, Binary::Bits(Bits::Xor), -1_i64),
             Self::Abs => e.unary(Unary::Abs, x),
             Self::Sqrt => e.unary(Unary::Sqrt, x),
             Self::Floor => e.unary(Unary::Floor, x),
             Self::Ceil => e.unary(Unary::Ceil, x),
-            Self::Call(function) => e.unary(Unary::Call(function), x),
+            Self::Call(function) => {
+                // What is saturated in `f32` must be so in the `f64` that it is computed in.
+                let narrow = Saturation::of(function, own).filter(|_| own == Scalar::F32);
+                let x = narrow.map_or(x, |saturation| saturation.deepen(e, x));
+                e.call(function, x)
+            }
             Self::IsNan => e.binary(Binary::Ne, x, x),
             Self::Digamma => e.binary(Binary::Call(Function2::Polygamma), zero, x),
             Self::Relu => {
@@ -148,7 +161,8 @@ impl UnaryOp {
 impl BinaryOp {
     pub fn domain(self) -> Domain {
         match self {
-            Self::And | Self::Or => Domain::Bools,
+            Self::And | Self::Or | Self::Xor => Domain::Bits,
+            Self::Shl | Self::Shr => Domain::Integers,
             Self::Pow | Self::Powi | Self::Atan2 | Self::Xlogy => Domain::Floats,
             _ => Domain::Numbers,
         }
@@ -168,8 +182,14 @@ impl BinaryOp {
             Self::Powi => Binary::Powi,
             Self::Atan2 => Binary::Call(Function2::Atan2),
             Self::Xlogy => Binary::Call(Function2::Xlogy),
-            Self::And => Binary::And,
-            Self::Or => Binary::Or,
+            Self::And if scalar == Scalar::Bool => Binary::And,
+            Self::Or if scalar == Scalar::Bool => Binary::Or,
+            Self::Xor if scalar == Scalar::Bool => Binary::Ne,
+            Self::And => Binary::Bits(Bits::And),
+            Self::Or => Binary::Bits(Bits::Or),
+            Self::Xor => Binary::Bits(Bits::Xor),
+            Self::Shl => Binary::Bits(Bits::Left),
+            Self::Shr => Binary::Bits(Bits::Right),
         }
     }
 }
@@ -182,7 +202,7 @@ impl Builder {
     }
 
     /// Combines scalars, and the elements of arrays of one shape, into scalars of type `result`.
-    fn elementwise(
+    pub(super) fn elementwise(
         &self,
         operands: &[&Term],
         result: Scalar,
@@ -218,19 +238,25 @@ impl Builder {
         };
         self.elementwise(&[x], result, |e, x| {
             let x = widen(e, x[0]);
-            op.emit(e, x)
+            op.emit(e, x, scalar)
         })
     }
 
     pub fn binary(&self, op: BinaryOp, a: &Term, b: &Term) -> Result<Term> {
         let scalar = self.scalar_of("mismatched operand", op.domain(), a)?;
+        let is_shift = matches!(op, BinaryOp::Shl | BinaryOp::Shr);
         if op == BinaryOp::Powi {
             self.scalar_of("the exponent of `powi`", Domain::Integers, b)?;
+        } else if is_shift {
+            self.scalar_of("the count of a shift", Domain::Integers, b)?;
         } else if b.ty.element().as_scalar() != Some(scalar) {
             return Err(self.mismatch("mismatched operands", &format!("`{scalar}`"), &b.ty));
         }
         self.elementwise(&[a, b], scalar, |e, x| {
-            let (a, b) = (widen(e, x[0]), widen(e, x[1]));
+            let (a, mut b) = (widen(e, x[0]), widen(e, x[1]));
+            if is_shift && scalar == Scalar::I32 {
+                b = e.op(b, Binary::Bits(Bits::And), i64::from(i32::BITS - 1));
+            }
             e.binary(op.primitive(scalar), a, b)
         })
     }

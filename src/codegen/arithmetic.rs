@@ -25,6 +25,8 @@ impl Assembler {
         floor(x) = Floor;
         ceil(x) = Ceil;
         xor(a, b) = Xor;
+        shift_left(x, count) = ShiftLeft;
+        shift_right(x, count) = ShiftRight;
         greater(a, b) = Greater;
         lesser(a, b) = Lesser;
         sign_bits(mask) = SignBits -> Int;
@@ -106,6 +108,10 @@ impl Assembler {
             }
             _ => self.pure(Pure::Mul, a.kind, &[a, b]),
         }
+    }
+
+    pub fn has_fma(&self) -> bool {
+        self.features.fma
     }
 
     /// `a * b + c`, in one rounding if the processor can.

@@ -27,6 +27,9 @@ pub enum Pure {
     MulHigh,
     /// Left, or if negative right with the sign.
     Shift(i8),
+    /// By a scalar count, modulo 64.
+    ShiftLeft,
+    ShiftRight,
     Div,
     Fma,
     Neg,
@@ -80,6 +83,8 @@ impl Pure {
             (Self::MulHigh, &[a, b]) => at.ins().umulhi(a, b),
             (Self::Shift(by @ 0..), &[x]) => at.ins().ishl_imm_s(x, i64::from(by)),
             (Self::Shift(by), &[x]) => at.ins().sshr_imm_s(x, -i64::from(by)),
+            (Self::ShiftLeft, &[x, by]) => at.ins().ishl(x, by),
+            (Self::ShiftRight, &[x, by]) => at.ins().sshr(x, by),
             (Self::Div, &[a, b]) => at.ins().fdiv(a, b),
             (Self::Fma, &[a, b, c]) => at.ins().fma(a, b, c),
             (Self::Neg, &[x]) if float => at.ins().fneg(x),

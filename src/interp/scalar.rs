@@ -2,7 +2,7 @@
 
 use cotangent_runtime::math::powi;
 
-use crate::ir::{Binary, Literal, Prim, Scalar, Unary};
+use crate::ir::{Binary, Bits, Literal, Prim, Scalar, Unary};
 
 /// The linear value that is absent.
 const ABSENT: f64 = -0.0;
@@ -16,6 +16,10 @@ pub fn scalar(prim: &Prim, args: &[Literal]) -> Option<Literal> {
             Scalar::F64 => float_binary(*op, a.float(), b)?,
             _ => int_binary(*op, a.int(), b.int())?,
         },
+        (Prim::Call(function), _) => {
+            let operand = |k| args.get(k).map_or(0.0, |x: &Literal| x.float());
+            function.eval(std::array::from_fn(operand)).into()
+        }
         (Prim::Cast(to), &[x]) => cast(*to, x)?,
         (Prim::Select, &[condition, a, _]) if condition.is_true() => a,
         (Prim::Select, &[_, _, x]) | (Prim::StopGradient, &[x]) => x,
@@ -25,6 +29,7 @@ pub fn scalar(prim: &Prim, args: &[Literal]) -> Option<Literal> {
         (Prim::Scale, &[linear, partial]) => (linear.float() * partial.float() + 0.0).into(),
         (Prim::Inject | Prim::Total, &[x]) => (x.float() + 0.0).into(),
         (Prim::IsPresent, &[linear]) => (!is_absent(linear)).into(),
+        (Prim::IsCareful, []) => true.into(),
         (Prim::Vouch, &[x]) if !x.float().is_nan() => x,
         _ => return None,
     })
@@ -65,7 +70,9 @@ fn float_binary(op: Binary, a: f64, second: Literal) -> Option<Literal> {
         Binary::Le => (a <= b).into(),
         Binary::Powi => powi(a, second.int()).into(),
         Binary::Call(function) => function.eval(a, b).into(),
-        Binary::Rem | Binary::And | Binary::Or => return None,
+        Binary::Rem | Binary::And | Binary::Or | Binary::Bits(_) | Binary::Random(_) => {
+            return None;
+        }
     })
 }
 
@@ -86,6 +93,12 @@ fn int_binary(op: Binary, a: i64, b: i64) -> Option<Literal> {
         Binary::Le => (a <= b).into(),
         Binary::And => (a & b != 0).into(),
         Binary::Or => (a | b != 0).into(),
+        Binary::Bits(Bits::And) => (a & b).into(),
+        Binary::Bits(Bits::Or) => (a | b).into(),
+        Binary::Bits(Bits::Xor) => (a ^ b).into(),
+        Binary::Bits(Bits::Left) => a.wrapping_shl(b as u32).into(),
+        Binary::Bits(Bits::Right) => a.wrapping_shr(b as u32).into(),
+        Binary::Random(distribution) => distribution.draw()(a, b).into(),
         Binary::Div | Binary::Rem | Binary::Powi | Binary::Call(_) => return None,
     })
 }

@@ -10,6 +10,8 @@ pub struct Emitter {
     pub at: Position,
     /// The statements of each open region, outermost first.
     pub frames: Vec<Vec<Stmt>>,
+    /// Whether new derivative code will itself be differentiated.
+    pub is_inside_derivative: bool,
 }
 
 impl Emitter {
@@ -19,6 +21,7 @@ impl Emitter {
             vars,
             at: Position::default(),
             frames: vec![Vec::new()],
+            is_inside_derivative: false,
         }
     }
 

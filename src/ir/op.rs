@@ -3,7 +3,7 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use super::{Array, Failure, Function, Function2, Scalar, Type};
+use super::{Array, Distribution, Failure, Family, Function, Function2, Scalar, Special, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Unary {
@@ -43,6 +43,21 @@ pub enum Binary {
     /// An `f64` to an `i64` power.
     Powi,
     Call(Function2),
+    /// Of `i64`s.
+    Bits(Bits),
+    /// An `f64` that is drawn for an `i64` seed and index.
+    Random(Distribution),
+}
+
+/// A shift takes its count modulo 64.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Bits {
+    And,
+    Or,
+    Xor,
+    Left,
+    /// Keeps the sign.
+    Right,
 }
 
 /// A constant array of scalars. It is compared by address, so that its size costs no time.
@@ -68,6 +83,8 @@ impl Hash for Table {
 pub enum Prim {
     Unary(Unary),
     Binary(Binary),
+    /// `(operands...)`: a special function of `f64`s.
+    Call(Special),
     /// `(x)`: Rust's `as`, from any scalar to any but `bool`.
     Cast(Scalar),
     /// `(condition, a, b)`, of scalars.
@@ -104,7 +121,7 @@ pub enum Prim {
     Close,
 
     /// The linear value that is absent: what a value contributes that was never used. This and
-    /// the next five work on scalars, and `passes::unmonoid` removes them.
+    /// the next six work on scalars, and `passes::unmonoid` removes them.
     Zero,
     /// `(a, b)`: the sum of two linear values.
     Plus,
@@ -116,6 +133,9 @@ pub enum Prim {
     Total,
     /// `(linear)`: whether it is known to be present.
     IsPresent,
+    /// Whether this is the careful version of the program, which tracks presence. The other may
+    /// leave rare cases to it, with a `Vouch` that fails.
+    IsCareful,
     /// `(x)`: `x`, or [`Failure::Unsure`] if it is NaN.
     Vouch,
 }
@@ -123,7 +143,10 @@ pub enum Prim {
 impl Prim {
     pub fn is_monoid(&self) -> bool {
         use Prim::*;
-        matches!(self, Zero | Plus | Scale | Inject | Total | IsPresent)
+        matches!(
+            self,
+            Zero | Plus | Scale | Inject | Total | IsPresent | IsCareful
+        )
     }
 
     /// Whether this only moves floats about, so that it is its own forward derivative.
@@ -134,10 +157,11 @@ impl Prim {
 
     /// Whether this calls a function of the runtime for its number.
     pub fn is_call(&self) -> bool {
-        matches!(
-            self,
-            Self::Unary(Unary::Call(_)) | Self::Binary(Binary::Call(_))
-        )
+        match self {
+            Self::Unary(Unary::Call(_)) | Self::Binary(Binary::Call(_) | Binary::Random(_)) => true,
+            Self::Call(function) => function.family != Family::MulAdd,
+            _ => false,
+        }
     }
 
     /// Whether this takes a few instructions, and neither calls nor fills an array.
@@ -168,6 +192,7 @@ impl Prim {
             }
             (Self::Unary(op), [F]) if *op != Unary::Not => Type::F64,
             (Self::Binary(op), [a, b]) => op.infer(a, b)?,
+            (Self::Call(function), _) if args == &[F; 3][..function.arity()] => Type::F64,
             (Self::Cast(to), [Type::Scalar(_)]) if *to != Scalar::Bool => Type::Scalar(*to),
             (Self::Select, [B, a, b]) if a == b && a.is_scalar() => (*a).clone(),
             (Self::StopGradient, [x]) if x.is_scalar() => (*x).clone(),
@@ -204,7 +229,7 @@ impl Prim {
             (Self::Close, [total @ Type::Accumulator(..)]) => total.closed(),
             (Self::Zero, []) | (Self::Plus | Self::Scale, [F, F]) => Type::F64,
             (Self::Inject | Self::Total | Self::Vouch, [F]) => Type::F64,
-            (Self::IsPresent, [F]) => Type::BOOL,
+            (Self::IsPresent, [F]) | (Self::IsCareful, []) => Type::BOOL,
             _ => return None,
         }))
     }
@@ -218,7 +243,8 @@ impl Binary {
         };
         Some(Type::Scalar(match (self, a, b) {
             (Add | Sub | Mul | Div | Max | Min | Call(_), F64, F64) | (Powi, F64, I64) => F64,
-            (Add | Sub | Mul | Div | Max | Min | Rem, I64, I64) => I64,
+            (Add | Sub | Mul | Div | Max | Min | Rem | Bits(_), I64, I64) => I64,
+            (Random(_), I64, I64) => F64,
             (Eq | Ne | Lt | Le, F64, F64) | (Eq | Ne | Lt | Le, I64, I64) => Bool,
             (Eq | Ne | And | Or, Bool, Bool) => Bool,
             _ => return None,

@@ -1,4 +1,4 @@
-//! Calls to the runtime's functions of one number, in one lane or in many.
+//! Calls to the runtime's functions of numbers, in one lane or in many.
 
 use cotangent_runtime::math;
 use rustc_hash::FxHashMap;
@@ -52,6 +52,20 @@ impl Lowering<'_> {
         };
         let [row] = self.call_wide(wide, &value);
         row
+    }
+
+    pub fn special(&mut self, function: Special, args: &[Var]) -> Val {
+        if function.family == Family::MulAdd && self.asm.has_fma() {
+            let [a, b, c] = [0, 1, 2].map(|k| self.val(args[k]));
+            return self.apply([&a, &b, &c], |asm, [a, b, c]| asm.mul_add(a, b, c));
+        }
+        let [m, n] = function.orders.map(|order| Reg::int(order.into()));
+        let (callee, family) = (math::special as *const (), function.family as i64);
+        // The function ignores the operands beyond its own.
+        let args = std::array::from_fn(|k| args[k.min(args.len() - 1)]);
+        self.by_lane(args, |this, [a, b, c], _| {
+            this.call_scalar(address(callee), &[Reg::int(family), m, n, a, b, c])
+        })
     }
 
     pub fn call_scalar(&mut self, function: Reg, args: &[Reg]) -> Reg {

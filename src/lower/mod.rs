@@ -264,6 +264,7 @@ impl<'a> Lowering<'a> {
         match (prim, args) {
             (Prim::Unary(op), &[x]) => self.unary(*op, x, result),
             (Prim::Binary(op), &[a, b]) => self.binary(*op, a, b),
+            (Prim::Call(function), _) => self.special(*function, args),
             (Prim::Cast(to), &[x]) => self.cast(*to, x),
             (Prim::Select, &[condition, a, b]) => {
                 let values = [condition, a, b].map(|var| self.val(var));

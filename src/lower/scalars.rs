@@ -40,6 +40,9 @@ impl Lowering<'_> {
         let callee = match op {
             Binary::Powi => address(math::powi as *const ()),
             Binary::Call(function) => address(function.scalar() as *const ()),
+            Binary::Random(distribution) => address(distribution.draw() as *const ()),
+            Binary::Bits(Bits::Left) => return self.shift(Assembler::shift_left, a, b),
+            Binary::Bits(Bits::Right) => return self.shift(Assembler::shift_right, a, b),
             Binary::Div | Binary::Rem if !is_float => {
                 return self.by_lane([a, b], |this, [a, b], lane| this.divide(op, a, b, lane));
             }
@@ -53,6 +56,14 @@ impl Lowering<'_> {
             }
         };
         self.by_lane([a, b], |this, args, _| this.call_scalar(callee, &args))
+    }
+
+    /// A vector instruction shifts all of its lanes by one count.
+    fn shift(&mut self, shift: fn(&mut Assembler, Reg, Reg) -> Reg, x: Var, count: Var) -> Val {
+        match self.val(count) {
+            Val::One(count) => self.apply([&self.val(x)], |asm, [x]| shift(asm, x, count)),
+            _ => self.by_lane([x, count], |this, [x, by], _| shift(&mut this.asm, x, by)),
+        }
     }
 
     fn add_or_subtract(&mut self, op: Binary, a: Var, b: Var) -> Val {
@@ -231,8 +242,9 @@ pub fn combine(asm: &mut Assembler, op: Binary, a: Reg, b: Reg) -> Reg {
         Binary::Ne => asm.compare(Compare::Ne, a, b),
         Binary::Lt => asm.compare(Compare::Lt, a, b),
         Binary::Le => asm.compare(Compare::Le, a, b),
-        Binary::And => asm.and(a, b),
-        Binary::Or => asm.or(a, b),
+        Binary::And | Binary::Bits(Bits::And) => asm.and(a, b),
+        Binary::Or | Binary::Bits(Bits::Or) => asm.or(a, b),
+        Binary::Bits(Bits::Xor) => asm.xor(a, b),
         _ => unreachable!("{op:?} is not one instruction"),
     }
 }

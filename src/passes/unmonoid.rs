@@ -96,6 +96,7 @@ fn lower(e: &mut Emitter, prim: &Prim, args: &[Var], presence: Presence, gain: f
     let tracked = presence == Presence::Tracked;
     match (prim, args) {
         (Prim::Zero, []) => absent,
+        (Prim::IsCareful, []) => e.constant(tracked),
         (Prim::Plus, &[a, b]) => e.binary(Binary::Add, a, b),
         (Prim::Scale, &[linear, partial]) if tracked => {
             let product = e.binary(Binary::Mul, linear, partial);

@@ -1,12 +1,21 @@
 //! The functions of real numbers that no processor has an instruction for.
 
+mod bessel;
+mod double;
+mod gamma;
+mod incomplete;
 mod normal;
 mod polygamma;
+mod quantile;
+mod random;
 mod scalar;
+mod special;
 #[cfg(target_arch = "x86_64")]
 mod wide;
 
-pub use scalar::{powi, sin_cos, wide_sin_cos};
+pub use random::{Distribution, philox};
+pub use scalar::{POWER_GUARD, powi, sin_cos, wide_sin_cos};
+pub use special::{Family, Special, special};
 
 /// A function of one `f64`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -34,9 +43,19 @@ pub enum Function {
     LogNdtr,
     /// The derivative of `LogNdtr`: the normal density over the normal distribution function.
     LogNdtrSlope,
-    /// `x + LogNdtrSlope(x)`, without the cancellation far to the left.
-    LogNdtrGap,
     Lgamma,
+    Asinh,
+    Acosh,
+    Atanh,
+    Cbrt,
+    Exp2,
+    Log2,
+    Log10,
+    Logit,
+    Ndtr,
+    Ndtri,
+    /// 0 everywhere, but with NaN for every derivative.
+    UnknownSlope,
 }
 
 /// A function of two `f64`s.
@@ -52,6 +71,10 @@ pub enum Function2 {
     Xlogy,
     /// The polygamma function of order `x` at `y`. Order 0 is digamma.
     Polygamma,
+    /// The length of `(x, y)`.
+    Hypot,
+    /// `x / hypot(x, y)`, also where the divisor would overflow or lose digits.
+    Cosine,
 }
 
 /// A set of vector instructions. Each includes those before it.

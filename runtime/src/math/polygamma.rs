@@ -2,17 +2,28 @@
 
 use std::f64::consts::PI;
 
-/// The Bernoulli numbers B2, B4, and so on.
-const BERNOULLI: [f64; 8] = [
-    1.0 / 6.0,
-    -1.0 / 30.0,
-    1.0 / 42.0,
-    -1.0 / 30.0,
-    5.0 / 66.0,
-    -691.0 / 2730.0,
-    7.0 / 6.0,
-    -3617.0 / 510.0,
+use super::double::Double;
+use super::special::factorial;
+
+/// The Bernoulli numbers B2, B4, and so on, each as a numerator and a denominator.
+const FRACTIONS: [[f64; 2]; 8] = [
+    [1.0, 6.0],
+    [-1.0, 30.0],
+    [1.0, 42.0],
+    [-1.0, 30.0],
+    [5.0, 66.0],
+    [-691.0, 2730.0],
+    [7.0, 6.0],
+    [-3617.0, 510.0],
 ];
+pub const BERNOULLI: [f64; 8] = {
+    let (mut numbers, mut k) = ([0.0; 8], 0);
+    while k < numbers.len() {
+        numbers[k] = FRACTIONS[k][0] / FRACTIONS[k][1];
+        k += 1;
+    }
+    numbers
+};
 /// From here on, digamma's asymptotic series is good to the last bit.
 const ASYMPTOTIC: u32 = 10;
 /// Digamma's positive zero, as a sum of two numbers.
@@ -29,20 +40,42 @@ pub fn polygamma(order: f64, x: f64) -> f64 {
     if order == 0 {
         return digamma(x);
     }
-    let factorial: f64 = (1..=order).map(f64::from).product();
     let sign = if order % 2 == 1 { 1.0 } else { -1.0 };
-    sign * factorial * zeta(order + 1, x)
+    sign * factorial(order as usize) * zeta(order + 1, x)
 }
 
 fn digamma(x: f64) -> f64 {
     if x < 0.0 {
-        return digamma(1.0 - x) - PI * cot_pi(x);
+        let mirrored = digamma(1.0 - x);
+        let difference = mirrored - PI * cot_pi(x);
+        return match difference.abs() < 0.125 * (1.0 + mirrored) {
+            true => digamma_near_negative_zero(x),
+            false => difference,
+        };
     }
     if x < f64::from(ASYMPTOTIC) {
         return digamma_from_root(x);
     }
     let u = 1.0 / (x * x);
     x.ln() - 0.5 / x - series(u, u).0
+}
+
+/// The reflection formula in twice the precision, since its two terms cancel.
+fn digamma_near_negative_zero(x: f64) -> f64 {
+    // From here on, the asymptotic series is good to twice the precision.
+    const FAR: f64 = 64.0;
+    let one = Double::from(1.0);
+    let angle = Double::PI * (x - x.round()).into();
+    let (mut z, mut sum) = (one - x.into(), -(Double::PI * angle.cot()));
+    while z.high < FAR {
+        (z, sum) = (z + one, sum - one / z);
+    }
+    let (u, mut power) = (one / (z * z), one);
+    for (k, [above, below]) in (1..).zip(FRACTIONS) {
+        power = power * u;
+        sum = sum - power * above.into() / (below * f64::from(2 * k)).into();
+    }
+    (sum - one / (z + z) + z.ln()).high
 }
 
 /// `cot(pi * x)`, and NaN at the poles.

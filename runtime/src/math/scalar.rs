@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 
 use super::polygamma::polygamma;
-use super::{Function, Function2, Level, normal};
+use super::{Function, Function2, Level, normal, quantile};
 
 /// A function of these arguments with the C calling convention.
 macro_rules! native {
@@ -45,8 +45,18 @@ impl Function {
             Self::Erfc => native!(|x| libm::erfc(x)),
             Self::LogNdtr => native!(|x| normal::log_ndtr(x)),
             Self::LogNdtrSlope => native!(|x| normal::slope(x)),
-            Self::LogNdtrGap => native!(|x| normal::gap(x)),
             Self::Lgamma => native!(|x| libm::lgamma(x)),
+            Self::Asinh => native!(|x| libm::asinh(x)),
+            Self::Acosh => native!(|x| if x < 1.0 { f64::NAN } else { libm::acosh(x) }),
+            Self::Atanh => native!(|x| libm::atanh(x)),
+            Self::Cbrt => native!(|x| libm::cbrt(x)),
+            Self::Exp2 => native!(|x| x.exp2()),
+            Self::Log2 => native!(|x| x.log2()),
+            Self::Log10 => native!(|x| x.log10()),
+            Self::Logit => native!(|x| logit(x)),
+            Self::Ndtr => native!(|x| normal::ndtr(x)),
+            Self::Ndtri => native!(|x| quantile::ndtri(x)),
+            Self::UnknownSlope => native!(|_x| 0.0),
         }
     }
 
@@ -95,6 +105,8 @@ impl Function2 {
             Self::Remainder => native!(|x, y| x % y),
             Self::Xlogy => native!(|x, y| xlogy(x, y)),
             Self::Polygamma => native!(|order, x| polygamma(order, x)),
+            Self::Hypot => native!(|x, y| hypot(x, y)),
+            Self::Cosine => native!(|x, y| cosine(x, y)),
         }
     }
 }
@@ -124,31 +136,70 @@ fn xlogy(x: f64, y: f64) -> f64 {
     x * y.ln()
 }
 
+fn logit(p: f64) -> f64 {
+    // From a quarter on, `2 p - 1` is exact.
+    match p < 0.25 {
+        true => (p / (1.0 - p)).ln(),
+        false => ((2.0 * p - 1.0) / (1.0 - p)).ln_1p(),
+    }
+}
+
+/// The length of `(x, y)`, unless its square overflows or comes near to vanishing.
+fn moderate_length(x: f64, y: f64) -> Option<f64> {
+    let square = x * x + y * y;
+    (1e-290..f64::INFINITY)
+        .contains(&square)
+        .then(|| square.sqrt())
+}
+
+fn hypot(x: f64, y: f64) -> f64 {
+    moderate_length(x, y).unwrap_or_else(|| libm::hypot(x, y))
+}
+
+fn cosine(x: f64, y: f64) -> f64 {
+    match moderate_length(x, y) {
+        Some(length) => x / length,
+        None if x.abs() > y.abs() => x.signum() / hypot(1.0, y / x),
+        None => x / y.abs() / hypot(x / y, 1.0),
+    }
+}
+
+/// What a negative power's numerator and denominator are both scaled by, towards 1, so that the
+/// denominator is a normal number wherever the quotient is finite and not 0.
+pub const POWER_GUARD: f64 = (1u128 << 64) as f64;
+
 /// `x` to the power `k`. Anything to the power 0 is 1.
+///
+/// The simplifier unrolls a constant power into the same operations.
 pub extern "C" fn powi(x: f64, k: i64) -> f64 {
     // Squaring loses about a bit for each doubling of the power.
-    const MOST_BY_SQUARING: u64 = 64;
-    if k.unsigned_abs() <= MOST_BY_SQUARING {
-        let (mut power, mut square, mut bits) = (1.0, x, k.unsigned_abs());
-        while bits != 0 {
-            if bits & 1 != 0 {
-                power *= square;
-            }
-            square *= square;
-            bits >>= 1;
+    const MOST_BY_SQUARING: i64 = 64;
+    match k {
+        -1 => 1.0 / x,
+        0..=MOST_BY_SQUARING => by_squaring(x, k),
+        _ if (-MOST_BY_SQUARING..0).contains(&k) => {
+            let half = by_squaring(x, -k / 2);
+            let rest = if k % 2 == 0 { half } else { half * x };
+            let guard = match 1.0 < x.abs() {
+                true => POWER_GUARD.recip(),
+                false => POWER_GUARD,
+            };
+            guard / (half * guard * rest)
         }
-        if k >= 0 {
-            return power;
-        }
-        if power.is_normal() {
-            return 1.0 / power;
-        }
+        // A large `k` loses its parity as a float.
+        _ if k % 2 == 0 => x.abs().powf(k as f64),
+        _ => x.abs().powf(k as f64).copysign(x),
     }
-    // A large `k` loses its parity as a float.
-    let magnitude = x.abs().powf(k as f64);
-    if k & 1 != 0 {
-        magnitude.copysign(x)
-    } else {
-        magnitude
+}
+
+fn by_squaring(x: f64, mut bits: i64) -> f64 {
+    let (mut power, mut square) = (1.0, x);
+    while bits != 0 {
+        if bits & 1 != 0 {
+            power *= square;
+        }
+        square *= square;
+        bits >>= 1;
     }
+    power
 }

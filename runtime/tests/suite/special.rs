@@ -1,8 +1,8 @@
 //! The special functions, against values from mpmath at 80 digits.
 
-use cotangent_runtime::math::Function::{LogNdtr, LogNdtrGap, LogNdtrSlope};
+use cotangent_runtime::math::Function::{LogNdtr, LogNdtrSlope};
 use cotangent_runtime::math::Function2::{Polygamma, Xlogy};
-use cotangent_runtime::math::powi;
+use cotangent_runtime::math::{Family, Special, philox, powi};
 
 const INFINITY: f64 = f64::INFINITY;
 
@@ -23,18 +23,10 @@ fn the_normal_distribution_is_accurate_in_both_tails() {
         (LogNdtrSlope, -1000000.0, 1000000.000001),
         (LogNdtrSlope, -4.5, 4.704319844827732),
         (LogNdtrSlope, 30.0, 1.4736461348785476e-196),
-        (LogNdtrGap, -1000000.0, 9.99999999998e-07),
-        (LogNdtrGap, -2.25, 0.34640253868696214),
-        (LogNdtrGap, -1.5, 0.4386771666225432),
-        (LogNdtrGap, 3.0, 3.004437839042126),
     ] {
         assert_close(function.eval(x), expected);
     }
-    for (function, limits) in [
-        (LogNdtr, [-INFINITY, 0.0]),
-        (LogNdtrSlope, [INFINITY, 0.0]),
-        (LogNdtrGap, [0.0, INFINITY]),
-    ] {
+    for (function, limits) in [(LogNdtr, [-INFINITY, 0.0]), (LogNdtrSlope, [INFINITY, 0.0])] {
         assert_eq!([-INFINITY, INFINITY].map(|x| function.eval(x)), limits);
         assert!(function.eval(f64::NAN).is_nan());
     }
@@ -93,4 +85,22 @@ fn powers_keep_their_sign_and_range() {
 fn xlogy_is_zero_at_zero_unless_y_is_nan() {
     assert_eq!(Xlogy.eval(0.0, 0.0), 0.0);
     assert!(Xlogy.eval(0.0, f64::NAN).is_nan());
+}
+
+#[test]
+fn the_curvature_of_log_ndtr_has_its_limits() {
+    let (family, orders) = (Family::LogNdtr, [2, 0]);
+    let curvature = |x| Special { family, orders }.eval([x; 3]);
+    assert_eq!([-INFINITY, INFINITY].map(curvature), [-1.0, 0.0]);
+    assert!(curvature(f64::NAN).is_nan());
+}
+
+/// The answers that the generator's authors publish with Random123.
+#[test]
+fn philox_gives_the_known_answers() {
+    assert_eq!(philox(0, [0, 0]), [0xca00a0459843d731, 0x66c24222c9a845b5]);
+    assert_eq!(
+        philox(0xa4093822299f31d0, [0x243f6a8885a308d3, 0x13198a2e03707344]),
+        [0x0a5e742c2997341c, 0xb0f883d38000de5d]
+    );
 }

@@ -1,6 +1,8 @@
 //! Folds scalar operations and checks. No rule changes a floating-point result, but for one that
 //! spares a derivative an overflow.
 
+use cotangent_runtime::math::POWER_GUARD;
+
 use super::Simplifier;
 use crate::interp;
 use crate::ir::*;
@@ -81,6 +83,9 @@ impl Simplifier<'_> {
         }
         match (prim, args) {
             (Prim::Unary(Unary::Not), &[x]) => self.operand_of(Unary::Not, x),
+            (Prim::Unary(Unary::Call(Function::UnknownSlope)), _) if self.goal.is_last_order => {
+                Some(self.e.constant(0.0))
+            }
             (Prim::Unary(Unary::Neg), &[x]) => self.fold_negation(x),
             (Prim::Binary(op), &[a, b]) => match self.e.ty(a).scalar() {
                 Scalar::F64 => self.fold_float(*op, a, b),
@@ -191,18 +196,36 @@ impl Simplifier<'_> {
             _ if !self.goal.is_last_order || magnitude > UNROLLED_POWER => return None,
             _ => {}
         }
-        let (mut power, mut square) = (one, base);
-        for bit in 0..=magnitude.ilog2() {
-            if magnitude >> bit & 1 == 1 {
+        if exponent > 0 {
+            return Some(self.by_squaring(base, magnitude));
+        }
+        if exponent == -1 {
+            return Some(self.binary(Binary::Div, one, base));
+        }
+        // As the runtime's `powi` does it, so that a constant exponent changes no result.
+        let half = self.by_squaring(base, magnitude / 2);
+        let rest = match magnitude % 2 {
+            0 => half,
+            _ => self.binary(Binary::Mul, half, base),
+        };
+        let size = self.prim(Prim::Unary(Unary::Abs), &[base]);
+        let is_large = self.binary(Binary::Lt, one, size);
+        let [down, up] = [POWER_GUARD.recip(), POWER_GUARD].map(|guard| self.e.constant(guard));
+        let guard = self.prim(Prim::Select, &[is_large, down, up]);
+        let guarded = self.binary(Binary::Mul, half, guard);
+        let power = self.binary(Binary::Mul, guarded, rest);
+        Some(self.binary(Binary::Div, guard, power))
+    }
+
+    fn by_squaring(&mut self, base: Var, exponent: u64) -> Var {
+        let (mut power, mut square) = (self.e.constant(1.0), base);
+        for bit in 0..=exponent.ilog2() {
+            if exponent >> bit & 1 == 1 {
                 power = self.binary(Binary::Mul, power, square);
             }
             square = self.binary(Binary::Mul, square, square);
         }
-        Some(if exponent < 0 {
-            self.binary(Binary::Div, one, power)
-        } else {
-            power
-        })
+        power
     }
 
     fn fold_int(&mut self, op: Binary, a: Var, b: Var) -> Option<Var> {

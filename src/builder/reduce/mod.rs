@@ -1,10 +1,12 @@
 //! Reductions of whole arrays, and along the innermost axis.
 
+mod scaled;
+
 use super::function::Lambda;
 use super::scalar::{Domain, whole, wide, widen};
 use super::{BinaryOp, Builder, Term, Ty};
 use crate::error::Result;
-use crate::ir::{Binary, Failure, Function, Literal, Output, Prim, Scalar, Unary, Var};
+use crate::ir::{Binary, Failure, Literal, Output, Prim, Scalar, Var};
 
 /// How many runs of a long vector `fold_inner` folds side by side.
 const CHUNKS: i64 = 8;
@@ -233,37 +235,5 @@ impl Builder {
         let (a, b) = (before_cast(a, wide(scalar))?, before_cast(b, wide(scalar))?);
         let only_adds = region.stmts.len() == if wide(scalar) == scalar { 1 } else { 4 };
         (only_adds && (region.params == [a, b] || region.params == [b, a])).then_some(scalar)
-    }
-
-    pub fn norm(&self, array: &Term) -> Result<Term> {
-        let (scalar, dims) = self.numbers("`norm`", Domain::Floats, array)?;
-        let squares = self.sum_over(&dims, scalar, &mut |at| {
-            let x = self.read_wide(array, at);
-            Ok(self.operate(Binary::Mul, x, x))
-        })?;
-        let is_zero = self.operate(Binary::Eq, squares, self.literal(0.0));
-        let root = || self.narrow(scalar, self.emit(|e| e.unary(Unary::Sqrt, squares)));
-        self.branch_on(is_zero, || Ok(self.constant(Literal::zero(scalar))), root)
-    }
-
-    pub fn logsumexp(&self, array: &Term) -> Result<Term> {
-        let (scalar, dims) = self.numbers("`logsumexp`", Domain::Floats, array)?;
-        let call = |function, x| self.emit(|e| e.unary(Unary::Call(function), x));
-        let [zero, one, infinity, lowest] =
-            [0.0, 1.0, f64::INFINITY, f64::NEG_INFINITY].map(|x| self.literal(x));
-        let largest = self.reduce_over(&dims, &Output::Max, &mut |at| {
-            let x = self.read_wide(array, at);
-            Ok(self.emit(|e| e.prim(Prim::StopGradient, &[x])))
-        })?;
-        let magnitude = self.emit(|e| e.unary(Unary::Abs, largest));
-        let shift = self.select(self.operate(Binary::Lt, magnitude, infinity), largest, zero);
-        let total = self.sum_over(&dims, scalar, &mut |at| {
-            let shifted = self.operate(Binary::Sub, self.read_wide(array, at), shift);
-            Ok(call(Function::Exp, shifted))
-        })?;
-        // Where every term is 0, the logarithm of 1 keeps the gradient at 0 rather than NaN.
-        let pad = self.select(self.operate(Binary::Eq, largest, lowest), one, zero);
-        let log = call(Function::Log, self.operate(Binary::Add, total, pad));
-        self.narrow(scalar, self.operate(Binary::Add, log, largest))
     }
 }

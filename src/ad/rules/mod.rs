@@ -1,0 +1,37 @@
+//! The derivatives of scalar operations, for both modes.
+//!
+//! A scalar's partial derivative is its own transpose, so one rule takes an operand's tangent to
+//! the result, or the result's cotangent to an operand. Each partial is written so that its own
+//! derivatives neither cancel nor overflow where the true ones do not.
+
+mod binary;
+mod special;
+mod unary;
+
+use crate::ir::*;
+
+/// `linear` times the partial of `y = prim(args)` along `args[k]`.
+pub fn apply(e: &mut Emitter, prim: &Prim, args: &[Var], y: Var, k: usize, linear: Var) -> Var {
+    match (prim, args) {
+        (Prim::Cast(_) | Prim::Vouch, _) => linear,
+        (Prim::Select, &[condition, ..]) if k == 1 => {
+            let absent = e.prim(Prim::Zero, &[]);
+            e.select(condition, linear, absent)
+        }
+        (Prim::Select, &[condition, ..]) => unless(e, condition, linear),
+        (Prim::Unary(op), &[x]) => unary::apply(e, *op, x, y, linear),
+        (Prim::Binary(op), &[a, b]) => binary::apply(e, *op, [a, b], y, k, linear),
+        (Prim::Call(function), _) => special::apply(e, *function, args, y, k, linear),
+        _ => unreachable!("no scalar rule for {prim:?}"),
+    }
+}
+
+fn scale(e: &mut Emitter, linear: Var, partial: impl Operand) -> Var {
+    let partial = partial.var(e);
+    e.prim(Prim::Scale, &[linear, partial])
+}
+
+fn unless(e: &mut Emitter, condition: Var, linear: Var) -> Var {
+    let absent = e.prim(Prim::Zero, &[]);
+    e.select(condition, absent, linear)
+}

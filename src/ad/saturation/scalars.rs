@@ -1,0 +1,107 @@
+//! The shadows of scalar operations, and what they change in those operations' derivatives.
+
+use super::saturation;
+use super::shadows::Shadows;
+use crate::ir::Binary::{Add, And, Call, Div, Eq, Lt, Mul, Or, Powi};
+use crate::ir::*;
+
+impl Shadows {
+    /// Emits `y = prim(args)`, and gives its shadow.
+    pub fn scalar(&mut self, prim: &Prim, args: &[Var], y: Var) -> Var {
+        let is_float = |var: &Var| self.e.ty(*var).holds_floats();
+        let floats: VarList = args.iter().copied().filter(is_float).collect();
+        let shadows: VarList = floats.iter().map(|&x| self.shadow(x)).collect();
+        let mut shadow = sum(&mut self.e, &shadows);
+        if let Prim::StopGradient | Prim::Unary(Unary::Floor | Unary::Ceil) = prim {
+            shadow = self.e.detach(shadow);
+        }
+        let mut value = self.e.prim(prim.clone(), args);
+        if let Some(is_flat) = self.flatness(prim, args, value) {
+            let cut = sum(&mut self.e, &[&floats[..], &[shadow]].concat());
+            let unknown = self.e.call(Function::UnknownSlope, cut);
+            shadow = self.e.select(is_flat, unknown, shadow);
+            let detached = self.e.detach(value);
+            value = self.e.select(is_flat, detached, value);
+        }
+        if self.e.is_inside_derivative
+            && let Some(is_pole) = self.at_pole(prim, args, value)
+        {
+            value = with_unknown_slopes(&mut self.e, value, is_pole, shadow);
+        }
+        self.rename_last(value, y);
+        shadow
+    }
+
+    /// Whether `y` is locally constant though its operands are not, if it can be.
+    fn flatness(&mut self, prim: &Prim, args: &[Var], y: Var) -> Option<Var> {
+        if let Some(saturation) = saturation(prim) {
+            return Some(saturation.test(&mut self.e, args[0]));
+        }
+        let factors = match prim {
+            Prim::Binary(Mul) => args,
+            Prim::Binary(Div | Call(Function2::Pow | Function2::Xlogy)) => &args[..1],
+            _ => return None,
+        };
+        let is_constant_zero = self.any(factors, |this, factor| {
+            let shadow = this.shadow(factor);
+            this.e.both_zero(factor, shadow)
+        })?;
+        let is_zero = self.e.op(y, Eq, 0.0);
+        Some(self.e.binary(And, is_zero, is_constant_zero))
+    }
+
+    /// Whether a finite operand has made `y` infinite, or a quotient NaN, if one can.
+    fn at_pole(&mut self, prim: &Prim, args: &[Var], y: Var) -> Option<Var> {
+        use {Function::*, Function2::*};
+        let vars = &self.e.vars;
+        let is_natural = |k| vars.int(k).is_some_and(|k| k >= 0);
+        let operands = match (prim, args) {
+            (Prim::Binary(Powi), &[_, k]) if is_natural(k) => return None,
+            (Prim::Binary(Call(Pow)), &[_, k]) if vars.float(k) >= Some(0.0) => return None,
+            (Prim::Binary(Powi | Call(Pow)), _) => &args[..1],
+            (Prim::Binary(Div | Call(Xlogy | Polygamma)), _) => &args[1..],
+            (Prim::Unary(Unary::Call(Log | Log1p | Log2 | Log10 | Lgamma)), _) => args,
+            (Prim::Unary(Unary::Call(Logit | Atanh | Ndtri)), _) => args,
+            (Prim::Call(function), _) if function.family == Family::Lbeta => args,
+            _ => return None,
+        };
+        let is_finite = |e: &mut Emitter, x| e.magnitude_is(x, Lt, f64::INFINITY);
+        let has_finite_operand = self.any(operands, |this, x| is_finite(&mut this.e, x))?;
+        let is_singular = match prim {
+            Prim::Binary(Div) => {
+                let is_regular = is_finite(&mut self.e, y);
+                self.e.unary(Unary::Not, is_regular)
+            }
+            _ => self.e.magnitude_is(y, Eq, f64::INFINITY),
+        };
+        Some(self.e.binary(And, is_singular, has_finite_operand))
+    }
+
+    /// Whether the test holds of any operand that may follow a saturating function, if one may.
+    fn any(&mut self, operands: &[Var], test: impl Fn(&mut Self, Var) -> Var) -> Option<Var> {
+        let mut found = None;
+        for &operand in operands {
+            if self.followers.contains(&operand) {
+                let holds = test(self, operand);
+                found = Some(found.map_or(holds, |other| self.e.binary(Or, other, holds)));
+            }
+        }
+        found
+    }
+}
+
+fn sum(e: &mut Emitter, terms: &[Var]) -> Var {
+    let mut total = e.constant(-0.0);
+    for &term in terms {
+        let wide = e.cast(Scalar::F64, term);
+        total = e.binary(Add, total, wide);
+    }
+    total
+}
+
+/// `y`, but where the condition holds with a NaN slope by all that its shadow depends on.
+pub fn with_unknown_slopes(e: &mut Emitter, y: Var, condition: Var, shadow: Var) -> Var {
+    let unknown = e.call(Function::UnknownSlope, shadow);
+    let addend = e.choose(condition, unknown, -0.0);
+    e.binary(Add, y, addend)
+}
