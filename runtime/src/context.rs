@@ -1,13 +1,16 @@
 //! The state that generated code is handed.
 
+mod memory;
+
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, LazyLock};
 
 use rayon::ThreadPool;
 
 use crate::block::Header;
 use crate::pool::Pool;
-use crate::share::Chunk;
+use crate::share::{Chunk, Helpers};
+pub use memory::default_memory_limit;
 
 /// The memory and the error state of one thread's calls. It may move between calls.
 #[repr(C)]
@@ -20,7 +23,7 @@ pub struct Context {
     pub interrupted: *const AtomicBool,
     pub(crate) pool: Pool,
     flag: Arc<AtomicBool>,
-    pub(crate) threads: Option<Arc<ThreadPool>>,
+    pub(crate) helpers: Option<Helpers>,
     pub(crate) chunks: Vec<Chunk>,
     #[cfg(feature = "guard-pages")]
     pub(crate) is_eager: bool,
@@ -28,24 +31,6 @@ pub struct Context {
 
 // SAFETY: the pointers lead to memory that the context alone owns, or to an atomic in an `Arc`.
 unsafe impl Send for Context {}
-
-/// Three quarters of physical memory, or no limit on a system that is not Unix.
-pub fn default_memory_limit() -> usize {
-    static LIMIT: LazyLock<usize> = LazyLock::new(|| physical_memory() / 4 * 3);
-    *LIMIT
-}
-
-#[cfg(unix)]
-fn physical_memory() -> usize {
-    // SAFETY: `sysconf` has no preconditions.
-    let ask = |name| unsafe { libc::sysconf(name) } as usize;
-    ask(libc::_SC_PHYS_PAGES).saturating_mul(ask(libc::_SC_PAGESIZE))
-}
-
-#[cfg(not(unix))]
-fn physical_memory() -> usize {
-    usize::MAX
-}
 
 impl Default for Context {
     fn default() -> Self {
@@ -57,7 +42,7 @@ impl Default for Context {
             interrupted: Arc::as_ptr(&flag),
             pool,
             flag,
-            threads: None,
+            helpers: None,
             chunks: Vec::new(),
             #[cfg(feature = "guard-pages")]
             is_eager: false,
@@ -104,7 +89,7 @@ impl Context {
 
     /// Sets the threads among which large loops are shared.
     pub fn set_thread_pool(&mut self, threads: Option<Arc<ThreadPool>>) {
-        self.threads = threads;
+        self.helpers = threads.map(Helpers::new);
     }
 
     /// Sets how later buffers are guarded.

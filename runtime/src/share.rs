@@ -1,13 +1,17 @@
 //! Shares a loop's trips among threads, with results that do not depend on their timing.
 
+mod helpers;
+
 use std::ops::Range;
 use std::ptr::null_mut;
 use std::slice;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::Relaxed;
 
-use rayon::prelude::*;
 use smallvec::SmallVec;
 
 use crate::{Context, allocate, fill};
+pub(crate) use helpers::Helpers;
 
 /// With fewer operations than this, waking the threads costs more than they save.
 const LEAST_WORK: u64 = 400_000;
@@ -120,7 +124,7 @@ impl Job<'_> {
     /// # Safety
     /// The job's task, environment and totals are as [`share`] requires.
     unsafe fn run_shared(&self, parent: &mut Context, count: u64, work: u64) -> Option<u64> {
-        let threads = parent.threads.as_ref()?.current_num_threads() as u64;
+        let threads = parent.helpers.as_ref()?.thread_count() as u64;
         let private: u64 = self.totals.iter().map(|total| total.elements).sum();
         let blocks = count.div_ceil(LANES);
         let affordable = work / (private * WORK_PER_PRIVATE_ELEMENT).max(1);
@@ -128,7 +132,6 @@ impl Job<'_> {
         if parts < 2 {
             return None;
         }
-        let threads = parent.threads.clone()?;
         let mut kept = std::mem::take(&mut parent.chunks);
         kept.resize_with(kept.len().max(parts), Chunk::new);
         let chunks = &mut kept[..parts];
@@ -141,10 +144,13 @@ impl Job<'_> {
             chunk.trips = boundary(k)..boundary(k + 1);
             chunk.find_room(self, k == 0).is_some()
         });
-        let status = ready.then(|| {
-            // SAFETY: each chunk has its own trips, context, totals and sums.
-            let run = |(k, chunk): (usize, &mut Chunk)| unsafe { chunk.run(self, k == 0) };
-            threads.install(|| chunks.par_iter_mut().enumerate().for_each(run));
+        let status = parent.helpers.as_mut().filter(|_| ready).map(|helpers| {
+            let first = AtomicPtr::new(chunks.as_mut_ptr());
+            // SAFETY: each chunk is run once, and has its own trips, context, totals and sums. A
+            // task does not unwind.
+            unsafe {
+                helpers.for_each(parts, &|k| (*first.load(Relaxed).add(k)).run(self, k == 0))
+            };
             if let Some(failed) = chunks.iter().find(|chunk| chunk.status != 0) {
                 parent.values = failed.context.values;
                 return failed.status;

@@ -10,7 +10,8 @@ use rayon::ThreadPool;
 
 use super::scratch::Scratch;
 
-/// Memory that one call leaves for the next, so that repeated calls allocate nothing.
+/// Memory that one call leaves for the next, so that repeated calls allocate nothing, but a few
+/// words for each thread that helps with a shared loop.
 ///
 /// A workspace serves any compiled function, one call at a time, and works as before after an
 /// error. Give each thread its own.
@@ -31,7 +32,8 @@ impl Workspace {
     }
 
     /// The most bytes that a call's arrays and tapes may take. At first that is three quarters of
-    /// physical memory on Unix, and unlimited elsewhere.
+    /// physical memory on Unix, or of the process's cgroup limit if that is less, and unlimited
+    /// elsewhere.
     pub fn memory_limit(&self) -> usize {
         self.context.memory_limit()
     }

@@ -1,7 +1,8 @@
 //! Loops that are shared among threads.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Condvar, Mutex};
+use std::time::Duration;
 
 use cotangent_runtime::{Context, Total, share};
 
@@ -103,4 +104,61 @@ fn the_first_failure_is_reported_and_the_context_works_again() {
     assert_eq!(run(context, 900, HEAVY, u64::MAX), Err(INTERRUPTED));
     context.set_interrupt_flag(Arc::default());
     assert_eq!(run(context, 900, HEAVY, u64::MAX), Ok(3.0));
+}
+
+/// Counts the chunks that have started.
+type Meeting = (Mutex<usize>, Condvar);
+
+/// Waits for three chunks to run at once, and fails if they never do.
+///
+/// # Safety
+/// The environment is a `Meeting`.
+unsafe extern "C" fn meet(
+    _: *mut Context,
+    environment: *const u64,
+    _: u64,
+    _: u64,
+    _: *const *mut f64,
+    _: *mut f64,
+) -> u64 {
+    // SAFETY: as the caller promises.
+    let (started, changed) = unsafe { &*environment.cast::<Meeting>() };
+    let mut started = started.lock().unwrap();
+    *started += 1;
+    changed.notify_all();
+    let waited = changed.wait_timeout_while(started, Duration::from_secs(60), |n| *n < 3);
+    waited.unwrap().1.timed_out().into()
+}
+
+#[test]
+fn free_workers_help_a_caller_inside_their_pool_or_outside() {
+    let pool = Arc::new(
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(3)
+            .build()
+            .unwrap(),
+    );
+    let mut context = Context::default();
+    context.set_thread_pool(Some(pool.clone()));
+    let mut call = || {
+        let meeting = Meeting::default();
+        let (at, none) = ((&raw const meeting).cast(), std::ptr::dangling_mut());
+        // SAFETY: the task reads only its environment.
+        unsafe {
+            share(
+                &mut context,
+                meet,
+                at,
+                24,
+                HEAVY,
+                std::ptr::null(),
+                0,
+                none,
+                0,
+            )
+        }
+    };
+    for _ in 0..20 {
+        assert_eq!([call(), pool.install(&mut call)], [0, 0]);
+    }
 }
