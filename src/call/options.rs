@@ -118,7 +118,9 @@ impl Options {
         self
     }
 
-    /// Shares large loops among the threads of your own pool.
+    /// Shares large loops between the calling thread and the free workers of your own pool, in as
+    /// many parts as it has workers. A call may come from a job of that pool or any other: it never
+    /// runs other jobs, nor waits for a worker to come free.
     pub fn thread_pool(mut self, pool: Arc<ThreadPool>) -> Self {
         self.threads = Threads::Pool(pool);
         self
@@ -134,8 +136,7 @@ impl Options {
         self
     }
 
-    /// Uses no instructions above this level, but in matrix products, whose library makes
-    /// its own choice. Those that the processor lacks are never used.
+    /// Uses no instructions above this level. Those that the processor lacks are never used.
     pub fn max_cpu_level(mut self, level: CpuLevel) -> Self {
         self.settings.level = Level::host().min(match level {
             CpuLevel::Baseline => Level::Baseline,

@@ -23,7 +23,9 @@ impl Lowering<'_> {
         let right = self.factor(product, &product.right, [2, 1], counts, is_empty);
         let slot = self.asm.reserve(size_of::<runtime::Product>());
         let record = self.asm.slot_address(slot);
-        let fields: [(usize, &[Reg]); 10] = [
+        let kernels = std::ptr::from_ref(runtime::Product::kernels(self.unit.level));
+        let kernels = address(kernels.cast());
+        let fields: [(usize, &[Reg]); 11] = [
             (offset_of!(runtime::Product, rows), &[counts[0]]),
             (offset_of!(runtime::Product, columns), &[counts[1]]),
             (offset_of!(runtime::Product, inner), &[counts[2]]),
@@ -37,14 +39,15 @@ impl Lowering<'_> {
             (offset_of!(runtime::Product, right), &[right.0]),
             (offset_of!(runtime::Product, right_strides), &right.1),
             (offset_of!(runtime::Product, add), &[Reg::int(0)]),
+            (offset_of!(runtime::Product, kernels), &[kernels]),
         ];
         for (offset, words) in fields {
             for (k, &word) in words.iter().enumerate() {
                 self.asm.store(record.plus((offset + 8 * k) as i64), word);
             }
         }
-        self.asm
-            .call(address(runtime::multiply as *const ()), &[record], None);
+        let multiply = address(runtime::multiply as *const ());
+        self.asm.call(multiply, &[self.context, record], None);
         Val::Array(to)
     }
 
