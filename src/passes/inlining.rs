@@ -2,6 +2,14 @@
 //!
 //! A build qualifies if it is only ever indexed, and inlining repeats no work worth keeping: it
 //! only moves data, or is very cheap, or one loop reads each element at most once.
+//!
+//! Where a row takes work of its own that grows with a size, only the outer axis is inlined, and
+//! the row is computed before the loop that reads it. A later round treats that row as any build.
+//!
+//! ```text
+//! p = build i { s = sum ..; build j { f(s, j) } };  loop i { loop j { if c { p[i, j] } } }
+//!     =>    loop i { s = sum ..; row = build j { f(s, j) }; loop j { if c { row[j] } } }
+//! ```
 
 use rustc_hash::FxHashMap;
 
@@ -18,17 +26,25 @@ const POINT_READS: usize = 8;
 const GROWTH: usize = 1000;
 const COSTLY: usize = 100;
 
-/// The results of the builds to inline.
-pub fn choose(program: &Program) -> VarSet {
+#[derive(Default)]
+pub struct Choice {
+    /// The results of the builds to inline.
+    pub builds: VarSet,
+    /// By a loop's index, the rows to compute before that loop: each a build's result and an index.
+    pub rows: VarMap<Vec<(Var, Var)>>,
+}
+
+pub fn choose(program: &Program) -> Choice {
     let mut survey = Survey {
         vars: &program.vars,
         volatile: volatile_arrays(&program.body, &program.vars),
         ..Survey::new(&program.vars)
     };
     survey.region(&program.body);
-    let mut chosen = VarMap::default();
+    let (mut chosen, mut rows) = (VarMap::default(), VarMap::<Vec<_>>::default());
     for build in survey.builds.iter().filter(|build| !build.is_needed_whole) {
-        let weight = survey.weigh(build.stmt, &chosen);
+        let mut weight = survey.weigh(build.stmt, &chosen);
+        weight.grows |= build.is_read_by_rows;
         // A product is far faster whole. But a sum of its elements must store none of them.
         let is_product = build
             .stmt
@@ -41,9 +57,13 @@ pub fn choose(program: &Program) -> VarSet {
         let has_sweeps = build.reads.values().any(|&read| read != Read::Point);
         if build.pays(weight) && !(is_product && has_sweeps && !is_summed) {
             chosen.extend(build.stmt.results.iter().map(|&var| (var, weight)));
+            for &(before, row) in build.rows.iter().flatten().filter(|_| weight.row_grows) {
+                rows.entry(before).or_default().push(row);
+            }
         }
     }
-    chosen.into_keys().collect()
+    let builds = chosen.into_keys().collect();
+    Choice { builds, rows }
 }
 
 /// The loop whose arrays are all that a loop of `Stack`s yields, and are used for nothing else.
@@ -63,12 +83,24 @@ fn axes(stmt: &Stmt) -> usize {
     1 + stmt.as_loop().and_then(row_loop).map_or(0, axes)
 }
 
+/// Whether a statement's own time depends on a size.
+fn grows(stmt: &Stmt) -> bool {
+    match stmt.prim() {
+        Some((prim, _)) => !prim.is_cheap() && !prim.is_call() && *prim != Prim::Accumulate,
+        None => !matches!(stmt.op, Op::If(..) | Op::Recompute(_)),
+    }
+}
+
 /// What computing one element takes, inlined operands included.
 #[derive(Clone, Copy, Default)]
 struct Weight {
     size: usize,
     arithmetic: usize,
     reads_volatile: bool,
+    /// Whether the time of one read depends on a size.
+    grows: bool,
+    /// Whether that holds of the work that the elements of a row share.
+    row_grows: bool,
 }
 
 struct Build<'a> {
@@ -83,6 +115,11 @@ struct Build<'a> {
     /// The results of the reads.
     elements: Vec<Var>,
     is_read_after_write: bool,
+    /// Whether a read takes a row whole.
+    is_read_by_rows: bool,
+    /// The rows that inner loops read, each after the index of the outermost such loop. `None` if a
+    /// row might be met twice, or might not exist.
+    rows: Option<Vec<(Var, (Var, Var))>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -104,7 +141,10 @@ impl Build<'_> {
         if weight.size * self.elements.len().saturating_sub(self.stmt.results.len()) > GROWTH {
             return false;
         }
-        if weight.arithmetic == 0 && weight.size <= VIEW_SIZE {
+        if weight.row_grows && self.rows.is_none() {
+            return false;
+        }
+        if weight.arithmetic == 0 && weight.size <= VIEW_SIZE && !weight.grows {
             return true;
         }
         let sweeps = count(Read::Sweep) + count(Read::Transposed);
@@ -126,6 +166,7 @@ struct Survey<'a> {
     build_of: VarMap<usize>,
     /// The indices of the loops around the current statement.
     loops: Vec<Var>,
+    counts: VarMap<Var>,
     /// For an integer that differs on every trip of a loop, that loop's index.
     follows: VarMap<Var>,
     depth_of: VarMap<usize>,
@@ -144,6 +185,7 @@ impl<'a> Survey<'a> {
             builds: Vec::new(),
             build_of: VarMap::default(),
             loops: Vec::new(),
+            counts: VarMap::default(),
             follows: VarMap::default(),
             depth_of: VarMap::default(),
             winners: VarSet::default(),
@@ -172,6 +214,8 @@ impl<'a> Survey<'a> {
                     reads: FxHashMap::default(),
                     elements: Vec::new(),
                     is_read_after_write: false,
+                    is_read_by_rows: false,
+                    rows: Some(Vec::new()),
                 });
             }
         }
@@ -208,6 +252,7 @@ impl<'a> Survey<'a> {
         self.winners.extend(searches.map(|(_, &winner)| winner));
         let index = stmt.as_loop().map(Loop::index);
         self.loops.extend(index);
+        (self.counts).extend(index.zip(stmt.as_loop().and_then(Loop::count)));
         self.follows.extend(index.map(|index| (index, index)));
         stmt.op.bound(|&var| self.note_depth(var));
         stmt.op.regions().into_iter().for_each(|r| self.region(r));
@@ -235,6 +280,7 @@ impl<'a> Survey<'a> {
         let Some(&id) = self.build_of.get(&array) else {
             return;
         };
+        self.read_row(id, array, indices[0]);
         let build = &mut self.builds[id];
         let axis_of = |index| {
             indices
@@ -250,11 +296,29 @@ impl<'a> Survey<'a> {
             Some(_) => Read::Transposed,
         };
         build.is_needed_whole |= indices.len() > axes(build.stmt);
+        build.is_read_by_rows |= indices.len() < axes(build.stmt);
         build.is_read_after_write |= self.writes[build.region] > build.writes_before;
         build.elements.push(element);
         let known = build.reads.entry(indices.into()).or_insert(read);
         if read == Read::Repeated {
             *known = read;
+        }
+    }
+
+    fn read_row(&mut self, id: usize, array: Var, index: Var) {
+        let (stmt, depth) = (self.builds[id].stmt, self.builds[id].depth);
+        let around = &self.loops[depth..];
+        let inner = match self.depth(index).saturating_sub(depth) {
+            0 => Some(around),
+            1 if self.follows.get(&index) == around.first() => Some(&around[1..]),
+            _ => None,
+        };
+        let length = stmt.as_loop().and_then(Loop::count);
+        let exists = self.counts.get(&index).copied() == length;
+        match (inner, &mut self.builds[id].rows) {
+            (Some([]), _) => {}
+            (Some(&[before, ..]), Some(rows)) if exists => rows.push((before, (array, index))),
+            (_, rows) => *rows = None,
         }
     }
 
@@ -265,7 +329,19 @@ impl<'a> Survey<'a> {
             weight.size += operand.size;
             weight.arithmetic += operand.arithmetic;
             weight.reads_volatile |= operand.reads_volatile || self.volatile.contains(&var);
+            weight.row_grows |= operand.row_grows && axes(build) > 1;
         });
+        let mut is_long = |stmt: &Stmt| {
+            let array = stmt.prim().and_then(|(_, args)| chosen.get(args.first()?));
+            grows(stmt) || array.is_some_and(|array| array.grows)
+        };
+        let mut axis = build.as_loop().expect("a build is a loop");
+        while let Some(row) = row_loop(axis).and_then(Stmt::as_loop) {
+            let shared = &axis.body.stmts[..axis.body.stmts.len() - 1];
+            weight.row_grows |= shared.iter().any(|stmt| stmt.any(&mut is_long));
+            axis = row;
+        }
+        weight.grows = weight.row_grows || axis.body.any(&mut is_long);
         build.walk(&mut |stmt| {
             weight.size += 1;
             let is_float = || stmt.results.iter().any(|&v| *self.vars.ty(v) == Type::F64);

@@ -227,6 +227,13 @@ impl<'a> Simplifier<'a> {
     /// `array` is a variable of the input.
     pub fn element_of_delayed(&mut self, array: Var, indices: &[Var]) -> Var {
         let (build, meeting) = self.delayed[&array];
+        let output = build.results.iter().position(|&result| result == array);
+        let output = output.expect("a result of its own build");
+        if indices.len() > 1
+            && let Some(rows) = self.instances.get(&(meeting, indices[..1].into()))
+        {
+            return self.prim(Prim::Index, &[&[rows[output]], &indices[1..]].concat());
+        }
         let key = (meeting, VarList::from(indices));
         let yielded = self.instances.get(&key).cloned().unwrap_or_else(|| {
             let yielded = self.instantiate(build, indices);
@@ -235,8 +242,7 @@ impl<'a> Simplifier<'a> {
             self.instances.insert(key, yielded.clone());
             yielded
         });
-        let output = build.results.iter().position(|&result| result == array);
-        yielded[output.expect("a result of its own build")]
+        yielded[output]
     }
 
     fn instantiate(&mut self, build: &'a Stmt, indices: &[Var]) -> Vec<Var> {

@@ -70,7 +70,7 @@ struct Simplifier<'a> {
     chosen_sizes: VarMap<Vec<(Var, Var)>>,
     /// The trip count of each loop index.
     counts: VarMap<Var>,
-    to_inline: VarSet,
+    to_inline: inlining::Choice,
     /// The builds not emitted, by their old results. Unrolling and inlining meet a build many
     /// times, so each meeting has a number.
     delayed: VarMap<(&'a Stmt, usize)>,
@@ -165,6 +165,13 @@ impl<'a> Simplifier<'a> {
     }
 
     fn stmt(&mut self, stmt: &'a Stmt) -> VarList {
+        let rows = stmt
+            .as_loop()
+            .and_then(|l| self.to_inline.rows.get(&l.index()));
+        for (array, index) in rows.cloned().unwrap_or_default() {
+            let index = self.get(index);
+            self.element_of_delayed(array, &[index]);
+        }
         match &stmt.op {
             Op::Prim(Prim::Index, args) if self.delayed.contains_key(&args[0]) => {
                 let indices: VarList = self.get_all(&args[1..]);
@@ -189,7 +196,7 @@ impl<'a> Simplifier<'a> {
                 if stmt
                     .results
                     .first()
-                    .is_some_and(|v| self.to_inline.contains(v)) =>
+                    .is_some_and(|v| self.to_inline.builds.contains(v)) =>
             {
                 self.meetings += 1;
                 self.delayed
