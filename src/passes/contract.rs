@@ -5,7 +5,7 @@
 //! loop i, j { f = ..; loop k { t[i, k] += f * b[k, j] } }    =>    f = build i, j { .. };  t += f · bᵀ
 //! ```
 //! The second is what reverse mode makes of the first. Neither makes an array that is larger than
-//! one that the nest already reads or writes.
+//! one that the nest already reads or writes. The products that would are left to `batch`.
 
 use crate::analysis::{Matrix, Nest, Product};
 use crate::ir::*;
@@ -67,12 +67,26 @@ fn parts(stmt: &mut Stmt) -> (&mut VarList, &mut Loop) {
     }
 }
 
+/// Whether an array with an element for each iteration of the two outer loops exists already: the
+/// outer loop builds one, or reads one outside any branch.
+fn has_matrix(outer: &Loop, nest: &Nest) -> bool {
+    fn reads(region: &Region, indices: &[Var]) -> bool {
+        region.stmts.iter().any(|stmt| match &stmt.op {
+            Op::Prim(Prim::Index, args) => indices.iter().all(|index| args.contains(index)),
+            Op::Loop(inner) => reads(&inner.body, indices),
+            _ => false,
+        })
+    }
+    let is_matrix = |o: &Output| matches!(o, Output::Stack(row) if row.contains(&nest.counts[1]));
+    outer.outputs.iter().any(is_matrix) || reads(&outer.body, &nest.indices[..2])
+}
+
 fn extract_sums(e: &mut Emitter, stmt: &mut Stmt, Site { nest, path }: &Site) -> bool {
     let builds = |looped: &Loop| looped.outputs.iter().any(Output::is_array);
     let (_, outer) = parts(stmt);
-    let outer_builds = builds(outer);
+    let pays = builds(outer) && has_matrix(outer, nest);
     let (_, middle) = parts(&mut outer.body.stmts[path[0]]);
-    if !outer_builds || !builds(middle) {
+    if !pays || !builds(middle) {
         return false;
     }
     let place = [nest.indices[0], nest.indices[1]];
@@ -116,8 +130,7 @@ fn extract_additions(
 ) -> Vec<(Matrix, Product)> {
     let [i, j, _] = nest.indices;
     let (outer_results, outer) = parts(stmt);
-    let mut reads_as_much = |stmt: &Stmt| matches!(stmt.prim(), Some((Prim::Index, args)) if args.contains(&i) && args.contains(&j));
-    let may_store = outer.body.any(&mut reads_as_much);
+    let may_store = has_matrix(outer, nest);
     let (middle_results, middle) = parts(&mut outer.body.stmts[path[0]]);
     let (before, rest) = middle.body.stmts.split_at_mut(path[1]);
     let (_, inner) = parts(&mut rest[0]);

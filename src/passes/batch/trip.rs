@@ -5,7 +5,6 @@ use crate::analysis::{Matrix, Product};
 use crate::ir::*;
 
 pub struct Trip {
-    /// The last one's first outputs are the loop's sums.
     pub stages: Vec<Stage>,
     /// What to add to shared accumulators after the stages.
     pub additions: Vec<(Matrix, Product)>,
@@ -18,15 +17,18 @@ pub struct Stage {
     /// From the loop's index and values of earlier stages, to values for later ones.
     pub body: Region,
     pub outputs: Vec<Output>,
+    /// How many of the first outputs are the block's part of the loop's. Only the last stage has any.
+    pub own_outputs: usize,
     /// What follows the stage, each with the vector that it gives.
     pub products: Vec<(Var, Product)>,
 }
 
 impl Trip {
-    /// `None` unless the loop is a sum with products, between which only scalars and vectors of
+    /// `None` unless the loop has products, between which only scalars and vectors of
     /// one length on all trips are passed.
     pub fn of(looped: &Loop, e: &mut Emitter) -> Option<Self> {
-        if !looped.outputs.iter().all(|o| matches!(o, Output::Sum(_))) {
+        let mut is_nest = |stmt: &Stmt| stmt.as_loop().is_some_and(Loop::has_loops);
+        if !looped.body.any(&mut is_nest) {
             return None;
         }
         let mut trip = Self::cut(looped, e);
@@ -35,11 +37,14 @@ impl Trip {
         }
         let stage = trip.stages.last_mut().expect("a stage");
         stage.body.results.clone_from(&looped.body.results);
-        let zero = |&term: &Var| match e.ty(term).holds_floats() {
-            true => Output::Sum(e.constant(-0.0)),
-            false => Output::Sum(e.constant(0_i64)),
+        let part = |output: &Output| match *output {
+            Output::Sum(init) if e.ty(init).holds_floats() => Output::Sum(e.constant(-0.0)),
+            Output::Sum(_) => Output::Sum(e.constant(0_i64)),
+            Output::Stack(_) => output.clone(),
+            _ => Output::Collect,
         };
-        stage.outputs = looped.body.results.iter().map(zero).collect();
+        stage.outputs = looped.outputs.iter().map(part).collect();
+        stage.own_outputs = stage.outputs.len();
         trip.reopen_accumulators(e);
         trip.connect(looped.index(), &e.vars)?;
         Some(trip)
