@@ -6,6 +6,8 @@ pub struct Settings {
     pub fuse: bool,
     pub batching: Batching,
     pub vectorise: bool,
+    /// A longer region is split into several native functions.
+    pub longest_region: usize,
     /// Outline large loops, so that a thread pool can share them.
     pub parallel: bool,
     /// The widest instructions to use. The host's own limit applies too.
@@ -24,6 +26,7 @@ impl Default for Settings {
             fuse: true,
             batching: Batching::USUAL,
             vectorise: true,
+            longest_region: 2000,
             parallel: false,
             level: cotangent_runtime::math::Level::host(),
             listings: false,

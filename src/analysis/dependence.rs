@@ -56,6 +56,49 @@ impl Dependents {
     }
 }
 
+/// What decides a statement's order among others. Keep it, where a statement is asked often.
+pub struct Footprint {
+    free: VarList,
+    consumed: VarSet,
+    closes: bool,
+}
+
+impl Footprint {
+    pub fn of(stmt: &Stmt, vars: &Vars) -> Self {
+        Self {
+            free: stmt.free(),
+            consumed: consumed(stmt, vars),
+            closes: matches!(stmt.prim(), Some((Prim::Close, _))),
+        }
+    }
+}
+
+/// [`Dependents`] the other way round: statements gathered from the last to the first.
+#[derive(Default)]
+pub struct Prerequisites {
+    read: VarSet,
+    consumed: VarSet,
+    closes: bool,
+}
+
+impl Prerequisites {
+    /// Whether one of those gathered must follow this earlier statement.
+    pub fn must_follow(&self, stmt: &Stmt, footprint: &Footprint, vars: &Vars) -> bool {
+        let clashes = |var: &Var| match vars.ty(*var) {
+            Type::Scalar(_) => false,
+            Type::Array(..) => self.consumed.contains(var),
+            Type::Accumulator(..) => self.closes,
+        };
+        stmt.results.iter().any(|var| self.read.contains(var)) || footprint.free.iter().any(clashes)
+    }
+
+    pub fn add(&mut self, footprint: &Footprint) {
+        self.read.extend(&footprint.free);
+        self.consumed.extend(&footprint.consumed);
+        self.closes |= footprint.closes;
+    }
+}
+
 /// The sources, and every variable of the statements whose value may depend on one.
 pub fn influenced(
     stmts: &[Stmt],

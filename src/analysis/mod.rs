@@ -9,7 +9,7 @@ mod sweeps;
 mod volatility;
 
 pub use activity::Activity;
-pub use dependence::{Dependents, has_effects, influenced};
+pub use dependence::{Dependents, Footprint, Prerequisites, has_effects, influenced};
 pub use graph::Graph;
 pub use product::{Matrix, Nest, Product};
 pub use shapes::Shapes;

@@ -164,6 +164,12 @@ impl Options {
         self
     }
 
+    #[cfg(test)]
+    pub(crate) fn longest_region(mut self, length: usize) -> Self {
+        self.settings.longest_region = length;
+        self
+    }
+
     /// These options for a function whose arguments have so many leaves each, and are arrays or not.
     pub(crate) fn for_arguments(&self, arguments: &[(usize, bool)]) -> Result<Self> {
         let mut options = self.clone();

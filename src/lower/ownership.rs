@@ -10,7 +10,7 @@ use cotangent_runtime::{self as runtime, Header};
 
 use super::Lowering;
 use super::scalars::address;
-use super::split::LONG;
+use super::split::is_long;
 use super::value::Val;
 use crate::codegen::{Kind, Reg};
 use crate::ir::*;
@@ -63,7 +63,7 @@ impl Lowering<'_> {
         });
         let outer = self.at;
         after(self, None);
-        let is_long = region.stmts.len() > LONG && self.lanes.is_none();
+        let is_long = self.lanes.is_none() && is_long(region, self.settings);
         if is_long {
             self.run_in_pieces(region, &owned);
         }

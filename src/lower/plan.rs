@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Lowering;
 use super::cost::{LONG, USUAL};
+use super::split::is_long;
 use super::variance::{Spread, Variance};
 use crate::ir::*;
 
@@ -83,6 +84,10 @@ impl Lowering<'_> {
     fn vector(&mut self, looped: &Loop, scalar: [f64; 2]) -> Result<Plan, &'static str> {
         if !self.settings.vectorise {
             return Err("vectorisation is off");
+        }
+        // Lanes cannot be split into functions.
+        if looped.has_loops() && is_long(&looped.body, self.settings) {
+            return Err("its body is too large");
         }
         let variance = Variance::of(looped, self.vars, self.survey)?;
         let (has_loops, has_calls) = (looped.has_loops(), usually_calls(looped));

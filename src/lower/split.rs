@@ -7,10 +7,38 @@ use super::Lowering;
 use super::value::word_bytes;
 use crate::codegen::{Compare, Kind, Reg};
 use crate::ir::*;
+use crate::settings::Settings;
 
-/// A region of more statements than this is split.
-pub const LONG: usize = 2000;
-const PIECE: usize = 250;
+/// What a loop and a branch count for beside a plain statement, since they make blocks.
+const LOOP: usize = 16;
+const BRANCH: usize = 3;
+/// The longest region that stays whole is this many pieces long.
+const PIECES: usize = 8;
+
+fn length(stmt: &Stmt) -> usize {
+    let mut length = 1;
+    stmt.walk(&mut |inner| match inner.op {
+        Op::Loop(_) => length += LOOP,
+        Op::If(..) => length += BRANCH,
+        _ => {}
+    });
+    length
+}
+
+pub fn is_long(region: &Region, settings: &Settings) -> bool {
+    region.stmts.iter().map(length).sum::<usize>() > settings.longest_region
+}
+
+fn pieces<'r>(region: &'r Region, settings: &Settings) -> Vec<&'r [Stmt]> {
+    let mut filled = 0;
+    let pieces = region.stmts.chunk_by(|before, next| {
+        filled += length(before);
+        let fits = filled + length(next) <= settings.longest_region / PIECES;
+        filled *= usize::from(fits);
+        fits
+    });
+    pieces.collect()
+}
 
 /// Where in the buffer each value is that passes between functions.
 #[derive(Default)]
@@ -22,13 +50,14 @@ struct Layout {
 impl Lowering<'_> {
     /// Lowers the statements of the innermost frame's region. `owned` are that frame's arrays.
     pub fn run_in_pieces(&mut self, region: &Region, owned: &[Var]) {
-        let (layout, inputs) = self.lay_out(region, owned);
+        let pieces = pieces(region, self.settings);
+        let (layout, inputs) = self.lay_out(&pieces, &region.results, owned);
         let storage = self.storage(&Type::array(Type::I64, 1), false);
         let [buffer, owner] = self.pooled(Reg::int(layout.bytes / storage.bytes), storage);
         for var in inputs {
             self.store_words(buffer.plus(layout.offsets[&var]), &self.val(var));
         }
-        for piece in region.stmts.chunks(PIECE) {
+        for piece in pieces {
             let routine = self.piece(piece, &layout);
             let status = self
                 .asm
@@ -70,8 +99,8 @@ impl Lowering<'_> {
     }
 
     /// Also gives the values that come from outside the region.
-    fn lay_out(&self, region: &Region, owned: &[Var]) -> (Layout, Vec<Var>) {
-        let (mut layout, mut inputs, mut pieces) =
+    fn lay_out(&self, pieces: &[&[Stmt]], results: &[Var], owned: &[Var]) -> (Layout, Vec<Var>) {
+        let (mut layout, mut inputs, mut makers) =
             (Layout::default(), Vec::new(), VarMap::default());
         let mut pass = |var: Var, from: Option<&usize>, to: usize| {
             if from != Some(&to) && !layout.offsets.contains_key(&var) {
@@ -81,14 +110,16 @@ impl Lowering<'_> {
             }
         };
         owned.iter().for_each(|&var| pass(var, None, 0));
-        for (position, stmt) in region.stmts.iter().enumerate() {
-            for var in self.needed_by(stmt.free()) {
-                pass(var, pieces.get(&var), position / PIECE);
+        for (piece, stmts) in pieces.iter().enumerate() {
+            for stmt in *stmts {
+                for var in self.needed_by(stmt.free()) {
+                    pass(var, makers.get(&var), piece);
+                }
+                makers.extend(stmt.results.iter().map(|&var| (var, piece)));
             }
-            pieces.extend(stmt.results.iter().map(|&var| (var, position / PIECE)));
         }
-        for var in self.needed_by(region.results.iter().copied()) {
-            pass(var, pieces.get(&var), usize::MAX);
+        for var in self.needed_by(results.iter().copied()) {
+            pass(var, makers.get(&var), usize::MAX);
         }
         (layout, inputs)
     }
@@ -105,6 +136,7 @@ impl Lowering<'_> {
         );
         // An array on this function's stack would not outlive it.
         (piece.is_task, piece.stack_bytes) = (self.is_task, usize::MAX);
+        piece.is_in_loop = self.is_in_loop;
         piece.frames.extend(self.frames.pop());
         let address = |var: Var| {
             layout

@@ -6,7 +6,9 @@
 //! ```
 //! where `X''` is the part of `X` that depends on the first loop.
 
-use crate::analysis::{Dependents, Product};
+use std::cell::OnceCell;
+
+use crate::analysis::{Dependents, Footprint, Prerequisites, Product};
 use crate::ir::*;
 
 /// How many statements back to look for a partner.
@@ -14,65 +16,67 @@ const WINDOW: usize = 256;
 /// Beyond this size a body runs out of registers, and gains nothing from sharing reads.
 const MERGED_SIZE: usize = 64;
 
+/// A statement, with its footprint once that has been needed.
+type Placed = (Stmt, OnceCell<Footprint>);
+
 /// Gives whether anything was merged.
 pub fn merge_siblings(program: &mut Program) -> bool {
     let mut merged = false;
     let vars = &program.vars;
     program.body.rewrite(&mut |region| {
-        let mut stmts: Vec<Stmt> = Vec::with_capacity(region.stmts.len());
+        let mut placed: Vec<Placed> = Vec::with_capacity(region.stmts.len());
         for stmt in std::mem::take(&mut region.stmts) {
-            let window = if stmt.prim().is_some() { 0 } else { WINDOW };
-            // The earliest partner, so that a branch joins its twin and not its twin's successor.
-            let mut nearby = stmts.len().saturating_sub(window)..stmts.len();
-            let partner = nearby.find_map(|at| Some((at, plan(&stmts[at..], &stmt, vars)?)));
-            let Some((at, delayed)) = partner else {
-                stmts.push(stmt);
+            let Some(at) = partner(&placed, &stmt, vars) else {
+                placed.push((stmt, OnceCell::new()));
                 continue;
             };
-            let mut between = stmts.split_off(at).into_iter();
-            let first = between.next().expect("the partner");
-            let (after, before): (Vec<_>, Vec<_>) = between.zip(delayed).partition(|pair| pair.1);
-            stmts.extend(before.into_iter().map(|pair| pair.0));
-            stmts.push(join(first, stmt));
-            stmts.extend(after.into_iter().map(|pair| pair.0));
+            let mut between = placed.split_off(at).into_iter();
+            let (first, _) = between.next().expect("the partner");
+            let mut dependents = Dependents::of(&first, vars);
+            let (after, before): (Vec<_>, Vec<_>) =
+                between.partition(|(stmt, _)| dependents.admit(stmt, vars));
+            placed.extend(before);
+            placed.push((join(first, stmt), OnceCell::new()));
+            placed.extend(after);
             merged = true;
         }
-        region.stmts = stmts;
+        region.stmts = placed.into_iter().map(|(stmt, _)| stmt).collect();
     });
     merged
 }
 
-/// If `second` should join the first of `earlier`: which of the others must move behind it.
-fn plan(earlier: &[Stmt], second: &Stmt, vars: &Vars) -> Option<Vec<bool>> {
-    let (first, between) = earlier.split_first()?;
-    let pays = match (&first.op, &second.op) {
+/// The earliest statement that `second` should join, so that a branch joins its twin and not its
+/// twin's successor. Nothing between the two may both follow the one and precede the other.
+fn partner(earlier: &[Placed], second: &Stmt, vars: &Vars) -> Option<usize> {
+    let is_alike = |first: &Stmt| match (&first.op, &second.op) {
         (Op::If(a, _), Op::If(b, _)) => {
             a == b && !first.results.is_empty() && !second.results.is_empty()
         }
-        (Op::Loop(a), Op::Loop(b)) => loops_fit([first, second], [a, b], vars),
+        (Op::Loop(a), Op::Loop(b)) => a.trips == b.trips && a.is_parallel() && b.is_parallel(),
         _ => false,
     };
-    if !pays {
-        return None;
-    }
-    let mut all = Dependents::of(first, vars);
-    let mut moved = Dependents::default();
-    let mut delayed = Vec::new();
-    for stmt in between {
-        delayed.push(all.admit(stmt, vars));
-        if delayed.last() == Some(&true) {
-            moved.add(stmt, vars);
+    let window = if second.prim().is_some() { 0 } else { WINDOW };
+    let mut nearby = earlier.len().saturating_sub(window)..earlier.len();
+    let start = nearby.find(|&at| is_alike(&earlier[at].0))?;
+    let [mut direct, mut between] = [(); 2].map(|()| Prerequisites::default());
+    direct.add(&Footprint::of(second, vars));
+    let mut candidates = Vec::new();
+    for (at, (stmt, footprint)) in earlier.iter().enumerate().skip(start).rev() {
+        let footprint = footprint.get_or_init(|| Footprint::of(stmt, vars));
+        let is_blocked = between.must_follow(stmt, footprint, vars);
+        if is_blocked || direct.must_follow(stmt, footprint, vars) {
+            between.add(footprint);
         }
+        candidates.extend((!is_blocked && is_alike(stmt)).then_some(at));
     }
-    (!moved.must_precede(second, vars)).then_some(delayed)
+    candidates.into_iter().rfind(|&at| {
+        let loops = earlier[at].0.as_loop().zip(second.as_loop());
+        loops.is_none_or(|(a, b)| loops_fit([&earlier[at].0, second], [a, b], vars))
+    })
 }
 
 fn loops_fit([first, second]: [&Stmt; 2], [a, b]: [&Loop; 2], vars: &Vars) -> bool {
-    if a.trips != b.trips
-        || !a.is_parallel()
-        || !b.is_parallel()
-        || Product::built_by(a, vars).is_some()
-    {
+    if Product::built_by(a, vars).is_some() {
         return false;
     }
     let (mut uses, mut aligned) = (0, 0);
@@ -83,8 +87,8 @@ fn loops_fit([first, second]: [&Stmt; 2], [a, b]: [&Loop; 2], vars: &Vars) -> bo
         let read = first.free();
         (second.free().iter()).any(|var| !vars.ty(*var).is_scalar() && read.contains(var))
     };
-    let is_small = is_flat(a) && is_flat(b) && first.size() + second.size() <= MERGED_SIZE;
-    uses == aligned && ((aligned > 0 && is_flat(b)) || (is_small && shares_reads()))
+    let is_small = || is_flat(a) && first.size() + second.size() <= MERGED_SIZE;
+    uses == aligned && is_flat(b) && (aligned > 0 || (is_small() && shares_reads()))
 }
 
 /// If the statement reads what `producer` yields on trip `index`: the yielded variable.
