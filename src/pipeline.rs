@@ -1,9 +1,9 @@
 //! Every pass, in order.
 
-use crate::ad;
 use crate::ir::{Position, Program, Stage, verify};
 use crate::passes::{self, Goal};
 use crate::settings::Settings;
+use crate::{ErrorKind, ad};
 
 /// How linear values are lowered. See the note in `passes::unmonoid`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,6 +16,7 @@ pub enum Presence {
 /// Why a program cannot be compiled.
 #[derive(Debug)]
 pub struct Rejection {
+    pub kind: ErrorKind,
     pub message: String,
     pub at: Position,
 }
@@ -61,9 +62,12 @@ pub fn run(
     };
     let gain = passes::linear_gain(&program.body, presence);
     done("source", Stage::Source, &program);
+    program = ad::choose_version(program, presence == Presence::Tracked);
 
     // One order at a time, innermost first.
+    let mut growth = ad::Growth::default();
     while ad::has_derivatives(&program) {
+        growth.check(&program)?;
         program = ad::resolve_selections(settle_externals(program, goal)?);
         passes::prune(&mut program);
         let shaped = passes::simplify(

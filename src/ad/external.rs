@@ -183,7 +183,8 @@ impl Expander {
 }
 
 fn located<T>(emitted: Emitted<T>, at: Position) -> Result<T, Rejection> {
-    emitted.map_err(|message| Rejection { message, at })
+    let kind = crate::ErrorKind::Program;
+    emitted.map_err(|message| Rejection { kind, message, at })
 }
 
 fn active_args(call: &External, activity: &Activity) -> Vec<bool> {

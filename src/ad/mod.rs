@@ -6,6 +6,7 @@
 mod checkpoints;
 mod external;
 mod forward;
+mod growth;
 mod linearise;
 mod reverse;
 mod rules;
@@ -16,6 +17,7 @@ mod tape;
 mod tests;
 
 pub use external::{detach, expand_externals};
+pub use growth::Growth;
 pub use saturation::choose_version;
 pub use selection::resolve_selections;
 
@@ -159,6 +161,7 @@ fn refuse_captures(function: &Region, activity: &Activity) -> Result<(), Rejecti
         let message = "a custom rule captures a value that is being differentiated; \
                        pass it in the rule's argument, or apply stop_gradient to it outside the rule";
         Err(Rejection {
+            kind: crate::ErrorKind::Program,
             message: message.into(),
             at,
         })

@@ -78,10 +78,7 @@ impl Source {
         observe: &mut dyn FnMut(&'static str, &Program),
     ) -> Result<Program> {
         pipeline::run(self.program.clone(), presence, settings, observe).map_err(|rejection| {
-            self.locate(
-                Error::new(ErrorKind::Program, rejection.message),
-                rejection.at,
-            )
+            self.locate(Error::new(rejection.kind, rejection.message), rejection.at)
         })
     }
 

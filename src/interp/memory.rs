@@ -9,6 +9,8 @@ use crate::ir::Failure;
 pub struct Memory {
     limit: usize,
     used: Cell<usize>,
+    #[cfg(test)]
+    pub peak: Cell<usize>,
     steps: Cell<u64>,
 }
 
@@ -17,6 +19,8 @@ impl Memory {
         Rc::new(Self {
             limit,
             used: Cell::new(0),
+            #[cfg(test)]
+            peak: Cell::new(0),
             steps: Cell::new(0),
         })
     }
@@ -63,6 +67,8 @@ impl Lease {
             return Err(stop(Failure::Memory, saturate(total), size));
         }
         self.memory.used.set(used);
+        #[cfg(test)]
+        self.memory.peak.update(|peak| peak.max(used));
         self.bytes += bytes;
         Ok(())
     }

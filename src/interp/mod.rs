@@ -46,6 +46,9 @@ pub struct Outcome {
     /// A statement costs 1, and an array that is filled or copied costs its length.
     #[cfg(test)]
     pub steps: u64,
+    /// The most bytes in live arrays at one time.
+    #[cfg(test)]
+    pub peak_bytes: usize,
 }
 
 /// Runs a program on arguments of its parameters' types.
@@ -77,6 +80,8 @@ fn finish(
         results,
         #[cfg(test)]
         steps: machine.memory.steps(),
+        #[cfg(test)]
+        peak_bytes: machine.memory.peak.get(),
     })
 }
 

@@ -62,7 +62,7 @@ fn updates_are_in_place_through_branches_and_past_dead_views() {
             e.branch(early, then, otherwise)[0]
         })]
     });
-    let Outcome { results, steps } = outcome.unwrap();
+    let Outcome { results, steps, .. } = outcome.unwrap();
     assert_eq!(floats(&results[0]), [[2.0; 500], [1.0; 500]].concat());
     assert!(steps < 10 * N as u64, "{steps}");
 }
@@ -77,7 +77,7 @@ fn moving_a_row_within_a_matrix_copies_only_the_row() {
             e.prim(Prim::Update, &[state, i, row])
         })]
     });
-    let Outcome { results, steps } = outcome.unwrap();
+    let Outcome { results, steps, .. } = outcome.unwrap();
     assert_eq!(floats(&results[0]), [0.0, 1.0].repeat(N as usize));
     assert!(steps < 20 * N as u64, "{steps}");
 }
@@ -113,7 +113,7 @@ fn opening_a_dead_array_copies_nothing() {
             e.prim(Prim::Close, &[total])
         })]
     });
-    let Outcome { results, steps } = outcome.unwrap();
+    let Outcome { results, steps, .. } = outcome.unwrap();
     assert_eq!(floats(&results[0]), [2.0; N as usize]);
     assert_eq!(steps, 2 + 4 * N as u64);
 }

@@ -1,6 +1,7 @@
 //! Tests of what derivatives cost. They count statements, steps and bytes, and time nothing.
 
 mod conventions;
+mod growth;
 mod memory;
 mod steps;
 mod structure;

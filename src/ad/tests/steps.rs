@@ -90,7 +90,7 @@ fn check_family(text: &str) {
 }
 
 /// Loosely, since some programs compute in `f32`.
-fn assert_close(context: &str, found: &[f64], expected: &[f64]) {
+pub fn assert_close(context: &str, found: &[f64], expected: &[f64]) {
     assert_eq!(found.len(), expected.len(), "{context}");
     for (a, b) in found.iter().zip(expected) {
         assert!(

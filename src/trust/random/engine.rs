@@ -61,6 +61,8 @@ pub struct Setting {
     pub guard: GuardPages,
     /// Whether `n` is known at compile time.
     pub is_fixed: bool,
+    /// Whether even short regions are split into several native functions.
+    pub is_split: bool,
 }
 
 impl Setting {
@@ -72,11 +74,12 @@ impl Setting {
         threads: 1,
         guard: GuardPages::Off,
         is_fixed: false,
+        is_split: false,
     };
 
     /// The default, and each departure from it alone.
     pub fn each() -> Vec<Self> {
-        let changes: [fn(&mut Self); 10] = [
+        let changes: [fn(&mut Self); 11] = [
             |_| {},
             |s| s.simplify = false,
             |s| s.fuse = false,
@@ -87,6 +90,7 @@ impl Setting {
             |s| s.guard = GuardPages::Start,
             |s| s.guard = GuardPages::End,
             |s| s.is_fixed = true,
+            |s| s.is_split = true,
         ];
         let changed = |change: fn(&mut Self)| {
             let mut setting = Self::DEFAULT;
@@ -106,6 +110,7 @@ impl Setting {
             threads: dice.pick(&[1, 1, 1, 2]),
             guard: dice.pick(&[Off, Off, Off, Off, Start, End]),
             is_fixed: dice.below(8) == 0,
+            is_split: dice.below(6) == 0,
         }
     }
 
@@ -122,6 +127,9 @@ impl Setting {
             if !is_on {
                 options = options.without(optimisation);
             }
+        }
+        if self.is_split {
+            options = options.longest_region(48);
         }
         match self.is_fixed {
             true => options.fixed_size(0, 0, n),

@@ -95,6 +95,10 @@ pub const F64: Forms = &[
         4,
         "fold($[f;s], ($f, $f), |($x:f, $y), $z:f| ($f, $y + $1($f) - $f)).1",
     ),
+    (
+        4,
+        "{ let $w = stack(build($s, |$x:#s| { let $y=f = logsumexp($[f;t]); $[f;t] * $y }))~; sum(build(($s, $t), |$x:#s, $z:#t| if $b { $w[$x, $z] } else { $f })) }",
+    ),
     (2, "product($[f;s])"),
     (2, "maximum($[f;s])"),
     (1, "minimum($[f;s])"),
@@ -249,6 +253,10 @@ pub const FLOAT_ARRAY: Forms = &[
 
 pub const FLOAT_VECTOR: Forms = &[
     (8, "matvec($[f;n,s], $[f;s])"),
+    (
+        6,
+        "{ let $w=[f;n,s] = sin($[f;n,s]); build($n, |$x:#n| { let $y=[f;n] = tanh(matvec($w, $w[$x])); norm(matvec(transpose($w), $y)) + $y[$x] * $f }) }",
+    ),
     (5, "sum_inner($[f;n,s])"),
     (2, "maximum_inner($[f;n,s])"),
     (1, "minimum_inner($[f;n,s])"),

@@ -13,6 +13,7 @@ mod engine;
 mod form;
 mod forms;
 mod generate;
+mod growth;
 mod leaves;
 mod mutate;
 mod planted;
@@ -29,7 +30,7 @@ use proptest::test_runner::{Config, RngSeed, TestCaseError, TestError, TestRunne
 
 use super::count;
 use crate::call::contained;
-use engine::{Setting, Tamper, UNTOUCHED};
+use engine::{Setting, UNTOUCHED};
 use generate::Case;
 use tally::Tally;
 use tape::{Cases, Dice};
@@ -39,9 +40,8 @@ fn search(
     programs: u64,
     seed: u64,
     phrase: &str,
-    settings: impl Fn(&Case) -> Vec<Setting>,
-    tamper: Tamper,
-) -> Result<(), TestError<Case>> {
+    check: impl Fn(&Case, &Tally) -> Result<(), String> + Sync,
+) -> Result<Tally, TestError<Case>> {
     let mut runner = TestRunner::new(Config {
         cases: programs as u32,
         rng_seed: RngSeed::Fixed(seed),
@@ -56,27 +56,36 @@ fn search(
         if !case.body.contains(phrase) {
             return Ok(());
         }
-        let (settings, tally) = (settings(&case), &tallies[usize::from(is_shrinking.get())]);
+        let tally = &tallies[usize::from(is_shrinking.get())];
         if is_verbose {
-            eprintln!("{settings:?}\n{case:?}");
+            eprintln!("{case:?}");
         }
-        let verdict = contained(|| Ok(check::check(&case, &settings, tamper, tally)));
+        let verdict = contained(|| Ok(check(&case, tally)));
         let verdict = verdict.unwrap_or_else(|panic| Err(panic.to_string()));
         is_shrinking.set(is_shrinking.get() || verdict.is_err());
         verdict.map_err(TestCaseError::fail)
     });
-    println!("{:?}", tallies[0]);
-    outcome
+    let [tally, _] = tallies;
+    println!("{tally:?}");
+    outcome.map(|()| tally)
 }
 
-fn try_programs(programs: u64, seed: u64, settings: impl Fn(&Case) -> Vec<Setting>) {
+fn require(
+    programs: u64,
+    seed: u64,
+    check: impl Fn(&Case, &Tally) -> Result<(), String> + Sync,
+) -> Tally {
     let (programs, seed) = (
         count("COTANGENT_PROGRAMS", programs),
         count("COTANGENT_SEED", seed),
     );
-    if let Err(failure) = search(programs, seed, "", settings, UNTOUCHED) {
-        panic!("{failure}");
-    }
+    search(programs, seed, "", check).unwrap_or_else(|failure| panic!("{failure}"))
+}
+
+fn try_programs(programs: u64, seed: u64, settings: impl Fn(&Case) -> Vec<Setting> + Sync) {
+    require(programs, seed, |case, tally| {
+        check::check(case, &settings(case), UNTOUCHED, tally)
+    });
 }
 
 #[test]
@@ -97,4 +106,10 @@ fn programs_stay_between_guard_pages() {
             .map(|guard| Setting { guard, ..setting })
             .into()
     });
+}
+
+#[test]
+fn no_pass_changes_the_growth() {
+    let tally = require(100, 5, |case, tally| growth::check(case, UNTOUCHED, tally));
+    assert!(tally.growths_compared.into_inner() > 5 * tally.programs.into_inner());
 }

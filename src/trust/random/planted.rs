@@ -3,7 +3,9 @@
 use proptest::test_runner::TestError;
 
 use super::engine::{NATIVE, Setting, Tamper};
-use super::search;
+use super::generate::Case;
+use super::tally::Tally;
+use super::{check, growth, search};
 use crate::ir::*;
 
 /// The most characters in the body of a shrunk program.
@@ -17,7 +19,18 @@ fn assert_caught(phrase: &str, verdict: &str, tamper: Tamper) {
 /// To save time, only the programs that have `phrase` are run.
 #[track_caller]
 fn assert_caught_under(settings: &[Setting], phrase: &str, verdict: &str, tamper: Tamper) {
-    let outcome = search(20_000, 4, phrase, |_| settings.to_vec(), tamper);
+    assert_caught_by(phrase, verdict, |case, tally| {
+        check::check(case, settings, tamper, tally)
+    });
+}
+
+#[track_caller]
+fn assert_caught_by(
+    phrase: &str,
+    verdict: &str,
+    check: impl Fn(&Case, &Tally) -> Result<(), String> + Sync,
+) {
+    let outcome = search(20_000, 4, phrase, check);
     let Err(TestError::Fail(reason, case)) = outcome else {
         panic!("no program showed the fault");
     };
@@ -122,5 +135,25 @@ fn native_code_that_clamps_an_index() {
 fn every_back_end_clamping_an_index() {
     assert_caught("risky_index", "dropped a needed failure", |_, program| {
         clamp_indices(program)
+    });
+}
+
+/// Each read of a number first copies its array, by an update that changes nothing.
+#[test]
+fn a_pass_that_copies_an_array_for_each_read() {
+    let tamper: Tamper = |pass, program| {
+        program.replace_stmts(|e, mut stmt| {
+            if pass == "merged"
+                && let Op::Prim(Prim::Index, args) = &mut stmt.op
+                && e.ty(stmt.results[0]).is_scalar()
+            {
+                let same = e.prim(Prim::Index, args);
+                args[0] = e.prim(Prim::Update, &[&args[..], &[same]].concat());
+            }
+            e.push(stmt);
+        });
+    };
+    assert_caught_by("", "`merged` multiplies the steps", |case, tally| {
+        growth::check(case, tamper, tally)
     });
 }

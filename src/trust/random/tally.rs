@@ -17,6 +17,8 @@ pub struct Tally {
     pub finite_differences: AtomicU64,
     /// Dot products and finite differences that were off where rounding moves the result as far.
     pub derivatives_excused: AtomicU64,
+    /// The times that the steps or the memory were compared before and after a pass.
+    pub growths_compared: AtomicU64,
 }
 
 pub fn note(counter: &AtomicU64) {
