@@ -89,7 +89,7 @@ impl Source {
     pub fn native(&self, presence: Presence, settings: &Settings) -> Result<Native> {
         contained(|| {
             let core = self.core(presence, settings, &mut |_, _| {})?;
-            lower::compile(&core, settings).map_err(|cause| internal(&cause))
+            lower::compile(&core, settings)
         })
     }
 

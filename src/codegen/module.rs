@@ -1,5 +1,7 @@
 //! Compiles assembled functions, and owns their memory.
 
+mod libcalls;
+
 use std::fmt::Write;
 use std::sync::Mutex;
 
@@ -7,11 +9,12 @@ use cotangent_runtime::math::Level;
 use cranelift_codegen::ir::{self, AbiParam, InstBuilder, types};
 use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
-use cranelift_jit::{JITBuilder, JITModule};
-use cranelift_module::{FuncId, Module as _, default_libcall_names};
+use cranelift_jit::JITModule;
+use cranelift_module::{FuncId, Module as _, ModuleError};
 
 use super::{Assembler, Features, Kind, Reg};
 use crate::settings::Settings;
+use crate::{Error, ErrorKind, Result};
 
 /// Executable memory, which is freed when this is dropped.
 pub struct Code(Mutex<Option<JITModule>>);
@@ -32,16 +35,31 @@ pub struct Routine(FuncId);
 pub struct Module {
     code: Code,
     features: Features,
-    error: Option<String>,
+    error: Option<Error>,
     /// The CLIF and the machine code, if they are wanted.
     pub listings: Option<[String; 2]>,
 }
 
-fn text(error: impl std::fmt::Debug) -> String {
-    format!("Cranelift failed: {error:?}")
+fn internal(error: impl std::fmt::Debug) -> Error {
+    let message = format!("internal error: Cranelift failed: {error:?}");
+    Error::new(ErrorKind::Internal, message)
 }
 
-fn target(level: Level) -> Result<OwnedTargetIsa, String> {
+/// Tells the system's refusal to map or protect memory from a fault of ours.
+fn explain(error: ModuleError) -> Error {
+    let cause = match error {
+        ModuleError::Allocation { err } => err.to_string(),
+        ModuleError::Backend(error) => error.root_cause().to_string(),
+        _ => return internal(error),
+    };
+    let message = format!(
+        "the system refuses executable memory: {cause}. The interpreter needs none: choose \
+         `Backend::Interpreter` in Rust, or `--backend interpreter` on the command line"
+    );
+    Error::new(ErrorKind::Limit, message)
+}
+
+fn target(level: Level) -> Result<OwnedTargetIsa> {
     let mut flags = settings::builder();
     let verifies = if cfg!(debug_assertions) {
         "true"
@@ -56,12 +74,12 @@ fn target(level: Level) -> Result<OwnedTargetIsa, String> {
         ("use_colocated_libcalls", "false"),
         ("is_pic", "false"),
     ] {
-        flags.set(name, value).map_err(text)?;
+        flags.set(name, value).map_err(internal)?;
     }
     let builder = match level {
-        Level::Baseline => isa::lookup(target_lexicon::HOST).map_err(text)?,
+        Level::Baseline => isa::lookup(target_lexicon::HOST).map_err(internal)?,
         _ => {
-            let mut builder = cranelift_native::builder().map_err(text)?;
+            let mut builder = cranelift_native::builder().map_err(internal)?;
             if level == Level::Avx2 {
                 for name in [
                     "has_avx512f",
@@ -70,31 +88,33 @@ fn target(level: Level) -> Result<OwnedTargetIsa, String> {
                     "has_avx512vbmi",
                     "has_avx512bitalg",
                 ] {
-                    builder.set(name, "false").map_err(text)?;
+                    builder.set(name, "false").map_err(internal)?;
                 }
             }
             builder
         }
     };
-    builder.finish(settings::Flags::new(flags)).map_err(text)
+    builder
+        .finish(settings::Flags::new(flags))
+        .map_err(internal)
 }
 
 impl Module {
     /// `level` is at most the host's.
-    pub fn new(level: Level, settings: &Settings) -> Result<Self, String> {
+    pub fn new(level: Level, settings: &Settings) -> Result<Self> {
         let isa = target(level)?;
         #[cfg(test)]
         let isa = match settings.is_aarch64 {
-            true => (isa::lookup_by_name("aarch64-unknown-linux-gnu").map_err(text)?)
+            true => (isa::lookup_by_name("aarch64-unknown-linux-gnu").map_err(internal)?)
                 .finish(isa.flags().clone())
-                .map_err(text)?,
+                .map_err(internal)?,
             false => isa,
         };
         let features = Features {
             fma: isa.has_native_fma(),
             avx: level > Level::Baseline,
         };
-        let module = JITModule::new(JITBuilder::with_isa(isa, default_libcall_names()));
+        let module = JITModule::new(libcalls::builder(isa));
         Ok(Self {
             code: Code(Mutex::new(Some(module))),
             features,
@@ -134,7 +154,7 @@ impl Module {
             .declare_anonymous_function(&context.func.signature);
         let id = id.expect("an anonymous function clashes with none");
         if let Err(error) = self.jit().define_function(id, &mut context) {
-            self.error = Some(text(error));
+            self.error = Some(explain(error));
         }
         if let Some([_, machine_code]) = &mut self.listings {
             machine_code.extend(
@@ -157,9 +177,9 @@ impl Module {
     }
 
     /// Makes the code executable, and gives the address of one routine.
-    pub fn finish(mut self, entry: Routine) -> Result<(Code, *const u8), String> {
+    pub fn finish(mut self, entry: Routine) -> Result<(Code, *const u8)> {
         self.error.take().map_or(Ok(()), Err)?;
-        self.jit().finalize_definitions().map_err(text)?;
+        self.jit().finalize_definitions().map_err(explain)?;
         let address = self.jit().get_finalized_function(entry.0);
         Ok((self.code, address))
     }

@@ -78,8 +78,8 @@ pub struct Listings {
     pub remarks: Vec<(Position, String)>,
 }
 
-/// Fails only on an internal error or an unsupported host.
-pub fn compile(program: &Program, settings: &Settings) -> Result<Native, String> {
+/// Fails only on an internal error, an unsupported host or refused executable memory.
+pub fn compile(program: &Program, settings: &Settings) -> crate::Result<Native> {
     let level = settings.level.min(Level::host());
     let survey = Survey::of(program);
     let mut unit = Unit {

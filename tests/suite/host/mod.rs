@@ -1,6 +1,8 @@
 //! Living in another program: its threads, its memory and its processor.
 
 mod destructors;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod executable;
 mod processor;
 mod threads;
 
