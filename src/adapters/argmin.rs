@@ -6,19 +6,34 @@ use std::sync::{Arc, LazyLock};
 
 use argmin::core::{CostFunction, Gradient, Hessian, Jacobian, Operator};
 
-use crate::{Input, Options, Result, Scalar, Tensor, Traced, Value, Vector};
+use crate::{Error, ErrorKind, Input, Options, Result, Scalar, Tensor, Traced, Value, Vector};
 
 type Outcome<T> = Result<T, argmin::core::Error>;
 
 /// A function of the parameters alone.
 type Bound<'d, T> = Arc<dyn Fn(&[f64]) -> Result<T> + Send + Sync + 'd>;
 
+fn require_finite(what: &str, numbers: &[f64]) -> Result<()> {
+    match numbers.iter().find(|number| !number.is_finite()) {
+        Some(number) => {
+            let message = format!("{what} is {number}, from which a solver cannot go on");
+            Err(Error::new(ErrorKind::Run, message))
+        }
+        None => Ok(()),
+    }
+}
+
 /// A traced function of a parameter vector and data, with the data bound.
 ///
 /// A [cost](Self::cost_function) is argmin's `CostFunction`, `Gradient` and `Hessian`.
 /// [Residuals](Self::residuals) are its `Operator` and `Jacobian`. Each of these is compiled when
 /// a solver first asks for it, and clones share the code. A failure reaches the solver as an error
-/// that downcasts to [`Error`](crate::Error).
+/// that downcasts to [`Error`].
+///
+/// argmin's line searches can run for ever on a NaN. So a derivative is an [`ErrorKind::Run`]
+/// where it, or the value, is not finite, and so is any call with a parameter that is not finite.
+/// L-BFGS then stops with `SolverExit`, and keeps its best point. A value alone is passed on as it
+/// is, so backtracking under the Armijo condition steps back from a NaN and goes on.
 ///
 /// Solvers see vectors as `P` and matrices as `M`: `Vec`s, unless
 /// [`with_types`](Self::with_types) chooses others.
@@ -70,6 +85,23 @@ impl<'d, D: Value, Y: Value, H: Input<D> + Send + Sync + 'd> Binding<D, Y, H> {
             compiled.call((parameters, &binding.data))
         })
     }
+}
+
+fn finite_gradient(both: Bound<'_, (f64, Vec<f64>)>) -> Bound<'_, Vec<f64>> {
+    Arc::new(move |parameters| {
+        let (cost, gradient) = both(parameters)?;
+        require_finite("the cost", &[cost])?;
+        require_finite("an entry of the gradient", &gradient)?;
+        Ok(gradient)
+    })
+}
+
+fn finite_jacobian(both: Bound<'_, (Vec<f64>, Tensor<f64, 2>)>) -> Bound<'_, Tensor<f64, 2>> {
+    Arc::new(move |parameters| {
+        let (residuals, jacobian) = both(parameters)?;
+        require_finite("a residual", &residuals)?;
+        Ok(jacobian)
+    })
 }
 
 impl<'d, Y> Problem<'d, Y> {
@@ -125,7 +157,7 @@ impl<'d> Problem<'d, f64> {
         let binding = Binding::new(cost, data, options);
         Self::of_vecs(
             binding.bind(|cost| cost.wrt(|all| all)),
-            Some(binding.bind(Traced::grad)),
+            Some(finite_gradient(binding.bind(Traced::value_and_grad))),
             binding.bind(Traced::hessian),
         )
     }
@@ -140,13 +172,21 @@ impl<'d> Problem<'d, Vec<f64>> {
     ) -> Self {
         let binding = Binding::new(residuals, data, options);
         let value = binding.bind(|residuals| residuals.wrt(|all| all));
-        Self::of_vecs(value, None, binding.bind(Traced::jacobian))
+        let jacobian = finite_jacobian(binding.bind(Traced::value_and_jacobian));
+        Self::of_vecs(value, None, jacobian)
     }
 }
 
 impl<Y, P, M> Problem<'_, Y, P, M> {
+    fn point<'p>(&self, parameters: &'p P) -> Result<&'p [f64]> {
+        let point = (self.as_slice)(parameters);
+        require_finite("a parameter", point)?;
+        Ok(point)
+    }
+
     fn matrix(&self, parameters: &P) -> Outcome<M> {
-        let matrix = (self.matrix)((self.as_slice)(parameters))?;
+        let matrix = (self.matrix)(self.point(parameters)?)?;
+        require_finite("a derivative", matrix.as_slice())?;
         Ok((self.to_matrix)(matrix))
     }
 }
@@ -156,7 +196,7 @@ impl<P, M> CostFunction for Problem<'_, f64, P, M> {
     type Output = f64;
 
     fn cost(&self, parameters: &P) -> Outcome<f64> {
-        Ok((self.value)((self.as_slice)(parameters))?)
+        Ok((self.value)(self.point(parameters)?)?)
     }
 }
 
@@ -166,7 +206,7 @@ impl<P, M> Gradient for Problem<'_, f64, P, M> {
 
     fn gradient(&self, parameters: &P) -> Outcome<P> {
         let gradient = self.gradient.as_ref().expect("a cost has a gradient");
-        Ok((self.to_vector)(gradient((self.as_slice)(parameters))?))
+        Ok((self.to_vector)(gradient(self.point(parameters)?)?))
     }
 }
 
@@ -184,7 +224,7 @@ impl<P, M> Operator for Problem<'_, Vec<f64>, P, M> {
     type Output = P;
 
     fn apply(&self, parameters: &P) -> Outcome<P> {
-        Ok((self.to_vector)((self.value)((self.as_slice)(parameters))?))
+        Ok((self.to_vector)((self.value)(self.point(parameters)?)?))
     }
 }
 
