@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::{self, File};
-use std::io::BufReader;
+use std::io::{self, BufReader};
 use std::path::Path;
 
 use cotangent::model::{Function, Parameter, Value};
@@ -67,15 +67,7 @@ fn note(found: &mut Found, name: &str, origin: &str, value: Result<Value>) {
 }
 
 fn read_json(origin: &str, text: &str, parameters: &[Parameter], found: &mut Found) -> Result<()> {
-    let document = JsonValue::parse(text.as_bytes(), true).map_err(|error| {
-        let place = error.get_position(text.as_bytes());
-        format!(
-            "invalid JSON: {}\n --> {origin}:{}:{}",
-            error.error_type,
-            place.line,
-            place.column.max(1)
-        )
-    })?;
+    let document = json::parse(origin, text)?;
     let JsonValue::Object(entries) = document else {
         let found = json::describe(&document);
         return Err(format!(
@@ -99,17 +91,20 @@ fn open(path: &Path) -> Result<BufReader<File>> {
 
 fn read_npz(path: &Path, parameters: &[Parameter], found: &mut Found) -> Result<()> {
     let mut archive = ZipArchive::new(open(path)?).map_err(|cause| unreadable(path, cause))?;
+    // No checksum covers the names, but each is stored twice.
+    archive
+        .validate_header_consistency()
+        .map_err(|cause| unreadable(path, cause))?;
     for Parameter { name, ty, .. } in parameters {
         if let Some(index) = archive.index_for_name(&format!("{name}.npy")) {
-            let entry = archive
-                .by_index(index)
-                .map_err(|cause| unreadable(path, cause))?;
-            note(
-                found,
-                name,
-                &path.display().to_string(),
-                numpy::read(name, ty, BufReader::new(entry)),
-            );
+            let entry = archive.by_index(index);
+            let mut entry = BufReader::new(entry.map_err(|cause| unreadable(path, cause))?);
+            let value = numpy::read(name, ty, &mut entry);
+            // The checksum is compared at the entry's end, which reading the array does not reach.
+            io::copy(&mut entry, &mut io::sink()).map_err(|cause| {
+                unreadable(path, format!("its array `{name}` is damaged: {cause}"))
+            })?;
+            note(found, name, &path.display().to_string(), value);
         }
     }
     Ok(())

@@ -1,9 +1,12 @@
 //! Reads a value of a known type from JSON.
 
 use cotangent::model::{Array, Element, Function, Parameter, Type, Value};
-use jiter::JsonValue;
+use jiter::{JsonValue, LinePosition, PartialMode};
 
 use crate::Result;
+
+/// How R writes a missing number.
+const MISSING: &str = "NA";
 
 /// Data that does not fit: the way to it from the parameter, and what is wrong there.
 struct Misfit {
@@ -33,7 +36,11 @@ pub fn describe(json: &JsonValue) -> String {
         JsonValue::Bool(value) => value.to_string(),
         JsonValue::Int(value) => value.to_string(),
         JsonValue::BigInt(value) => value.to_string(),
+        JsonValue::Float(value) if value.is_infinite() => "a number too large for `f64`".into(),
         JsonValue::Float(value) => format!("{value:?}"),
+        JsonValue::Str(text) if text == MISSING => {
+            format!("{MISSING:?}, a missing value, which only an `Option` can hold")
+        }
         JsonValue::Str(text) => {
             format!("the string {:?}", text.chars().take(40).collect::<String>())
         }
@@ -43,6 +50,46 @@ pub fn describe(json: &JsonValue) -> String {
             format!("an object with the keys {keys:?}")
         }
     }
+}
+
+/// The infinity or NaN that a word spells, in any letter case: `Inf`, `-Infinity`, `nan`.
+fn non_finite(word: &str) -> Option<f64> {
+    let has_digits = word.contains(|c: char| c.is_ascii_digit());
+    word.parse().ok().filter(|_| !has_digits)
+}
+
+/// Quotes each bare infinity or NaN, as Python and Stan write them, and gives the offsets of the new
+/// quotes. The parser then gives an infinite float only for a number that overflows.
+fn quote_non_finite(text: &str) -> (String, Vec<usize>) {
+    let (mut quoted, mut quotes) = (String::with_capacity(text.len()), Vec::new());
+    let (mut in_string, mut escaped) = (false, false);
+    let ends_word = |c: char| c.is_whitespace() || "\"\\,:[]{}".contains(c);
+    for piece in text.split_inclusive(ends_word) {
+        let (word, end) = piece.split_at(piece.trim_end_matches(ends_word).len());
+        if !in_string && non_finite(word).is_some() {
+            quotes.extend([quoted.len(), quoted.len() + 1 + word.len()]);
+            quoted.extend(["\"", word, "\"", end]);
+        } else {
+            quoted.push_str(piece);
+        }
+        let is_plain = escaped && word.is_empty();
+        in_string ^= end == "\"" && !is_plain;
+        escaped = end == "\\" && !is_plain;
+    }
+    (quoted, quotes)
+}
+
+pub fn parse<'t>(origin: &str, text: &'t str) -> Result<JsonValue<'t>> {
+    if let Ok(document) = JsonValue::parse(text.as_bytes(), false) {
+        return Ok(document);
+    }
+    let (quoted, quotes) = quote_non_finite(text);
+    JsonValue::parse_owned(quoted.as_bytes(), false, PartialMode::Off).map_err(|error| {
+        let offset = error.index - quotes.partition_point(|&quote| quote < error.index);
+        let place = LinePosition::find(text.as_bytes(), offset);
+        let (cause, line, column) = (error.error_type, place.line, place.column.max(1));
+        format!("invalid JSON: {cause}\n --> {origin}:{line}:{column}").into()
+    })
 }
 
 /// `None` and `Some(None)` would both be `null`.
@@ -105,6 +152,7 @@ fn value(ty: &Type, json: &JsonValue) -> Read<Value> {
             ));
         }
         (Type::Option(_), JsonValue::Null) => Value::Option(None),
+        (Type::Option(_), JsonValue::Str(text)) if text == MISSING => Value::Option(None),
         (Type::Option(payload), _) => Value::Option(Some(boxed(payload, json)?)),
         (Type::Either(left, right), _) => match json {
             JsonValue::Object(entry) if entry.len() == 1 && entry[0].0 == "Left" => {
@@ -132,9 +180,7 @@ fn float(json: &JsonValue) -> Option<f64> {
         JsonValue::Float(value) => Some(*value),
         JsonValue::Int(value) => Some(*value as f64),
         JsonValue::BigInt(value) => value.to_string().parse().ok(),
-        JsonValue::Str(text) if matches!(&**text, "NaN" | "Infinity" | "-Infinity") => {
-            text.parse().ok()
-        }
+        JsonValue::Str(text) => non_finite(text),
         _ => None,
     }
 }
@@ -145,7 +191,9 @@ fn double(json: &JsonValue) -> Read<f64> {
 
 fn single(json: &JsonValue) -> Read<f32> {
     match float(json) {
-        Some(wide) if (wide as f32).is_finite() == wide.is_finite() => Ok(wide as f32),
+        Some(wide) if (wide as f32).is_finite() || matches!(json, JsonValue::Str(_)) => {
+            Ok(wide as f32)
+        }
         Some(_) => Err(misfit("a number in the range of `f32`", json)),
         None => Err(misfit("a number (`f32`)", json)),
     }

@@ -224,3 +224,68 @@ fn an_integer_that_a_float_may_have_rounded_is_refused() {
     "#,
     );
 }
+
+#[test]
+fn json_as_r_and_stan_write_it() {
+    for (ty, given, read) in [
+        (
+            "[f64; _]",
+            r#"["Inf", "-Inf", "+inf", "nan", Inf, -Inf, -infinity, 1e999]"#,
+            r#"["Infinity","-Infinity","Infinity","NaN","Infinity","-Infinity","-Infinity","Infinity"]"#,
+        ),
+        (
+            "[f32; _]",
+            r#"["-Inf", Infinity, NaN], "q\\": "\" Inf \\\" NaN""#,
+            r#"["-Infinity","Infinity","NaN"]"#,
+        ),
+        (
+            "[Option<f64>; _]",
+            r#"[1, "NA", null, "NaN"]"#,
+            r#"[1.0,null,null,"NaN"]"#,
+        ),
+        ("[Option<i64>; _]", r#"["NA", 2]"#, "[null,2]"),
+    ] {
+        let output = with_json(ty, given).text(&format!("{ECHO} d.json"));
+        assert_eq!(output.trim(), format!("{{\"value\":{read}}}"));
+    }
+    for (ty, given, phrase) in [
+        ("f32", "1e999", "range of `f32`"),
+        ("[f32; _]", "[Infinity, -1e999]", "`p[1]`"),
+        ("f32", &"9".repeat(400), "range of `f32`"),
+        ("f64", "\"1e999\"", "the string"),
+        ("f64", "\"NA\"", "only an `Option`"),
+        ("i64", "\"Inf\"", "`i64`"),
+    ] {
+        with_json(ty, given).fails(&format!("{ECHO} d.json"), &[phrase]);
+    }
+    let errors = with_json("[f64; _]", "[Inf, NaN, ?]").fails(&format!("{ECHO} d.json"), &[]);
+    assert!(errors.contains("d.json:1:18"), "{errors}");
+}
+
+#[test]
+fn no_flipped_bit_in_an_npz_gives_other_numbers() {
+    let folder = with_json("[f64; _]", "[0]");
+    let words = format!("{ECHO} d.json --data d.npz");
+    for method in [CompressionMethod::Stored, CompressionMethod::Deflated] {
+        let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
+        let options = SimpleFileOptions::default().compression_method(method);
+        archive.start_file("p.npy", options).unwrap();
+        archive
+            .write_all(&npy("|u1", false, "(3,)", &[4, 5, 6]))
+            .unwrap();
+        let bytes = archive.finish().unwrap().into_inner();
+        let mut refused = 0;
+        for offset in 0..bytes.len() {
+            let mut damaged = bytes.clone();
+            damaged[offset] ^= 1;
+            folder.write("d.npz", damaged);
+            let output = folder.run(&words);
+            match output.status.code() {
+                Some(0) => assert_eq!(output.stdout, b"{\"value\":[4.0,5.0,6.0]}\n", "{offset}"),
+                Some(1) => refused += 1,
+                other => panic!("status {other:?} for byte {offset}"),
+            }
+        }
+        assert!(refused > 60, "{refused}");
+    }
+}
