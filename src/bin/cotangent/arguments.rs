@@ -30,10 +30,14 @@ pub enum Command {
 pub struct Subject {
     /// The model file
     pub file: PathBuf,
-    /// Arguments by name: a JSON file, an .npz file, NAME=FILE.npy, or a JSON object itself. May
-    /// be repeated; the later one wins
+    /// Arguments by name: a JSON, .csv or .npz file, NAME=FILE.csv, NAME=FILE.npy, or a JSON
+    /// object itself. May be repeated; the later one wins
     #[arg(long, value_name = "DATA")]
     pub data: Vec<String>,
+    /// The decimal mark in CSV files; the other mark then separates thousands [default: the one
+    /// that the file shows]
+    #[arg(long, value_enum, value_name = "MARK")]
+    pub decimal: Option<Decimal>,
     /// The parameters to differentiate by [default: all that hold a float]
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     pub wrt: Vec<String>,
@@ -80,6 +84,12 @@ pub struct Show {
     /// not. Any other name lists the stages
     #[arg(long, default_value = "source")]
     pub stage: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Decimal {
+    Point,
+    Comma,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

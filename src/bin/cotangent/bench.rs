@@ -22,7 +22,7 @@ pub fn bench(bench: &Bench) -> Result<()> {
     let quantity = bench.of.unwrap_or(task.usual_quantity());
     let function = task.derived(quantity)?;
     let front_end = started.elapsed();
-    let arguments = data::read(&task.function, &subject.data)?;
+    let arguments = data::read(&task.function, subject)?;
 
     let mut report = json!({ "of": quantity.name() });
     let mut times = Vec::new();

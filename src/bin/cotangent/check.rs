@@ -24,7 +24,7 @@ pub fn check(subject: &Subject) -> Result<()> {
     if subject.data.is_empty() && !parameters.is_empty() {
         return print_json(&json!({ "compiles": true, "note": "nothing was run: give `--data`" }));
     }
-    let arguments = data::read(&task.function, &subject.data)?;
+    let arguments = data::read(&task.function, subject)?;
     let interpreter = subject.options(Backend::Interpreter);
     let result = native.call(&arguments)?;
     let reference = derivative.compile_with(&interpreter)?.call(&arguments)?;

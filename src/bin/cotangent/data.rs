@@ -10,7 +10,8 @@ use encoding_rs::UTF_8;
 use jiter::JsonValue;
 use zip::ZipArchive;
 
-use crate::{Result, json, numpy};
+use crate::arguments::{Decimal, Subject};
+use crate::{Result, json, numpy, table};
 
 /// By parameter, with its source. A value that does not fit is an error only if no later source replaces it.
 type Found = HashMap<String, (Result<Value>, String)>;
@@ -19,10 +20,13 @@ fn unreadable(path: &Path, cause: impl std::fmt::Display) -> String {
     format!("cannot read {}: {cause}", path.display())
 }
 
+fn read_bytes(path: &Path) -> Result<Vec<u8>> {
+    Ok(fs::read(path).map_err(|cause| unreadable(path, cause))?)
+}
+
 /// UTF-8, or UTF-16 after a byte-order mark.
 pub fn read_text(path: &Path) -> Result<String> {
-    let bytes = fs::read(path).map_err(|cause| unreadable(path, cause))?;
-    match UTF_8.decode(&bytes) {
+    match UTF_8.decode(&read_bytes(path)?) {
         (text, _, false) => Ok(text.into_owned()),
         (_, encoding, true) => Err(unreadable(
             path,
@@ -32,9 +36,24 @@ pub fn read_text(path: &Path) -> Result<String> {
     }
 }
 
-pub fn read(function: &Function, sources: &[String]) -> Result<Vec<Value>> {
+/// A value for every parameter.
+pub fn read(function: &Function, subject: &Subject) -> Result<Vec<Value>> {
+    let given = gather(function, subject)?.into_iter();
+    let argument = |(value, parameter): (Option<Value>, _)| value.ok_or_else(|| missing(parameter));
+    given.zip(function.parameters()).map(argument).collect()
+}
+
+pub fn missing(parameter: &Parameter) -> Box<dyn std::error::Error> {
+    let Parameter {
+        name, ty, location, ..
+    } = parameter;
+    format!("missing data for the parameter `{name}`, of type `{ty}`: give it with `--data`\n --> {location}").into()
+}
+
+/// For each parameter, its value if the data have one.
+pub fn gather(function: &Function, subject: &Subject) -> Result<Vec<Option<Value>>> {
     let (parameters, mut found) = (function.parameters(), Found::new());
-    for source in sources {
+    for source in &subject.data {
         let path = Path::new(source);
         let extension = path
             .extension()
@@ -47,17 +66,15 @@ pub fn read(function: &Function, sources: &[String]) -> Result<Vec<Value>> {
             }
             Some("npz") => read_npz(path, parameters, &mut found)?,
             Some("npy") => read_npy(source, parameters, &mut found)?,
+            Some("csv" | "tsv") => read_csv(source, subject.decimal, parameters, &mut found)?,
             _ => read_json(source, &read_text(path)?, parameters, &mut found)?,
         }
     }
-    let argument = |Parameter {
-                        name, ty, location, ..
-                    }: &Parameter| {
+    let argument = |Parameter { name, location, .. }: &Parameter| {
         match found.remove(name) {
-            Some((Ok(value), _)) => Ok(value),
-            Some((Err(problem), origin)) => Err(format!("bad data for the parameter `{name}`: {problem}\n --> {location}\n  = read from {origin}").into()),
-            None => Err(format!("missing data for the parameter `{name}`, of type `{ty}`: give it with `--data`\n --> {location}").into()),
-        }
+        Some((Err(problem), origin)) => Err(format!("bad data for the parameter `{name}`: {problem}\n --> {location}\n  = read from {origin}").into()),
+        other => other.map(|(value, _)| value).transpose(),
+    }
     };
     parameters.iter().map(argument).collect()
 }
@@ -120,6 +137,35 @@ fn read_npy(source: &str, parameters: &[Parameter], found: &mut Found) -> Result
     let file = open(Path::new(path))?;
     if let Some(parameter) = parameters.iter().find(|parameter| parameter.name == name) {
         note(found, name, path, numpy::read(name, &parameter.ty, file));
+    }
+    Ok(())
+}
+
+fn read_csv(
+    source: &str,
+    decimal: Option<Decimal>,
+    parameters: &[Parameter],
+    found: &mut Found,
+) -> Result<()> {
+    let (name, origin) = match source.split_once('=') {
+        Some((name, path)) if !Path::new(source).exists() => (Some(name), path),
+        _ => (None, source),
+    };
+    let path = Path::new(origin);
+    // Numbers are ASCII in every encoding, so text that is not UTF-8 does no harm in unused cells.
+    let bytes = read_bytes(path)?;
+    let (text, ..) = UTF_8.decode(&bytes);
+    if let Some(name) = name {
+        if let Some(Parameter { ty, .. }) = parameters.iter().find(|p| p.name == name) {
+            note(found, name, origin, table::whole(&text, ty, decimal));
+        }
+    } else if text.trim_start().starts_with('{') {
+        read_json(origin, &read_text(path)?, parameters, found)?;
+    } else {
+        let columns = table::columns(&text, parameters, decimal);
+        for (name, value) in columns.map_err(|cause| unreadable(path, cause))? {
+            note(found, name, origin, value);
+        }
     }
     Ok(())
 }

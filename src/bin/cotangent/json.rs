@@ -53,7 +53,7 @@ pub fn describe(json: &JsonValue) -> String {
 }
 
 /// The infinity or NaN that a word spells, in any letter case: `Inf`, `-Infinity`, `nan`.
-fn non_finite(word: &str) -> Option<f64> {
+pub fn non_finite(word: &str) -> Option<f64> {
     let has_digits = word.contains(|c: char| c.is_ascii_digit());
     word.parse().ok().filter(|_| !has_digits)
 }

@@ -7,6 +7,7 @@ mod data;
 mod json;
 mod numpy;
 mod output;
+mod table;
 mod task;
 
 use std::io::{self, Write};
@@ -43,7 +44,7 @@ fn run(quantity: Quantity, run: &Run) -> Result<()> {
     let task = Task::load(&run.subject)?;
     json::require_form(&task.function)?;
     let function = task.derived(quantity)?;
-    let arguments = data::read(&task.function, &run.subject.data)?;
+    let arguments = data::read(&task.function, &run.subject)?;
     let compiled = function.compile_with(&run.subject.options(run.backend))?;
     if run.check_finite {
         compiled.check_finite(&arguments)?;

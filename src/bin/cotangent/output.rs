@@ -32,6 +32,17 @@ fn print(
     }
 }
 
+/// Names for a message: the first few, each in backquotes.
+pub fn listed(names: &[impl AsRef<str>]) -> String {
+    const SHOWN: usize = 8;
+    let quoted = |name: &dyn AsRef<str>| format!("`{}`", name.as_ref());
+    let shown: Vec<_> = names.iter().take(SHOWN).map(|name| quoted(name)).collect();
+    match names.len().saturating_sub(SHOWN) {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
 /// The value and the derivatives, in the result of a function's derivative.
 pub fn split(result: &Value) -> (&Value, &[Value]) {
     match result {

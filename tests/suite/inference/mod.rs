@@ -1,1 +1,3 @@
 //! `fit` and `sample`, and their files.
+
+mod tables;
