@@ -116,6 +116,12 @@ impl Error {
         self
     }
 
+    /// The same error at the same place, in other words.
+    pub(crate) fn reworded(mut self, message: String) -> Self {
+        self.0.message = message;
+        self
+    }
+
     /// What sort of thing went wrong.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::scratch::refused;
-use super::{Place, Primitive, View};
+use super::{Executable, Place, Primitive, View, Workspace};
 use crate::Result;
 use crate::ir::{Array, Datum, Elements, Scalar, Type};
 
@@ -20,6 +20,35 @@ macro_rules! with_native {
             })*
         }
     };
+}
+
+impl Executable {
+    /// Calls a function of these leaves and then a vector, which gives a float and a vector. It
+    /// allocates nothing, since a solver calls it millions of times.
+    pub fn call_gradient(
+        &self,
+        workspace: &mut Workspace,
+        data: &[Datum],
+        position: &[f64],
+        gradient: &mut [f64],
+    ) -> Result<f64> {
+        let mut results = (0.0, gradient);
+        self.call(
+            workspace,
+            data.len() + 1,
+            |leaf, place| match data.get(leaf) {
+                Some(datum) => write(datum, place),
+                None => place.borrow(&[position.len()], position),
+            },
+            &mut results,
+            |(_, gradient), offers| offers.offer(1, gradient),
+            |(value, gradient), reader| {
+                *value = reader.leaf()?.scalar()?;
+                reader.skip(1).leaf()?.copy_to(gradient)
+            },
+        )?;
+        Ok(results.0)
+    }
 }
 
 pub fn write<'a>(datum: &'a Datum, place: Place<'a, '_>) -> Result<()> {

@@ -21,7 +21,7 @@ pub fn scalar_value(literal: Literal) -> Value {
     }
 }
 
-fn literal(value: &Value) -> Option<Literal> {
+pub fn literal(value: &Value) -> Option<Literal> {
     Some(match *value {
         Value::F64(x) => x.into(),
         Value::F32(x) => x.into(),
@@ -105,7 +105,7 @@ fn note_sizes(value: &Value, annotation: Annotation, named: &mut [usize]) {
     }
 }
 
-fn named_sizes(signature: &Signature, arguments: &[Value]) -> Vec<usize> {
+pub fn named_sizes(signature: &Signature, arguments: &[Value]) -> Vec<usize> {
     let mut named = vec![0; signature.size_names.len()];
     for (argument, (_, declared)) in arguments.iter().zip(&signature.params) {
         note_sizes(argument, declared.annotation(), &mut named);
