@@ -15,6 +15,7 @@
 mod array;
 mod function;
 pub(crate) mod leaves;
+mod objective;
 mod value;
 
 use std::fmt;
@@ -22,6 +23,7 @@ use std::path::Path;
 
 pub use array::{Array, Element};
 pub use function::{Compiled, Function, Parameter};
+pub use objective::Objective;
 pub use value::{Type, Value};
 
 use crate::syntax::Module;

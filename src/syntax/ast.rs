@@ -20,6 +20,7 @@ pub struct Function {
     pub constraints: Vec<Option<Constraint<Expr>>>,
 }
 
+#[derive(Clone)]
 pub struct Signature {
     pub name: String,
     pub span: Span,
