@@ -136,7 +136,8 @@ impl Options {
         self
     }
 
-    /// Uses no instructions above this level. Those that the processor lacks are never used.
+    /// Uses no instructions above this level, though from AVX2 up the library for matrix products
+    /// makes its own choice. Those that the processor lacks are never used.
     pub fn max_cpu_level(mut self, level: CpuLevel) -> Self {
         self.settings.level = Level::host().min(match level {
             CpuLevel::Baseline => Level::Baseline,

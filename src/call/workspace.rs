@@ -10,8 +10,8 @@ use rayon::ThreadPool;
 
 use super::scratch::Scratch;
 
-/// Memory that one call leaves for the next, so that repeated calls allocate nothing, but a few
-/// words for each thread that helps with a shared loop.
+/// Memory that one call leaves for the next, so that repeated calls allocate nothing, but for a
+/// large matrix product's packing buffer, and a few words for each thread that shares a loop.
 ///
 /// A workspace serves any compiled function, one call at a time, and works as before after an
 /// error. Give each thread its own.

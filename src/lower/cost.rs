@@ -2,7 +2,6 @@
 
 use super::Lowering;
 use super::variance::{Spread, Variance};
-use crate::analysis::Product;
 use crate::ir::*;
 
 /// Guesses at an inner loop's count: a usual one, and a long one.
@@ -82,7 +81,7 @@ impl Lowering<'_> {
             }
             Op::Loop(looped)
                 if lanes.is_none()
-                    && let Some(product) = Product::built_by(looped, self.vars) =>
+                    && let Some(product) = self.product(looped) =>
             {
                 let work: f64 = product
                     .counts

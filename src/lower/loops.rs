@@ -8,7 +8,6 @@ use super::Lowering;
 use super::outputs::Running;
 use super::stride::Strides;
 use super::value::Val;
-use crate::analysis::Product;
 use crate::codegen::{Body, Compare, Kind, Reg};
 use crate::ir::*;
 
@@ -20,8 +19,7 @@ pub type Progress = (Reg, Vec<Val>);
 
 impl Lowering<'_> {
     pub fn repeat(&mut self, stmt: &Stmt, looped: &Loop) -> Vec<Val> {
-        if let Some(product) = Product::built_by(looped, self.vars).filter(|_| self.lanes.is_none())
-        {
+        if let Some(product) = self.product(looped).filter(|_| self.lanes.is_none()) {
             self.remark("a matrix product".into());
             return vec![self.multiply(&product, stmt.results[0])];
         }

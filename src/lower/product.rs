@@ -9,9 +9,15 @@ use super::scalars::address;
 use super::value::Val;
 use crate::analysis::{Matrix, Product};
 use crate::codegen::{Compare, Reg};
-use crate::ir::{Failure, Var};
+use crate::ir::{Failure, Loop, Var};
 
 impl Lowering<'_> {
+    /// The product that a loop builds, if the runtime is to compute it.
+    pub fn product(&self, looped: &Loop) -> Option<Product> {
+        Product::built_by(looped, self.vars)
+            .filter(|_| runtime::Product::is_supported(self.unit.level))
+    }
+
     pub fn multiply(&mut self, product: &Product, result: Var) -> Val {
         let counts = product.counts.map(|count| self.size(self.reg(count)));
         let to = self.new_array(result, counts[..2].into());
@@ -23,9 +29,7 @@ impl Lowering<'_> {
         let right = self.factor(product, &product.right, [2, 1], counts, is_empty);
         let slot = self.asm.reserve(size_of::<runtime::Product>());
         let record = self.asm.slot_address(slot);
-        let kernels = std::ptr::from_ref(runtime::Product::kernels(self.unit.level));
-        let kernels = address(kernels.cast());
-        let fields: [(usize, &[Reg]); 11] = [
+        let fields: [(usize, &[Reg]); 10] = [
             (offset_of!(runtime::Product, rows), &[counts[0]]),
             (offset_of!(runtime::Product, columns), &[counts[1]]),
             (offset_of!(runtime::Product, inner), &[counts[2]]),
@@ -39,15 +43,14 @@ impl Lowering<'_> {
             (offset_of!(runtime::Product, right), &[right.0]),
             (offset_of!(runtime::Product, right_strides), &right.1),
             (offset_of!(runtime::Product, add), &[Reg::int(0)]),
-            (offset_of!(runtime::Product, kernels), &[kernels]),
         ];
         for (offset, words) in fields {
             for (k, &word) in words.iter().enumerate() {
                 self.asm.store(record.plus((offset + 8 * k) as i64), word);
             }
         }
-        let multiply = address(runtime::multiply as *const ());
-        self.asm.call(multiply, &[self.context, record], None);
+        self.asm
+            .call(address(runtime::multiply as *const ()), &[record], None);
         Val::Array(to)
     }
 

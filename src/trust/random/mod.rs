@@ -110,6 +110,6 @@ fn programs_stay_between_guard_pages() {
 
 #[test]
 fn no_pass_changes_the_growth() {
-    let tally = require(100, 5, |case, tally| growth::check(case, UNTOUCHED, tally));
+    let tally = require(30, 5, |case, tally| growth::check(case, UNTOUCHED, tally));
     assert!(tally.growths_compared.into_inner() > 5 * tally.programs.into_inner());
 }

@@ -60,15 +60,6 @@ fn arrays_and_tapes() {
 }
 
 #[test]
-fn matrix_products() {
-    let f = trace(|x: Vector| {
-        let square = x.reshape((150, 150));
-        square.matmul(square).sin().sum()
-    });
-    assert_warm(f.unwrap().value_and_grad(), numbers(150 * 150, 1));
-}
-
-#[test]
 fn a_smaller_call_uses_the_buffers_of_a_larger() {
     let f = trace(|x: Vector| iterate(5, x, |v, _| (v * v.sum()).tanh()).logsumexp());
     let (gradient, mut workspace) = (f.unwrap().grad().compile().unwrap(), Workspace::new());

@@ -9,7 +9,7 @@ use crate::api::harness::assert_close;
 const LEVELS: [CpuLevel; 3] = [CpuLevel::Baseline, CpuLevel::Avx2, CpuLevel::Avx512];
 
 #[test]
-fn a_matrix_product_keeps_to_the_level_and_needs_no_memory() {
+fn a_matrix_product_keeps_to_the_level() {
     let product = trace(|a: Matrix, b: Matrix| a.matmul(b).reshape(a.len() * a.len())).unwrap();
     let (a, b) = (square(1), square(2));
     let element = |at: usize| (0..SIZE).map(|k| a[at / SIZE][k] * b[k][at % SIZE]).sum();
@@ -20,13 +20,9 @@ fn a_matrix_product_keeps_to_the_level_and_needs_no_memory() {
         let found = compiled.call((&a, &b)).unwrap();
         assert_close(&found, &expected, 1e-13, &format!("{level:?}"));
         if level == CpuLevel::Baseline && cfg!(target_arch = "x86_64") {
-            assert!(found == expected, "SSE2 has no fused multiply-add");
+            let remarks = product.listing("remarks", &options).unwrap();
+            assert!(!remarks.contains("a matrix product"), "{remarks}");
         }
-        // Room for the result and little else.
-        let (mut workspace, mut again) = (Workspace::new(), Vec::<f64>::new());
-        workspace.set_memory_limit(10 * SIZE * SIZE);
-        (compiled.call_into(&mut workspace, (&a, &b), &mut again)).unwrap();
-        assert!(again == found);
     }
 }
 
