@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock};
 
 use argmin::core::{CostFunction, Gradient, Hessian, Jacobian, Operator};
 
+use crate::model::Objective;
 use crate::{Error, ErrorKind, Input, Options, Result, Scalar, Tensor, Traced, Value, Vector};
 
 type Outcome<T> = Result<T, argmin::core::Error>;
@@ -23,7 +24,8 @@ fn require_finite(what: &str, numbers: &[f64]) -> Result<()> {
     }
 }
 
-/// A traced function of a parameter vector and data, with the data bound.
+/// A traced function of a parameter vector and data, with the data bound; or a model file's
+/// [`Objective`].
 ///
 /// A [cost](Self::cost_function) is argmin's `CostFunction`, `Gradient` and `Hessian`.
 /// [Residuals](Self::residuals) are its `Operator` and `Jacobian`. Each of these is compiled when
@@ -174,6 +176,49 @@ impl<'d> Problem<'d, Vec<f64>> {
         let value = binding.bind(|residuals| residuals.wrt(|all| all));
         let jacobian = finite_jacobian(binding.bind(Traced::value_and_jacobian));
         Self::of_vecs(value, None, jacobian)
+    }
+}
+
+/// One method of a model's objective, as a function of the position.
+fn method<T: 'static>(
+    objective: &Objective,
+    call: fn(&Objective, &[f64]) -> Result<T>,
+) -> Bound<'static, T> {
+    let objective = objective.clone();
+    Arc::new(move |position| call(&objective, position))
+}
+
+impl Problem<'static, f64> {
+    /// The problem of minimising a model file's function, which must give one float.
+    /// [`Objective::parameters`] turns the solver's vector into the model's parameters.
+    pub fn model_cost(cost: &Objective) -> Self {
+        let value = method(cost, |cost, position| match cost.value(position)?[..] {
+            [value] => Ok(value),
+            _ => Err(Error::new(ErrorKind::Argument, "a cost must be one float")),
+        });
+        let both = method(cost, |cost, position| {
+            let mut gradient = vec![0.0; position.len()];
+            Ok((cost.value_and_grad(position, &mut gradient)?, gradient))
+        });
+        Self::of_vecs(
+            value,
+            Some(finite_gradient(both)),
+            method(cost, Objective::hessian),
+        )
+    }
+}
+
+impl Problem<'static, Vec<f64>> {
+    /// The problem of minimising the sum of the squares of what a model file's function gives.
+    pub fn model_residuals(residuals: &Objective) -> Self {
+        let both = method(residuals, |residuals, position| {
+            Ok((residuals.value(position)?, residuals.jacobian(position)?))
+        });
+        Self::of_vecs(
+            method(residuals, Objective::value),
+            None,
+            finite_jacobian(both),
+        )
     }
 }
 

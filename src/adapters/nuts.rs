@@ -5,17 +5,19 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
-use nuts_rs::rand::Rng;
-use nuts_rs::{CpuLogpFunc, CpuMathError, HasDims, LogpError};
+use nuts_rs::rand::{Rng, RngExt};
+use nuts_rs::{CpuLogpFunc, CpuMath, CpuMathError, HasDims, InitPositionError, LogpError, Model};
 
+use crate::model::Objective;
 use crate::{Error, ErrorKind, Input, Options, Result, Scalar, Traced, Value, Vector, Workspace};
 
 /// From a position to the log density there, with its gradient written to the last argument.
 type Bound<'d> = dyn Fn(&[f64], &mut [f64]) -> Result<f64> + Send + Sync + 'd;
 
-/// A traced log density of a parameter vector and data, with the data bound: a `CpuLogpFunc`.
+/// A log density, traced or from a model file, with its data bound: a `CpuLogpFunc`.
 ///
-/// Give each chain a clone. Clones share the compiled code and the data.
+/// Give each chain a clone. Clones share the compiled code and the data. One that owns its data is
+/// also a `Model`, for the `Sampler` that runs several chains; they start at random between -2 and 2.
 ///
 /// An [`ErrorKind::Run`], such as a model's own [`error`](crate::error()), is recoverable: the
 /// sampler counts a divergence and goes on. Any other error stops it. So do nuts-rs's
@@ -39,6 +41,8 @@ type Bound<'d> = dyn Fn(&[f64], &mut [f64]) -> Result<f64> + Send + Sync + 'd;
 pub struct LogDensity<'d> {
     function: Arc<Bound<'d>>,
     dimension: usize,
+    /// For a model file, whose parameters may have constraints and starting values.
+    objective: Option<Objective>,
 }
 
 impl<'d> LogDensity<'d> {
@@ -63,7 +67,69 @@ impl<'d> LogDensity<'d> {
         Ok(Self {
             function,
             dimension,
+            objective: None,
         })
+    }
+}
+
+impl LogDensity<'static> {
+    /// Compiles the gradient of a model file's log density, with the logarithms of its constraints'
+    /// Jacobians added.
+    ///
+    /// Chains start as [`Objective::start`] says. An expanded draw holds the floats of
+    /// [`Objective::parameters`], in row-major order.
+    pub fn model(log_density: &Objective) -> Result<Self> {
+        log_density.compile_density()?;
+        let objective = log_density.clone();
+        Ok(Self {
+            function: Arc::new(move |position, gradient| objective.density(position, gradient)),
+            dimension: log_density.dimension(),
+            objective: Some(log_density.clone()),
+        })
+    }
+}
+
+impl Model for LogDensity<'static> {
+    type Math = CpuMath<Self>;
+
+    fn math<R: Rng + ?Sized>(self: Arc<Self>, _: &mut R) -> anyhow::Result<Self::Math> {
+        Ok(CpuMath::new(Self::clone(&self)))
+    }
+
+    fn init_position<R: Rng + ?Sized>(
+        &self,
+        rng: &mut R,
+        _: u64,
+        position: &mut [f64],
+    ) -> Result<(), InitPositionError> {
+        let fatal = |error: Error| InitPositionError::Fatal(error.into());
+        self.require_dimension(position).map_err(fatal)?;
+        if let Some(objective) = &self.objective {
+            let start = objective.density_start(&mut || rng.random());
+            position.copy_from_slice(&start.map_err(fatal)?);
+            return Ok(());
+        }
+        position.fill_with(|| rng.random_range(-2.0..2.0));
+        // nuts-rs itself tries again where the gradient is not finite, but not where the value is not.
+        let error = match (self.function)(position, &mut vec![0.0; self.dimension]) {
+            Ok(value) if value.is_finite() => return Ok(()),
+            Ok(value) => Error::new(ErrorKind::Run, format!("the log density is {value}")),
+            Err(error) if error.is_recoverable() => error,
+            Err(error) => return Err(fatal(error)),
+        };
+        Err(InitPositionError::Retry(error.into()))
+    }
+}
+
+impl LogDensity<'_> {
+    /// Left to the model this would be a run-time error, from which the sampler would go on.
+    fn require_dimension(&self, position: &[f64]) -> Result<()> {
+        if position.len() != self.dimension {
+            let (found, dimension) = (position.len(), self.dimension);
+            let message = format!("the position has {found} parameters, not {dimension}");
+            return Err(Error::new(ErrorKind::Argument, message));
+        }
+        Ok(())
     }
 }
 
@@ -76,8 +142,13 @@ impl LogpError for Error {
 impl HasDims for LogDensity<'_> {
     fn dim_sizes(&self) -> HashMap<String, u64> {
         // nuts-rs gives these names to the axis of a position and to that of a stored draw.
-        let names = ["unconstrained_parameter", "dim"];
-        HashMap::from(names.map(|name| (name.into(), self.dimension as u64)))
+        let objective = self.objective.as_ref();
+        let expanded = objective.map_or(self.dimension, Objective::parameter_float_count);
+        let sizes = [
+            ("unconstrained_parameter", self.dimension),
+            ("dim", expanded),
+        ];
+        HashMap::from(sizes.map(|(name, size)| (name.into(), size as u64)))
     }
 }
 
@@ -91,12 +162,7 @@ impl CpuLogpFunc for LogDensity<'_> {
     }
 
     fn logp(&mut self, position: &[f64], gradient: &mut [f64]) -> Result<f64> {
-        // Left to the model this would be a run-time error, from which the sampler would go on.
-        if position.len() != self.dimension {
-            let (found, dimension) = (position.len(), self.dimension);
-            let message = format!("the position has {found} parameters, not {dimension}");
-            return Err(Error::new(ErrorKind::Argument, message));
-        }
+        self.require_dimension(position)?;
         (self.function)(position, gradient)
     }
 
@@ -105,7 +171,11 @@ impl CpuLogpFunc for LogDensity<'_> {
         _: &mut R,
         position: &[f64],
     ) -> Result<Vec<f64>, CpuMathError> {
-        Ok(position.to_vec())
+        match &self.objective {
+            Some(objective) => (objective.parameter_floats(position))
+                .map_err(|error| CpuMathError::ExpandError(error.to_string())),
+            None => Ok(position.to_vec()),
+        }
     }
 
     // Every flow starts in one of these two, whose defaults panic.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, ValueEnum, value_parser};
 use cotangent::Options;
 
-/// Evaluates and differentiates the functions of model files.
+/// Evaluates, differentiates, fits and samples the functions of model files.
 #[derive(Parser)]
 #[command(name = "cotangent", version)]
 pub enum Command {
@@ -17,6 +17,10 @@ pub enum Command {
     Jacobian(Run),
     /// Prints the value, which must be one float, and each parameter's block of the Hessian
     Hessian(Run),
+    /// Minimises a float, or the sum of the squares of an array, and prints estimates with standard errors
+    Fit(Fit),
+    /// Draws from a log density by NUTS, and prints a summary
+    Sample(Sample),
     /// Compares native code with the interpreter and with finite differences
     Check(Subject),
     /// Times compiling, native code and the interpreter
@@ -38,7 +42,8 @@ pub struct Subject {
     /// that the file shows]
     #[arg(long, value_enum, value_name = "MARK")]
     pub decimal: Option<Decimal>,
-    /// The parameters to differentiate by [default: all that hold a float]
+    /// The parameters to differentiate by [default: all that hold a float], or for `fit` and
+    /// `sample` to estimate [default: those that the data leave out]
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     pub wrt: Vec<String>,
     /// The function to use [default: the file's last]
@@ -59,6 +64,70 @@ pub struct Run {
     /// Fail at the first NaN or infinity that reaches the result, and name its line and pass (slow)
     #[arg(long)]
     pub check_finite: bool,
+}
+
+#[derive(Args)]
+pub struct Fit {
+    #[command(flatten)]
+    pub subject: Subject,
+    /// Maximise the float, as for a log likelihood
+    #[arg(long)]
+    pub maximize: bool,
+    /// Draw the residuals, or for a float its value at each step
+    #[arg(long, value_name = "FILE.svg", value_parser = svg_path)]
+    pub plot: Option<PathBuf>,
+    /// Chooses the random starting points
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+    /// What runs the function
+    #[arg(long, value_enum, default_value_t = Backend::Jit)]
+    pub backend: Backend,
+}
+
+#[derive(Args)]
+pub struct Sample {
+    #[command(flatten)]
+    pub subject: Subject,
+    /// How many chains to run, each on a thread
+    #[arg(long, value_name = "N", default_value_t = 4, value_parser = value_parser!(u16).range(1..=1024))]
+    pub chains: u16,
+    /// How many iterations tune each chain, and are then dropped
+    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = value_parser!(u64).range(..=MAX_ITERATIONS))]
+    pub warmup: u64,
+    /// How many draws each chain keeps
+    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = value_parser!(u64).range(1..=MAX_ITERATIONS))]
+    pub draws: u64,
+    /// Repeats a run [default: a new one, which is printed]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// The acceptance rate that warmup aims at. A higher one gives smaller steps and fewer divergences
+    #[arg(long, value_name = "RATE", default_value_t = 0.8, value_parser = rate)]
+    pub target_accept: f64,
+    /// How many times a trajectory may double
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = value_parser!(u8).range(1..=30))]
+    pub max_depth: u8,
+    /// Write the draws to DIR/chain-1.csv and so on, in CmdStan's format
+    #[arg(long, value_name = "DIR")]
+    pub output: Option<PathBuf>,
+    /// Draw each parameter's trace and density
+    #[arg(long, value_name = "FILE.svg", value_parser = svg_path)]
+    pub plot: Option<PathBuf>,
+    /// What runs the function
+    #[arg(long, value_enum, default_value_t = Backend::Jit)]
+    pub backend: Backend,
+}
+
+const MAX_ITERATIONS: u64 = 1_000_000_000_000;
+
+fn svg_path(text: &str) -> Result<PathBuf, &'static str> {
+    let is_svg = text.to_ascii_lowercase().ends_with(".svg");
+    let problem = "plots are SVG, so the name must end in `.svg`";
+    is_svg.then(|| text.into()).ok_or(problem)
+}
+
+fn rate(text: &str) -> Result<f64, &'static str> {
+    let rate = text.parse().ok().filter(|rate| 0.0 < *rate && *rate < 1.0);
+    rate.ok_or("it must be a number between 0 and 1")
 }
 
 #[derive(Args)]

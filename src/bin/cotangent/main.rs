@@ -1,9 +1,10 @@
-//! The `cotangent` command: evaluates and differentiates the functions of model files.
+//! The `cotangent` command: evaluates, differentiates, fits and samples the functions of model files.
 
 mod arguments;
 mod bench;
 mod check;
 mod data;
+mod inference;
 mod json;
 mod numpy;
 mod output;
@@ -16,6 +17,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use crate::arguments::{Command, Quantity, Run};
+use crate::inference::Interrupted;
 use crate::output::{print_json, print_text};
 use crate::task::Task;
 
@@ -27,6 +29,8 @@ fn main() -> ExitCode {
         Command::Grad(arguments) => run(Quantity::Grad, &arguments),
         Command::Jacobian(arguments) => run(Quantity::Jacobian, &arguments),
         Command::Hessian(arguments) => run(Quantity::Hessian, &arguments),
+        Command::Fit(arguments) => inference::fit(&arguments),
+        Command::Sample(arguments) => inference::sample(&arguments),
         Command::Check(arguments) => check::check(&arguments),
         Command::Bench(arguments) => bench::bench(&arguments),
         Command::Show(arguments) => show(&arguments),
@@ -35,7 +39,10 @@ fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             _ = writeln!(io::stderr(), "error: {error}");
-            ExitCode::FAILURE
+            match error.is::<Interrupted>() {
+                true => Interrupted::STATUS.into(),
+                false => ExitCode::FAILURE,
+            }
         }
     }
 }

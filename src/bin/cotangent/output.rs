@@ -74,7 +74,8 @@ impl Serialize for Answer<'_> {
     }
 }
 
-struct ByName<'a>(&'a [String], &'a [Value]);
+/// Derivatives or statistics, each under its parameter's name.
+pub struct ByName<'a>(pub &'a [String], pub &'a [Value]);
 
 impl Serialize for ByName<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
