@@ -106,6 +106,9 @@ pub struct Sample {
     /// How many times a trajectory may double
     #[arg(long, value_name = "N", default_value_t = 10, value_parser = value_parser!(u8).range(1..=30))]
     pub max_depth: u8,
+    /// The form of the mass matrix [default: low-rank for up to 50 parameters, else diagonal]
+    #[arg(long, value_enum)]
+    pub metric: Option<Metric>,
     /// Write the draws to DIR/chain-1.csv and so on, in CmdStan's format
     #[arg(long, value_name = "DIR")]
     pub output: Option<PathBuf>,
@@ -115,6 +118,14 @@ pub struct Sample {
     /// What runs the function
     #[arg(long, value_enum, default_value_t = Backend::Jit)]
     pub backend: Backend,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Metric {
+    /// Learns each parameter's scale
+    Diagonal,
+    /// Also learns the strongest correlations, at more cost in warmup
+    LowRank,
 }
 
 const MAX_ITERATIONS: u64 = 1_000_000_000_000;

@@ -35,6 +35,20 @@ fn constraints_add_their_jacobians() {
 }
 
 #[test]
+fn the_low_rank_metric_learns_a_correlation() {
+    let folder =
+        Folder::with_model("fn f(a: f64, b: f64) -> f64 { -0.5 * a * a - 50.0 * powi(a - b, 2) }");
+    let [diagonal, low_rank] = ["--metric diagonal", ""].map(|flag| {
+        let found = folder.json(&format!(
+            "sample m.ct --seed 1 --chains 1 --warmup 300 {flag}"
+        ));
+        assert_near(&found["sd"]["a"], 1.0, 0.3);
+        found["ess"]["a"].as_f64().unwrap()
+    });
+    assert!(low_rank > 2.0 * diagonal, "{low_rank} and {diagonal}");
+}
+
+#[test]
 fn a_seed_repeats_a_run() {
     let folder = Folder::with_model(NORMAL);
     let words = "sample m.ct --warmup 50 --draws 50";

@@ -1,18 +1,32 @@
 //! Runs the chains of nuts-rs, each on a thread.
 
+use std::fmt::Debug;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
 use cotangent::nuts::LogDensity;
 use indicatif::{ProgressBar, ProgressStyle};
-use nuts_rs::{Chain, DiagNutsSettings, InitPositionError, Model, Settings, Storable};
+use nuts_rs::{
+    Chain, CpuMath, DiagNutsSettings, EuclideanAdaptOptions, InitPositionError,
+    LowRankNutsSettings, Model, NutsSettings, Progress, SamplerStats, Settings, Storable,
+};
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
+use serde::Serialize;
 
 use crate::Result;
-use crate::arguments::Sample;
+use crate::arguments::{Metric, Sample};
 use crate::inference::Interrupt;
+
+type Math = CpuMath<LogDensity<'static>>;
+
+/// What the command line may leave to be chosen.
+#[derive(Clone, Copy)]
+pub struct Plan {
+    pub seed: u64,
+    pub metric: Metric,
+}
 
 /// How the sampler came to a draw.
 pub struct Transition {
@@ -50,7 +64,8 @@ impl Draws {
 
 struct Sampling<'a> {
     density: Arc<LogDensity<'static>>,
-    settings: DiagNutsSettings,
+    arguments: &'a Sample,
+    plan: Plan,
     interrupt: &'a Interrupt,
     has_failed: AtomicBool,
     progress: ProgressBar,
@@ -65,22 +80,66 @@ impl Sampling<'_> {
         !self.interrupt.is_raised() && !self.has_failed.load(Ordering::Relaxed)
     }
 
+    /// `settings` with the command line's choices.
+    fn tuned<M: Debug + Copy + Default + Serialize>(
+        &self,
+        mut settings: NutsSettings<EuclideanAdaptOptions<M>>,
+    ) -> NutsSettings<EuclideanAdaptOptions<M>> {
+        settings.num_tune = self.arguments.warmup;
+        settings.maxdepth = self.arguments.max_depth.into();
+        settings.adapt_options.step_size_settings.target_accept = self.arguments.target_accept;
+        settings
+    }
+
     fn fill(&self, draws: &mut Draws) -> anyhow::Result<()> {
+        // The types of the statistics have no public names, and differ with the metric.
+        macro_rules! fill_with {
+            ($settings:expr) => {
+                self.fill_with(self.tuned($settings), draws, |stats, progress| Transition {
+                    log_density: stats.point.logp,
+                    acceptance: stats.adapt.step_size.mean_tree_accept,
+                    step_size: stats.adapt.step_size.step_size_bar,
+                    depth: stats.depth,
+                    steps: progress.num_steps,
+                    is_divergent: progress.diverging,
+                    is_cut_short: stats.maxdepth_reached,
+                    // nuts-rs's own is offset by the determinant of the mass matrix.
+                    energy: stats.point.kinetic_energy - stats.point.logp,
+                })
+            };
+        }
+        match self.plan.metric {
+            Metric::Diagonal => fill_with!(DiagNutsSettings::default()),
+            Metric::LowRank => {
+                let mut settings = LowRankNutsSettings::default();
+                // Each update factorises the draws so far, which can cost more than making them.
+                settings.adapt_options.mass_matrix_update_freq = self.arguments.warmup / 10 + 1;
+                fill_with!(settings)
+            }
+        }
+    }
+
+    fn fill_with<S: Settings>(
+        &self,
+        settings: S,
+        draws: &mut Draws,
+        transition: impl Fn(<S::Chain<Math> as SamplerStats<Math>>::Stats, Progress) -> Transition,
+    ) -> anyhow::Result<()> {
         let id = draws.number as u64 - 1;
-        let mut random = ChaCha8Rng::seed_from_u64(self.settings.seed);
+        let mut random = ChaCha8Rng::seed_from_u64(self.plan.seed);
         random.set_stream(draws.number as u64);
         let math = self.density.clone().math(&mut random)?;
-        let mut chain = self.settings.new_chain(id, math, &mut random)?;
+        let mut chain = settings.new_chain(id, math, &mut random)?;
         let mut position = vec![0.0; chain.dim()];
         let start = self.density.init_position(&mut random, id, &mut position);
         start
             .map_err(|(InitPositionError::Fatal(error) | InitPositionError::Retry(error))| error)?;
         chain.set_position(&position)?;
 
-        for _ in (0..self.settings.num_tune).take_while(|_| self.goes_on()) {
+        for _ in (0..self.arguments.warmup).take_while(|_| self.goes_on()) {
             chain.draw()?;
         }
-        for _ in (0..self.settings.num_draws).take_while(|_| self.goes_on()) {
+        for _ in (0..self.arguments.draws).take_while(|_| self.goes_on()) {
             let (_, mut expanded, stats, progress) = chain.expanded_draw()?;
             let math = chain.math();
             let Some((_, Some(nuts_rs::Value::F64(values)))) = expanded.get_all(&*math).pop()
@@ -90,17 +149,7 @@ impl Sampling<'_> {
             draws.values.try_reserve(values.len())?;
             draws.transitions.try_reserve(1)?;
             draws.values.extend(values);
-            draws.transitions.push(Transition {
-                log_density: stats.point.logp,
-                acceptance: stats.adapt.step_size.mean_tree_accept,
-                step_size: stats.adapt.step_size.step_size_bar,
-                depth: stats.depth,
-                steps: progress.num_steps,
-                is_divergent: progress.diverging,
-                is_cut_short: stats.maxdepth_reached,
-                // nuts-rs's own is offset by the determinant of the mass matrix.
-                energy: stats.point.kinetic_energy - stats.point.logp,
-            });
+            draws.transitions.push(transition(stats, progress));
         }
         Ok(())
     }
@@ -110,22 +159,15 @@ impl Sampling<'_> {
 pub fn run(
     density: LogDensity<'static>,
     arguments: &Sample,
-    seed: u64,
+    plan: Plan,
     interrupt: &Interrupt,
 ) -> Result<(Vec<Draws>, Option<anyhow::Error>)> {
-    let mut settings = DiagNutsSettings {
-        num_tune: arguments.warmup,
-        num_draws: arguments.draws,
-        maxdepth: arguments.max_depth.into(),
-        seed,
-        ..DiagNutsSettings::default()
-    };
-    settings.adapt_options.step_size_settings.target_accept = arguments.target_accept;
     let iterations = (arguments.warmup + arguments.draws) * u64::from(arguments.chains);
     let style = ProgressStyle::with_template("sampling {wide_bar} {pos}/{len}, {eta} left")?;
     let sampling = &Sampling {
         density: Arc::new(density),
-        settings,
+        arguments,
+        plan,
         interrupt,
         has_failed: AtomicBool::new(false),
         progress: ProgressBar::new(iterations).with_style(style),

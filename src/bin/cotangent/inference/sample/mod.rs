@@ -7,18 +7,21 @@ mod stan_csv;
 use cotangent::nuts::LogDensity;
 use rayon::prelude::*;
 
-use self::chains::Draws;
+use self::chains::{Draws, Plan};
 use self::diagnostics::Summary;
 use super::plot::{self, Marks, Panel};
 use super::report::{Report, significant};
 use super::{Estimation, Interrupt, Interrupted, warn};
 use crate::Result;
-use crate::arguments::Sample;
+use crate::arguments::{Metric, Sample};
 use crate::output::listed;
 
 /// The thresholds that Vehtari and others (2021) recommend.
 const MAX_R_HAT: f64 = 1.01;
 const MIN_ESS_PER_CHAIN: f64 = 100.0;
+
+/// The most parameters for which the metric is low-rank by default. Its tuning takes cubic time.
+const MAX_LOW_RANK: usize = 50;
 
 /// The most elements that are plotted.
 const PLOTTED: usize = 40;
@@ -55,8 +58,15 @@ pub fn sample(arguments: &Sample) -> Result<()> {
     let seed = arguments
         .seed
         .unwrap_or_else(|| rand::random::<u32>().into());
+    let metric = arguments
+        .metric
+        .unwrap_or(match estimation.objective.dimension() {
+            ..=MAX_LOW_RANK => Metric::LowRank,
+            _ => Metric::Diagonal,
+        });
+    let plan = Plan { seed, metric };
     let interrupt = Interrupt::catch()?;
-    let (chains, failure) = chains::run(density, arguments, seed, &interrupt)?;
+    let (chains, failure) = chains::run(density, arguments, plan, &interrupt)?;
     let failure = failure.map(Into::into);
 
     let begun: Vec<&Draws> = chains.iter().filter(|chain| chain.len() > 0).collect();
@@ -71,7 +81,7 @@ pub fn sample(arguments: &Sample) -> Result<()> {
     };
     let (written, summaries) = rayon::join(
         || match &arguments.output {
-            Some(folder) => stan_csv::write(folder, &estimation, &posterior, arguments, seed),
+            Some(folder) => stan_csv::write(folder, &estimation, &posterior, arguments, plan),
             None => Ok(()),
         },
         || {

@@ -11,9 +11,9 @@ use rayon::prelude::*;
 use serde_json::ser::{CompactFormatter, Formatter};
 
 use super::Posterior;
-use super::chains::Draws;
+use super::chains::{Draws, Plan};
 use crate::Result;
-use crate::arguments::Sample;
+use crate::arguments::{Metric, Sample};
 use crate::inference::{Estimation, plot, warn};
 
 const STATISTICS: &str =
@@ -42,7 +42,7 @@ pub fn write(
     estimation: &Estimation,
     posterior: &Posterior,
     arguments: &Sample,
-    seed: u64,
+    Plan { seed, metric }: Plan,
 ) -> std::result::Result<(), String> {
     let is_written = |number| posterior.chains.iter().any(|chain| chain.number == number);
     let others = (1..=usize::from(arguments.chains) + 1).filter(|&number| !is_written(number));
@@ -61,6 +61,10 @@ pub fn write(
         max_depth,
         ..
     } = arguments;
+    let metric = match metric {
+        Metric::Diagonal => "diag_e",
+        Metric::LowRank => "dense_e",
+    };
     let (name, length) = (estimation.function.name(), posterior.length);
     posterior.chains.par_iter().try_for_each(|chain| {
         let (id, version) = (chain.number, env!("CARGO_PKG_VERSION"));
@@ -81,7 +85,7 @@ pub fn write(
 #         engine = nuts
 #           nuts
 #             max_depth = {max_depth}
-#         metric = diag_e
+#         metric = {metric}
 # id = {id}
 # random
 #   seed = {seed}
