@@ -9,7 +9,10 @@ pub const OPERATIONS: usize = 4_000_000;
 /// Axes of one rectangular array.
 pub const RANK: usize = 32;
 
-/// Bytes in a model file.
+/// Files that a model file uses, directly or not.
+pub const USED_FILES: usize = 200;
+
+/// Bytes in a model file and the files that it uses.
 pub const SOURCE_BYTES: usize = 64 << 20;
 
 /// Expressions, patterns and types inside one another in a model file, and calls inside calls.

@@ -33,21 +33,27 @@ use crate::{Error, ErrorKind, Result};
 pub struct Model(Module);
 
 impl Model {
-    /// Reads a model from its text. Errors call the file `name`.
+    /// Reads a model from its text. Errors call the file `name`. It cannot `use` other files.
     pub fn parse(name: &str, text: &str) -> Result<Self> {
         Module::new(name, text).map(Self)
     }
 
-    /// Reads a model from a file in UTF-8.
+    /// Reads a model from a file in UTF-8, with the files that it names in `use`.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        let name = path.as_ref().display().to_string();
-        match std::fs::read_to_string(path) {
-            Ok(text) => Self::parse(&name, &text),
-            Err(cause) => Err(refusal(format!("cannot read {name}: {cause}"))),
-        }
+        Self::load_with(path, |path| std::fs::read_to_string(path))
     }
 
-    /// The names of the functions, in the file's order. There is at least one.
+    /// As [`Model::load`], where `read` gives the text of each file. It may decode another encoding,
+    /// or refuse the paths that a model should not see.
+    pub fn load_with(
+        path: impl AsRef<Path>,
+        mut read: impl FnMut(&Path) -> std::io::Result<String>,
+    ) -> Result<Self> {
+        Module::load(path.as_ref(), &mut read).map(Self)
+    }
+
+    /// The names of the functions: those that the file uses, and then its own in order. There is at
+    /// least one.
     pub fn function_names(&self) -> impl ExactSizeIterator<Item = &str> {
         self.0.signatures().map(|signature| signature.name.as_str())
     }

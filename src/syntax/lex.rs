@@ -3,14 +3,15 @@
 use unicode_ident::{is_xid_continue, is_xid_start};
 
 use super::ast::{Magnitude, Number};
-use super::{File, Span};
+use super::{Files, Span};
 use crate::error::{Error, Result};
 use crate::ir::Scalar;
 
 /// Longer symbols come before their prefixes.
 const SYMBOLS: &[&str] = &[
-    "<<", ">>", "->", "=>", "==", "!=", "<=", ">=", "&&", "||", "..", "**", "(", ")", "[", "]",
-    "{", "}", ",", ";", ":", ".", "=", "<", ">", "+", "-", "*", "/", "%", "!", "|", "^", "&", "#",
+    "(", ")", "[", "]", "{", "}", ",", ";", ":", "#", "..=", "..", ".", "+=", "+", "->", "-=", "-",
+    "**", "*=", "*", "/=", "/", "%=", "%", "=>", "==", "=", "!=", "!", "<<=", "<<", "<=", "<",
+    ">>=", ">>", ">=", ">", "&&", "&=", "&", "||", "|=", "|", "^=", "^",
 ];
 const KEYWORDS: [&str; 9] = [
     "fn", "let", "if", "else", "match", "as", "true", "false", "_",
@@ -43,7 +44,8 @@ fn starts_name(c: char) -> bool {
 
 #[derive(Clone)]
 pub struct Lexer<'a> {
-    file: &'a File,
+    files: &'a Files,
+    file: u32,
     rest: &'a str,
     /// Where the current token begins.
     start: u32,
@@ -52,10 +54,11 @@ pub struct Lexer<'a> {
 }
 
 impl<'a> Lexer<'a> {
-    pub fn new(file: &'a File) -> Self {
+    pub fn new(files: &'a Files, file: u32) -> Self {
         Self {
+            files,
             file,
-            rest: &file.0.text,
+            rest: &files.source(file).text,
             start: 0,
             after_dot: false,
         }
@@ -87,18 +90,19 @@ impl<'a> Lexer<'a> {
     }
 
     fn offset(&self) -> u32 {
-        (self.file.0.text.len() - self.rest.len()) as u32
+        (self.files.source(self.file).text.len() - self.rest.len()) as u32
     }
 
     fn span(&self) -> Span {
         Span {
+            file: self.file,
             start: self.start,
             end: self.offset(),
         }
     }
 
     fn error(&self, message: impl Into<String>) -> Error {
-        self.file.error(self.span(), message)
+        self.files.error(self.span(), message)
     }
 
     fn eat(&mut self, prefix: &str) -> bool {
@@ -184,7 +188,7 @@ impl<'a> Lexer<'a> {
                     negative: false,
                 }),
         };
-        let literal = self.file.text(self.span());
+        let literal = self.files.text(self.span());
         let value = value.ok_or_else(|| {
             self.error(format!(
                 "the literal {literal} is malformed, or out of range for `i64`"

@@ -1,116 +1,103 @@
 //! The front end for model files.
 //!
-//! [`parse`] reads a file into a tree, with each local name resolved. [`check`] infers the types
-//! of every function, and flattens it into steps, with closures inlined. [`elaborate`] then runs
-//! the steps of one function through the builder, and inlines the functions that it calls.
+//! [`files`] reads a file and those that it uses. [`parse`] turns them into a tree, with each name
+//! resolved. [`check`] infers the types of every function, and flattens it into steps, with closures
+//! inlined. [`elaborate`] then runs the steps of one function through the builder, and inlines the
+//! functions that it calls.
 
 mod advice;
 mod ast;
 mod builtin;
 mod check;
 mod elaborate;
+mod files;
 mod lex;
 mod parse;
 mod steps;
 
+use std::path::Path;
 use std::sync::Arc;
 
 pub use ast::{Declared, Signature};
+use files::Files;
+pub use files::{Read, Span};
 
 use crate::builder::Built;
 use crate::builder::library::densities::Constraint;
 use crate::call::contained;
-use crate::error::{Error, ErrorKind, Location, Result, Source};
-use crate::limits;
+use crate::error::{Location, Result};
 
-/// A range of bytes in the source.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Span {
-    start: u32,
-    end: u32,
-}
-
-impl Span {
-    fn to(self, last: Self) -> Self {
-        Self {
-            end: last.end,
-            ..self
-        }
-    }
-}
-
-/// A model file's text, as the origin of locations and errors.
+/// A model file whose functions have all been checked. It is cheap to clone.
 #[derive(Clone)]
-struct File(Arc<Source>);
+pub struct Module(Arc<Checked>);
 
-impl File {
-    fn text(&self, span: Span) -> &str {
-        &self.0.text[span.start as usize..span.end as usize]
-    }
-
-    fn location(&self, span: Span) -> Location {
-        Location::Model(self.0.clone(), span.start as usize..span.end as usize)
-    }
-
-    fn error(&self, span: Span, message: impl Into<String>) -> Error {
-        Error::new(ErrorKind::Program, message).at(self.location(span))
-    }
-
-    fn past_limit(&self, span: Span, problem: &str, limit: usize) -> Error {
-        let message = format!("{problem}: the limit is {limit}");
-        Error::new(ErrorKind::Limit, message).at(self.location(span))
-    }
-}
-
-/// A model file whose functions have all been checked. There is at least one.
-#[derive(Clone)]
-pub struct Module {
-    file: File,
-    functions: Arc<[steps::Function]>,
+struct Checked {
+    files: Files,
+    /// Every function and constant of every file.
+    items: Vec<steps::Function>,
+    /// The items that are functions of the model: those that it uses, and then its own, of which
+    /// there is at least one.
+    functions: Vec<usize>,
 }
 
 impl Module {
     pub fn new(name: &str, text: &str) -> Result<Self> {
-        if text.len() > limits::SOURCE_BYTES {
-            let (size, limit) = (text.len(), limits::SOURCE_BYTES);
-            let message =
-                format!("{name} is too large: it has {size} bytes, and the limit is {limit}");
-            return Err(Error::new(ErrorKind::Limit, message));
-        }
-        let file = File(Arc::new(Source {
-            name: name.into(),
-            text: text.strip_prefix('\u{feff}').unwrap_or(text).into(),
-        }));
-        let functions = contained(|| check::check(&file, &parse::parse(&file)?))?;
-        let functions = functions.into();
-        Ok(Self { file, functions })
+        Self::check(Files::of_text(name, text)?)
+    }
+
+    pub fn load(path: &Path, read: Read) -> Result<Self> {
+        Self::check(Files::load(path, read)?)
+    }
+
+    fn check(files: Files) -> Result<Self> {
+        let (items, functions) = contained(|| {
+            let tree = parse::parse(&files)?;
+            Ok((check::check(&files, &tree)?, tree.functions))
+        })?;
+        Ok(Self(Arc::new(Checked {
+            files,
+            items,
+            functions,
+        })))
+    }
+
+    fn function(&self, position: usize) -> &steps::Function {
+        &self.0.items[self.0.functions[position]]
     }
 
     pub fn signatures(&self) -> impl ExactSizeIterator<Item = &Arc<Signature>> {
-        self.functions.iter().map(|function| &function.signature)
+        (0..self.0.functions.len()).map(|position| &self.function(position).signature)
     }
 
     pub fn location(&self, span: Span) -> Location {
-        self.file.location(span)
+        self.0.files.location(span)
     }
 
-    /// The function at this position in the file. Its first location is its result's type.
+    /// The function at this position. Its first location is its result's type.
     pub fn build(&self, function: usize) -> Result<Built> {
-        contained(|| elaborate::elaborate(self, &self.functions[function]))
+        let function = self.function(function);
+        if let Some(span) = function.signature.first_callback {
+            let name = &function.signature.name;
+            let message = format!(
+                "`{name}` takes a function, which data cannot give: call it from another function"
+            );
+            return Err(self.0.files.error(span, message));
+        }
+        contained(|| elaborate::elaborate(&self.0, function))
     }
 
     /// A parameter's constraint. Each bound is a function of the same parameters. Of those that are
     /// not its [`Module::bound_inputs`], it reads only the sizes.
     #[allow(dead_code)]
     pub fn constraint(&self, function: usize, param: usize) -> Result<Option<Constraint<Built>>> {
-        let build = |bound| contained(|| elaborate::elaborate_bound(self, bound));
-        let constraint = self.functions[function].constraints[param].as_ref();
+        let build = |bound| contained(|| elaborate::elaborate_bound(&self.0, bound));
+        let constraint = self.function(function).constraints[param].as_ref();
         constraint.map(|c| c.try_map(build)).transpose()
     }
 
     /// The parameters that the bounds of this one name.
     #[allow(dead_code)]
     pub fn bound_inputs(&self, function: usize, param: usize) -> Vec<usize> {
-        self.functions[function].signature.bound_inputs[param].clone()
+        self.function(function).signature.bound_inputs[param].clone()
     }
 }

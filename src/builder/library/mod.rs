@@ -9,6 +9,7 @@ pub mod algebra;
 pub mod densities;
 pub mod formula;
 pub mod scalars;
+pub mod subscripts;
 
 use std::ops::Deref;
 
@@ -116,10 +117,7 @@ impl Operation {
         const OPERATIONS: &[Operation] = &[];
         #[allow(unused_imports)]
         let tables = [
-            {
-                use scalars::*;
-                OPERATIONS
-            },
+            scalars::OPERATIONS,
             {
                 use algebra::*;
                 OPERATIONS

@@ -1,35 +1,44 @@
 //! Calls of functions, closures and built-ins.
 
-use rustc_hash::FxHashMap;
-
+use super::frames::Made;
 use super::unify::TypeId;
-use super::{Callable, Checker, Frame, Item, Site};
+use super::{Callable, Checker, Item, Site};
 use crate::error::Result;
 use crate::limits;
 use crate::syntax::Span;
-use crate::syntax::ast::Closure;
+use crate::syntax::ast::Callback;
 use crate::syntax::builtin::Builtin;
-use crate::syntax::steps::{Action, Block, Slot};
+use crate::syntax::steps::{Action, Block, Effects, Slot};
 
 pub type Arguments<'s, 'a> = &'s [(Item<'a>, Span)];
+
+/// A parameter that is a function, in one call of the function that has it.
+#[derive(Clone, Copy)]
+pub struct Given<'a> {
+    declared: &'a Callback,
+    /// That of the call.
+    frame: usize,
+    /// None while the function is checked by itself.
+    argument: Option<(Callable<'a>, Span)>,
+}
 
 impl<'a> Checker<'a> {
     pub(super) fn as_callable(&mut self, item: Item<'a>, span: Span) -> Result<Callable<'a>> {
         let found = match item {
             Item::Callable(callable) => return Ok(callable),
             Item::Text(_) => "a string".into(),
-            Item::Value(slot) => {
+            Item::Value(slot) | Item::Variable(slot) => {
                 format!("a value of type `{}`", self.types.describe(self.ty(slot)))
             }
         };
-        let name = self.file.text(span);
+        let name = self.files.text(span);
         let is_name = name.chars().all(unicode_ident::is_xid_continue);
         let subject = if is_name {
             format!("`{name}`, ")
         } else {
             String::new()
         };
-        Err(self.file.error(
+        Err(self.files.error(
             span,
             format!("expected a closure or function, found {subject}{found}"),
         ))
@@ -42,12 +51,19 @@ impl<'a> Checker<'a> {
         span: Span,
     ) -> Result<Slot> {
         let (name, arity) = match callable {
-            Callable::Closure(closure, _) => (None, closure.params.len()),
+            Callable::Closure(made) => (None, made.closure.params.len()),
+            Callable::Callback(given) => {
+                let declared = self.body.callbacks[given].declared;
+                (Some(self.files.text(declared.name)), declared.params.len())
+            }
             Callable::Builtin(name, _, arity) => (Some(name), arity),
             Callable::Library(operation) => (Some(operation.name), operation.params.len()),
             Callable::Function(position) => {
-                let signature = &self.tree.functions[position].signature;
-                (Some(signature.name.as_str()), signature.params.len())
+                let function = &self.tree.items[position];
+                (
+                    Some(function.signature.name.as_str()),
+                    function.params.len(),
+                )
             }
         };
         if args.len() != arity {
@@ -56,10 +72,11 @@ impl<'a> Checker<'a> {
                 "wrong number of arguments: {callee} takes {arity}, but is given {}",
                 args.len()
             );
-            return Err(self.file.error(span, message));
+            return Err(self.files.error(span, message));
         }
         match callable {
-            Callable::Closure(closure, parent) => self.call_closure(closure, parent, args),
+            Callable::Closure(made) => self.call_closure(made, args),
+            Callable::Callback(given) => self.call_callback(self.body.callbacks[given], args, span),
             Callable::Function(position) => self.call_function(position, args, span),
             Callable::Library(operation) => {
                 self.operation(Site::operation(operation.name, span), operation, args)
@@ -70,57 +87,117 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn call_closure(
-        &mut self,
-        closure: &'a Closure,
-        parent: usize,
-        args: Arguments<'_, 'a>,
-    ) -> Result<Slot> {
-        self.body.frames.push(Frame {
-            level: self.body.frames[parent].level + 1,
-            parent,
-            locals: FxHashMap::default(),
-        });
+    fn call_closure(&mut self, made: Made<'a>, args: Arguments<'_, 'a>) -> Result<Slot> {
+        let (closure, what) = (made.closure, "the closure's result");
+        self.enter_closure(made);
         for (param, &(arg, span)) in closure.params.iter().zip(args) {
             self.bind(param, arg, span)?;
         }
-        let result = self.value(&closure.body)?;
+        let (ty, frame) = (self.types.unknown(), self.function_frame());
+        let result = self.routine(what, &closure.body, closure.has_statements, ty)?;
         self.body.frames.pop();
         match &closure.result {
             Some(declared) => self.annotate(
-                "the closure's result".into(),
+                what.into(),
                 result,
-                declared,
+                (declared, frame),
                 closure.body.value_span(),
             ),
             None => Ok(result),
         }
     }
 
-    fn call_function(
+    /// A parameter of the function whose frame is open.
+    pub(super) fn callback(
         &mut self,
-        position: usize,
+        declared: &'a Callback,
+        argument: Option<(Callable<'a>, Span)>,
+    ) -> Callable<'a> {
+        let frame = self.function_frame();
+        self.body.callbacks.push(Given {
+            declared,
+            frame,
+            argument,
+        });
+        Callable::Callback(self.body.callbacks.len() - 1)
+    }
+
+    fn call_callback(
+        &mut self,
+        given: Given<'a>,
         args: Arguments<'_, 'a>,
         span: Span,
     ) -> Result<Slot> {
-        let signature = &self.tree.functions[position].signature;
-        let mut slots = Vec::new();
-        for ((name, declared), &(arg, span)) in signature.params.iter().zip(args) {
+        let (declared, name) = (given.declared, self.files.text(given.declared.name));
+        let mut values = Vec::new();
+        for (param, &(arg, span)) in declared.params.iter().zip(args) {
+            let (what, slot) = (
+                format!("an argument of `{name}`"),
+                self.as_value(arg, span)?,
+            );
+            values.push(self.annotate(what, slot, (param, given.frame), span)?);
+        }
+        let Some((callable, span)) = given.argument else {
+            let ty = self.types.import(&declared.result.ty);
+            return self.step(Action::Placeholder, &[], Vec::new(), ty, span);
+        };
+        let args: Vec<_> = values
+            .into_iter()
+            .map(|slot| (Item::Value(slot), span))
+            .collect();
+        let (result, what) = (
+            self.call(callable, &args, span)?,
+            format!("the result of `{name}`"),
+        );
+        self.annotate(what, result, (&declared.result, given.frame), span)
+    }
+
+    fn call_function(&mut self, item: usize, args: Arguments<'_, 'a>, span: Span) -> Result<Slot> {
+        let function = &self.tree.items[item];
+        let signature = &function.signature;
+        let (mut values, mut callbacks) = (Vec::new(), Vec::new());
+        for (param, &(arg, span)) in function.params.iter().zip(args) {
+            if param.callback.is_some() {
+                callbacks.push((self.as_callable(arg, span)?, span));
+                continue;
+            }
+            let (name, declared) = &signature.params[values.len()];
             let (slot, expected) = (self.as_value(arg, span)?, self.types.import(&declared.ty));
             let what = format!("the parameter `{name}` of `{}`", signature.name);
             self.expect(Site::phrase(&what, span), expected, self.ty(slot))?;
-            slots.push(slot);
+            values.push(slot);
         }
-        let callee = &self.checked[position];
+        let (callee, ty) = (&self.checked[item], self.types.import(&signature.result.ty));
         self.body.call_depth = self.body.call_depth.max(callee.call_depth + 1);
-        self.grow(callee.inlined_size, span)?;
         if self.body.call_depth > limits::NESTING {
-            return Err(self
-                .file
-                .past_limit(span, "calls are nested too deeply", limits::NESTING));
+            return Err(self.files.past_limit(
+                span,
+                "calls are nested too deeply",
+                limits::NESTING,
+            ));
         }
-        let ty = self.types.import(&signature.result.ty);
-        self.step(Action::Call(position), &slots, Vec::new(), ty, span)
+        if callbacks.is_empty() {
+            let (size, asserts) = (callee.inlined_size, callee.asserts);
+            self.grow(size, span)?;
+            if asserts {
+                self.assert();
+            }
+            return self.step(Action::Call(item), &values, Vec::new(), ty, span);
+        }
+        let inputs = self.inputs(signature)?;
+        let body = self.block(inputs.clone(), span, |c| {
+            c.enter_function(function, &inputs, &callbacks)?;
+            c.function_body(function)
+        })?;
+        self.body.frames.pop();
+        self.step(Action::Inline(item), &values, vec![body], ty, span)
+    }
+
+    /// Notes an `error` that must fail when it is reached, though nothing uses its value.
+    fn assert(&mut self) -> Effects {
+        self.body.asserts = true;
+        self.body.effects += 1;
+        Effects::Some
     }
 
     fn call_builtin(
@@ -132,11 +209,22 @@ impl<'a> Checker<'a> {
         if builtin == Builtin::Error {
             let (Item::Text(text), _) = args[0] else {
                 return Err(self
-                    .file
+                    .files
                     .error(args[0].1, "`error` takes a string, as in `error(\"text\")`"));
             };
             let ty = self.types.unknown();
-            return self.step(Action::Raise(text.into()), &[], Vec::new(), ty, site.span);
+            let effects = match self.body.statement_depth {
+                0 => Effects::None,
+                _ => self.assert(),
+            };
+            let slot = self.step(
+                Action::Raise(effects, text.into()),
+                &[],
+                Vec::new(),
+                ty,
+                site.span,
+            )?;
+            return Ok(self.never(slot));
         }
         let (mut values, mut closures) = (Vec::new(), Vec::new());
         for (position, &(arg, span)) in args.iter().enumerate() {
@@ -161,7 +249,7 @@ impl<'a> Checker<'a> {
         let found = self.ty(block.result);
         let what = format!("the result of the closure given to {}", site.what);
         let span = match closure {
-            (Callable::Closure(closure, _), _) => closure.body.value_span(),
+            (Callable::Closure(made), _) => made.closure.body.value_span(),
             (_, span) => span,
         };
         self.expect(Site::phrase(&what, span), result.unwrap_or(found), found)?;

@@ -1,4 +1,4 @@
-//! Names, literals, operators, blocks and branches.
+//! Names, literals, and what each kind of expression is checked by.
 
 use super::rule::Rule;
 use super::unify::{Head, TypeId};
@@ -10,9 +10,8 @@ use crate::ir::Scalar;
 use crate::limits;
 use crate::syntax::Span;
 use crate::syntax::advice::spelling;
-use crate::syntax::ast::{Expr, ExprKind, Link, Magnitude, Number, Operator, Variant};
+use crate::syntax::ast::{Expr, ExprKind, Link, Magnitude, Number, Variant};
 use crate::syntax::builtin::{Builtin, constant_named};
-use crate::syntax::parse::advice;
 use crate::syntax::steps::{Action, Slot};
 
 impl<'a> Checker<'a> {
@@ -28,19 +27,20 @@ impl<'a> Checker<'a> {
     pub(super) fn as_value(&self, item: Item, span: Span) -> Result<Slot> {
         let message = match item {
             Item::Value(slot) => return Ok(slot),
+            Item::Variable(_) => unreachable!("a variable is loaded where it is named"),
             Item::Text(_) => "expected a value, found a string: only `error` takes one",
             Item::Callable(_) => {
                 "expected a value, found a closure or function: it can be called or passed as an argument, but not stored or returned"
             }
         };
-        Err(self.file.error(span, message))
+        Err(self.files.error(span, message))
     }
 
     pub(super) fn visit(&mut self, span: Span) -> Result<()> {
         let problem = "the function is too large: its closures expand to too many operations";
         let left = self.visits_left.checked_sub(1);
         self.visits_left = left.ok_or_else(|| {
-            self.file
+            self.files
                 .past_limit(span, problem, limits::CLOSURE_EXPANSION)
         })?;
         Ok(())
@@ -51,7 +51,7 @@ impl<'a> Checker<'a> {
         // Operators of rising precedence make several levels of the tree from one of the source.
         if self.depth == 4 * limits::NESTING {
             let problem = "expressions and calls of closures are nested too deeply, or recursive";
-            return Err(self.file.past_limit(expr.span, problem, limits::NESTING));
+            return Err(self.files.past_limit(expr.span, problem, limits::NESTING));
         }
         self.depth += 1;
         let item = self.item_within(expr);
@@ -63,14 +63,16 @@ impl<'a> Checker<'a> {
         let span = expr.span;
         let slot = match &expr.kind {
             ExprKind::Text(text) => return Ok(Item::Text(text)),
-            ExprKind::Local(local) => return Ok(self.local(*local)),
+            ExprKind::Local(local) => match self.local(*local) {
+                Item::Variable(variable) => self.load(variable, span),
+                item => return Ok(item),
+            },
+            ExprKind::Item(item) => match self.tree.items[*item].is_constant {
+                true => self.call(Callable::Function(*item), &[], span),
+                false => return Ok(Item::Callable(Callable::Function(*item))),
+            },
             ExprKind::Global(name) => return self.global(*name),
-            ExprKind::Closure(closure) => {
-                return Ok(Item::Callable(Callable::Closure(
-                    closure,
-                    self.body.frames.len() - 1,
-                )));
-            }
+            ExprKind::Closure(closure) => return self.make_closure(closure, span).map(Item::Callable),
             ExprKind::Number(number) => self.number(*number, span),
             ExprKind::Bool(value) => self.boolean(*value, span),
             ExprKind::Tuple(parts) => self.tuple(parts, span),
@@ -87,32 +89,30 @@ impl<'a> Checker<'a> {
                 }
                 return Ok(current.0);
             }
-            ExprKind::Block(bindings, value) => {
-                for (binder, bound) in bindings {
-                    let item = self.item(bound)?;
-                    self.bind(binder, item, bound.span)?;
-                }
-                self.value(value)
+            ExprKind::Replicate(parts) => {
+                let [element, count] = [self.value(&parts[0])?, self.value(&parts[1])?];
+                let site = Site::phrase("an array's length", parts[1].span);
+                self.builtin(site, Builtin::Replicate, &[count, element], &[])
             }
-            ExprKind::If(parts) => {
-                let [condition, then, otherwise] = &**parts;
-                let test = self.condition(
-                    Site::phrase("the condition of `if`", condition.span),
-                    condition,
-                )?;
-                let site = Site::phrase("the branches of `if`", otherwise.value_span());
-                self.branch(site, test, |c| c.value(then), |c| c.value(otherwise))
-            }
+            ExprKind::Block(statements, value) => self.statements(statements, value.as_deref(), span),
+            ExprKind::If(parts, otherwise) => self.conditional(parts, otherwise.as_deref(), span),
+            ExprKind::Assign(assignment) => self.assignment(assignment, span),
+            ExprKind::For(parts) => self.for_loop(parts),
+            ExprKind::While(parts) => self.while_loop(parts),
+            ExprKind::Loop(body) => self.forever(body, span),
+            ExprKind::Jump(jump, value) => self.jump(*jump, value.as_deref(), span),
+            ExprKind::Range(_) => Err(self.files.error(
+                span,
+                "a range is a subscript, or what a `for` goes over, and only there has `.rev()`: `range(n)` is an array",
+            )),
+            ExprKind::Underscore => Err(self.files.error(span, "expected an expression, found `_`")),
             ExprKind::Match(subject, arms) => self.arms(subject, arms, span),
         };
         slot.map(Item::Value)
     }
 
     fn global(&mut self, span: Span) -> Result<Item<'a>> {
-        let name = self.file.text(span);
-        if let Some(&position) = self.positions.get(name) {
-            return Ok(Item::Callable(Callable::Function(position)));
-        }
+        let name = self.files.text(span);
         if let Some(operation) = Operation::named(name) {
             return Ok(Item::Callable(Callable::Library(operation)));
         }
@@ -139,16 +139,26 @@ impl<'a> Checker<'a> {
     }
 
     fn unknown_name(&self, name: &str, span: Span) -> Error {
-        let mut unchecked = self.tree.functions[self.checked.len()..].iter();
-        let reason = match unchecked.position(|function| function.signature.name == name) {
-            Some(0) => Some("there is no recursion; use `iterate` or `while_loop`"),
+        let mut unchecked = self.tree.items[self.checked.len()..].iter();
+        let reason = match unchecked.position(|function| {
+            function.signature.name == name && function.signature.span.file == span.file
+        }) {
+            Some(0) => Some("there is no recursion; use a loop"),
             Some(_) => Some("it is defined later, and a function sees only earlier ones"),
-            None => advice(name),
+            None if self
+                .tree
+                .items
+                .iter()
+                .any(|item| item.signature.name == name) =>
+            {
+                Some("it is defined in another file, which needs a `use` before this")
+            }
+            None => None,
         };
         let reason = (reason.map(|reason| format!(": {reason}")))
             .or_else(|| Some(format!(": did you mean `{}`?", spelling(name)?)))
             .unwrap_or_default();
-        self.file
+        self.files
             .error(span, format!("unknown name `{name}`{reason}"))
     }
 
@@ -163,7 +173,7 @@ impl<'a> Checker<'a> {
         Ok(slot)
     }
 
-    fn boolean(&mut self, value: bool, span: Span) -> Result<Slot> {
+    pub(super) fn boolean(&mut self, value: bool, span: Span) -> Result<Slot> {
         let slot = self.slot(TypeId::scalar(Scalar::Bool), span)?;
         self.body.constants.push((slot, value.into()));
         Ok(slot)
@@ -187,27 +197,6 @@ impl<'a> Checker<'a> {
         }
         let ty = self.types.array(element, 1);
         self.step(Action::Array, &slots, Vec::new(), ty, span)
-    }
-
-    fn condition(&mut self, site: Site, expr: &'a Expr) -> Result<Slot> {
-        let slot = self.value(expr)?;
-        self.expect(site, TypeId::scalar(Scalar::Bool), self.ty(slot))?;
-        Ok(slot)
-    }
-
-    fn branch(
-        &mut self,
-        site: Site,
-        test: Slot,
-        then: impl FnOnce(&mut Self) -> Result<Slot>,
-        otherwise: impl FnOnce(&mut Self) -> Result<Slot>,
-    ) -> Result<Slot> {
-        let then = self.block(Vec::new(), site.span, then)?;
-        let otherwise = self.block(Vec::new(), site.span, otherwise)?;
-        let ty = self.ty(then.result);
-        self.expect(site, ty, self.ty(otherwise.result))?;
-        let span = self.body.slots[test as usize].1;
-        self.step(Action::Branch, &[test], vec![then, otherwise], ty, span)
     }
 
     fn link(
@@ -238,109 +227,5 @@ impl<'a> Checker<'a> {
             }
             Link::Call(_) => unreachable!("handled above"),
         }
-    }
-
-    fn operator(
-        &mut self,
-        operator: Operator,
-        left: Slot,
-        right: &'a Expr,
-        span: Span,
-    ) -> Result<Slot> {
-        let site = Site::operation(self.file.text(span), span);
-        let boolean = TypeId::scalar(Scalar::Bool);
-        match operator {
-            Operator::Arithmetic(op) => {
-                let right = self.value(right)?;
-                self.builtin(site, Builtin::Binary(op), &[left, right], &[])
-            }
-            Operator::Bits => {
-                let symbol = self.file.text(span);
-                let args = [(Item::Value(left), span), (self.item(right)?, right.span)];
-                let unknown = || {
-                    self.file.error(
-                        span,
-                        format!(
-                            "unknown operator `{symbol}`: {}",
-                            crate::syntax::advice::POWERS
-                        ),
-                    )
-                };
-                self.operation(site, Operation::named(symbol).ok_or_else(unknown)?, &args)
-            }
-            Operator::Compare(comparison) => {
-                let right = self.value(right)?;
-                for side in [left, right] {
-                    self.restrict(
-                        Site::phrase("a comparison", span),
-                        Domain::Any,
-                        self.ty(side),
-                    )?;
-                }
-                self.expect(site, self.ty(left), self.ty(right))?;
-                self.step(
-                    Action::Compare(comparison),
-                    &[left, right],
-                    Vec::new(),
-                    boolean,
-                    span,
-                )
-            }
-            Operator::And => {
-                self.expect(site, boolean, self.ty(left))?;
-                self.branch(
-                    site,
-                    left,
-                    |c| c.condition(site, right),
-                    |c| c.boolean(false, span),
-                )
-            }
-            Operator::Or => {
-                self.expect(site, boolean, self.ty(left))?;
-                self.branch(
-                    site,
-                    left,
-                    |c| c.boolean(true, span),
-                    |c| c.condition(site, right),
-                )
-            }
-        }
-    }
-
-    fn cast(&mut self, subject: Slot, to: Scalar, span: Span) -> Result<Slot> {
-        let site = Site::phrase("a cast", span);
-        let from = self.apply(site, Rule::Scalar, self.ty(subject))?;
-        self.restrict(site, Domain::Any, from)?;
-        if to == Scalar::Bool && self.types.unify(from, TypeId::scalar(to)).is_err() {
-            let from = self.types.describe(from);
-            return Err(self.file.error(
-                span,
-                format!("cannot cast `{from}` as `bool`: compare it with zero instead"),
-            ));
-        }
-        let ty = self.apply(site, Rule::Broadcast(TypeId::scalar(to)), self.ty(subject))?;
-        self.step(Action::Cast(to), &[subject], Vec::new(), ty, span)
-    }
-
-    fn index(&mut self, array: Slot, indices: &'a [Expr], span: Span) -> Result<Slot> {
-        if indices.is_empty() {
-            return Err(self
-                .file
-                .error(span, "expected an index between `[` and `]`"));
-        }
-        let site = Site::phrase("what is indexed", span);
-        let element = self.apply(site, Rule::Element, self.ty(array))?;
-        let mut args = vec![array];
-        for index in indices {
-            let slot = self.value(index)?;
-            self.restrict(
-                Site::phrase("an index", index.span),
-                Domain::Integers,
-                self.ty(slot),
-            )?;
-            args.push(slot);
-        }
-        let ty = self.apply(site, Rule::Like(element, indices.len()), self.ty(array))?;
-        self.step(Action::Index, &args, Vec::new(), ty, span)
     }
 }

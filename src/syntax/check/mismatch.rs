@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::limits;
 use crate::syntax::advice::POWERS;
 use crate::syntax::ast::Magnitude;
-use crate::syntax::{File, Span};
+use crate::syntax::{Files, Span};
 
 /// What an error is about: a short phrase or an operation's name, and a place.
 #[derive(Clone, Copy)]
@@ -47,7 +47,7 @@ impl Checker<'_> {
     pub(super) fn expect(&mut self, site: Site, expected: TypeId, found: TypeId) -> Result<()> {
         match self.types.unify(expected, found) {
             Ok(()) => Ok(()),
-            Err(Clash::TooLarge) => Err(too_large(self.file, site.span)),
+            Err(Clash::TooLarge) => Err(too_large(self.files, site.span)),
             Err(Clash::Different(a, b)) => {
                 let cure = match (self.float_literals(a, b), self.cure(expected, found)) {
                     (literals, cure) if literals.is_empty() => cure.into(),
@@ -66,7 +66,7 @@ impl Checker<'_> {
             return Ok(());
         }
         let cure = match site.what {
-            What::Operation("^") if self.types.is_within(Domain::Floats, found) => {
+            What::Operation("^" | "^=") if self.types.is_within(Domain::Floats, found) => {
                 format!("; {POWERS}")
             }
             _ => self.float_literals(expected, found),
@@ -127,16 +127,16 @@ impl Checker<'_> {
         let (what, found) = (site.what, self.types.describe(found));
         let message =
             format!("mismatched types in {what}: expected {expected}, found `{found}`{cure}");
-        self.file.error(site.span, message)
+        self.files.error(site.span, message)
     }
 }
 
 pub const STACK_CURE: &str = "; `stack` makes an array of arrays rectangular";
 
-pub fn too_large(file: &File, span: Span) -> Error {
+pub fn too_large(files: &Files, span: Span) -> Error {
     let problem = format!(
         "this type contains itself, is nested more than {} deep, or has too many parts",
         limits::TYPE_DEPTH
     );
-    file.past_limit(span, &problem, limits::TYPE_SIZE)
+    files.past_limit(span, &problem, limits::TYPE_SIZE)
 }

@@ -5,62 +5,56 @@
 
 mod call;
 mod expression;
+mod frames;
 mod library;
 mod mismatch;
+mod operator;
 mod pattern;
+mod place;
 mod rule;
 mod signatures;
+mod statement;
 mod unify;
 
-use std::sync::Arc;
+use rustc_hash::FxHashSet;
 
-use rustc_hash::FxHashMap;
-
+use self::call::Given;
+use self::frames::{Frame, Made};
 use self::mismatch::{STACK_CURE, Site, too_large};
 use self::rule::{Deferred, Rule};
 use self::unify::{TypeId, Types};
-use super::ast::{self, Closure, Expr, Local, Magnitude, Signature, Tree};
+use super::ast::{self, Declared, Expr, Magnitude, Tree};
 use super::builtin::Builtin;
-use super::steps::{Action, Block, Function, Slot, Step};
-use super::{File, Span};
+use super::steps::{Action, Block, Effects, Function, Slot, Step};
+use super::{Files, Span};
 use crate::builder::Ty;
 use crate::builder::library::Operation;
 use crate::error::Result;
 use crate::ir::{Literal, Scalar};
 use crate::limits;
 
-pub fn check(file: &File, tree: &Tree) -> Result<Vec<Function>> {
+pub fn check(files: &Files, tree: &Tree) -> Result<Vec<Function>> {
     let mut checker = Checker {
-        file,
+        files,
         tree,
         checked: Vec::new(),
-        positions: FxHashMap::default(),
         types: Types::new(),
         // A chain of operators is an expression beside those that the parser counts.
         visits_left: 8 * tree.expression_count + limits::CLOSURE_EXPANSION,
         depth: 0,
         body: Body::default(),
     };
-    for function in &tree.functions {
-        let (name, span) = (function.signature.name.as_str(), function.signature.span);
-        if checker.positions.contains_key(name) {
-            return Err(file.error(
-                span,
-                format!("duplicate function: `{name}` is defined twice"),
-            ));
-        }
+    for function in &tree.items {
         let checked = checker.function(function)?;
-        checker.positions.insert(name, checker.checked.len());
         checker.checked.push(checked);
     }
     Ok(checker.checked)
 }
 
 struct Checker<'a> {
-    file: &'a File,
+    files: &'a Files,
     tree: &'a Tree,
     checked: Vec<Function>,
-    positions: FxHashMap<&'a str, usize>,
     types: Types,
     visits_left: usize,
     depth: usize,
@@ -73,7 +67,6 @@ struct Body<'a> {
     slots: Vec<(TypeId, Span)>,
     /// The steps of each open block, outermost first.
     open: Vec<Vec<Step>>,
-    /// The locals of the function, and of each call of a closure that is under way.
     frames: Vec<Frame<'a>>,
     deferred: Vec<Deferred<'a>>,
     numbers: Vec<(Slot, Magnitude)>,
@@ -82,95 +75,93 @@ struct Body<'a> {
     to_infer: Vec<Slot>,
     inlined_size: usize,
     call_depth: usize,
+    callbacks: Vec<Given<'a>>,
+    /// How many steps so far do more than give a value.
+    effects: usize,
+    /// How many expressions that are there for their effects lie around this one.
+    statement_depth: usize,
+    asserts: bool,
+    /// The steps that jump away or fail on every path.
+    never: FxHashSet<Slot>,
 }
 
-struct Frame<'a> {
-    level: u32,
-    /// The frame in which the closure was written.
-    parent: usize,
-    locals: FxHashMap<u32, Item<'a>>,
-}
-
-/// What an expression can stand for.
+/// What an expression or a local can stand for.
 #[derive(Clone, Copy)]
 enum Item<'a> {
     Value(Slot),
+    Variable(Slot),
     Callable(Callable<'a>),
     Text(&'a str),
 }
 
 #[derive(Clone, Copy)]
 enum Callable<'a> {
-    /// With the frame in which it was written.
-    Closure(&'a Closure, usize),
+    Closure(Made<'a>),
     Function(usize),
+    /// A parameter that is a function, by its position in `Body::callbacks`.
+    Callback(usize),
     Builtin(&'a str, Builtin, usize),
     Library(&'static Operation),
 }
 
 impl<'a> Checker<'a> {
     fn function(&mut self, function: &'a ast::Function) -> Result<Function> {
-        let signature = &function.signature;
         let mut constraints = Vec::new();
-        for (constraint, (name, declared)) in function.constraints.iter().zip(&signature.params) {
-            let bound = |bound: &'a Expr| {
-                self.code(signature, bound, |c, found| {
-                    let (site, ty) = (
-                        Site::phrase("a bound", bound.span),
-                        c.types.import(&declared.ty),
-                    );
-                    let what = format!("the bound of `{name}`");
-                    let named = Site::phrase(&what, bound.span);
-                    let scalars = [ty, found].map(|ty| c.apply(site, Rule::Scalar, ty));
-                    let [expected, scalar] = scalars;
-                    c.expect(named, expected?, scalar?)?;
-                    let shaped = c.apply(site, Rule::Broadcast(ty), found)?;
-                    c.expect(named, ty, shaped)
-                })
-            };
+        for (constraint, param) in function.constraints.iter().zip(&function.signature.params) {
+            let bound = |bound| self.code(function, |c| c.bound(bound, param));
             constraints.push(constraint.as_ref().map(|c| c.try_map(bound)).transpose()?);
         }
-        let code = self.code(signature, &function.body, |c, found| {
-            let expected = c.types.import(&signature.result.ty);
-            let what = format!("the result of `{}`", signature.name);
-            c.expect(
-                Site::phrase(&what, function.body.value_span()),
-                expected,
-                found,
-            )
-        })?;
+        let code = self.code(function, |c| c.function_body(function))?;
         Ok(Function {
             constraints,
             ..code
         })
     }
 
-    /// An expression as a function of these parameters. `require` is given the type of its value.
+    fn function_body(&mut self, function: &'a ast::Function) -> Result<Slot> {
+        let signature = &function.signature;
+        let part = if function.is_constant {
+            "value"
+        } else {
+            "result"
+        };
+        let what = format!("the {part} of `{}`", signature.name);
+        let ty = self.types.import(&signature.result.ty);
+        self.routine(&what, &function.body, function.has_statements, ty)
+    }
+
+    /// A bound has its parameter's type, or is a scalar of it.
+    fn bound(&mut self, bound: &'a Expr, (name, declared): &(String, Declared)) -> Result<Slot> {
+        let (what, found) = (format!("the bound of `{name}`"), self.types.unknown());
+        let (site, named) = (
+            Site::phrase("a bound", bound.span),
+            Site::phrase(&what, bound.span),
+        );
+        let (slot, ty) = (
+            self.routine(&what, bound, true, found)?,
+            self.types.import(&declared.ty),
+        );
+        let (expected, scalar) = (
+            self.apply(site, Rule::Scalar, ty)?,
+            self.apply(site, Rule::Scalar, found)?,
+        );
+        self.expect(named, expected, scalar)?;
+        let shaped = self.apply(site, Rule::Broadcast(ty), found)?;
+        self.expect(named, ty, shaped).map(|()| slot)
+    }
+
+    /// The steps that `fill` makes, as a function of the same parameters as this one.
     fn code(
         &mut self,
-        signature: &Arc<Signature>,
-        expr: &'a Expr,
-        require: impl FnOnce(&mut Self, TypeId) -> Result<()>,
+        function: &'a ast::Function,
+        fill: impl FnOnce(&mut Self) -> Result<Slot>,
     ) -> Result<Function> {
-        let mut params = Vec::new();
-        for (_, declared) in &signature.params {
-            let ty = self.types.import(&declared.ty);
-            params.push(self.slot(ty, declared.span)?);
-        }
-        for _ in &signature.size_names {
-            params.push(self.slot(TypeId::scalar(Scalar::I64), signature.span)?);
-        }
-        let locals = params
-            .iter()
-            .map(|&slot| (slot, Item::Value(slot)))
-            .collect();
-        self.body.frames.push(Frame {
-            level: 0,
-            parent: 0,
-            locals,
-        });
-        let body = self.block(params, signature.span, |c| c.value(expr))?;
-        require(self, self.ty(body.result))?;
+        let signature = &function.signature;
+        let inputs = self.inputs(signature)?;
+        let body = self.block(inputs.clone(), signature.span, |c| {
+            c.enter_function(function, &inputs, &[])?;
+            fill(c)
+        })?;
         self.solve_deferred()?;
 
         let mut done = std::mem::take(&mut self.body);
@@ -178,14 +169,14 @@ impl<'a> Checker<'a> {
             let (ty, span) = done.slots[slot as usize];
             self.types
                 .export(ty)
-                .map_err(|_| too_large(self.file, span))
+                .map_err(|_| too_large(self.files, span))
         };
         // A type may have grown since its value was made.
         (0..done.slots.len() as Slot).try_for_each(|slot| export(slot).map(drop))?;
         for &(slot, number) in &done.numbers {
             let span = done.slots[slot as usize].1;
             done.constants
-                .push((slot, literal(self.file, span, number, &export(slot)?)?));
+                .push((slot, literal(self.files, span, number, &export(slot)?)?));
         }
         let inferred = done.to_infer.iter().map(|&slot| Ok((slot, export(slot)?)));
         Ok(Function {
@@ -197,6 +188,7 @@ impl<'a> Checker<'a> {
             constants: done.constants,
             inlined_size: done.inlined_size,
             call_depth: done.call_depth,
+            asserts: done.asserts,
         })
     }
 
@@ -208,7 +200,7 @@ impl<'a> Checker<'a> {
         self.grow(1, span)?;
         self.types
             .measure(ty)
-            .map_err(|_| too_large(self.file, span))?;
+            .map_err(|_| too_large(self.files, span))?;
         self.body.slots.push((ty, span));
         Ok(self.body.slots.len() as Slot - 1)
     }
@@ -220,7 +212,7 @@ impl<'a> Checker<'a> {
         }
         let problem =
             "the function is too large: it has too many operations once its calls are inlined";
-        Err(self.file.past_limit(span, problem, limits::OPERATIONS))
+        Err(self.files.past_limit(span, problem, limits::OPERATIONS))
     }
 
     fn step(
@@ -236,7 +228,8 @@ impl<'a> Checker<'a> {
             action,
             Action::Array
                 | Action::Library(_)
-                | Action::Raise(_)
+                | Action::Raise(..)
+                | Action::Placeholder
                 | Action::Builtin(Builtin::Variant(_))
         ) {
             self.body.to_infer.push(result);
@@ -264,7 +257,7 @@ impl<'a> Checker<'a> {
     ) -> Result<Block> {
         if self.body.open.len() > limits::REGION_DEPTH {
             let problem = "loops, branches and derivatives are nested too deeply";
-            return Err(self.file.past_limit(span, problem, limits::REGION_DEPTH));
+            return Err(self.files.past_limit(span, problem, limits::REGION_DEPTH));
         }
         self.body.open.push(Vec::new());
         let result = fill(self)?;
@@ -276,16 +269,17 @@ impl<'a> Checker<'a> {
         })
     }
 
-    fn local(&self, local: Local) -> Item<'a> {
-        let mut frame = self.body.frames.last().expect("the function has a frame");
-        while frame.level > local.level {
-            frame = &self.body.frames[frame.parent];
+    /// What has been done since `Body::effects` was `before`.
+    fn effects_since(&self, before: usize) -> Effects {
+        if self.body.effects == before {
+            Effects::None
+        } else {
+            Effects::Some
         }
-        frame.locals[&local.index]
     }
 }
 
-fn literal(file: &File, span: Span, number: Magnitude, ty: &Ty) -> Result<Literal> {
+fn literal(files: &Files, span: Span, number: Magnitude, ty: &Ty) -> Result<Literal> {
     let is_wide = matches!(*ty, Ty::Scalar(Scalar::F64 | Scalar::I64));
     let literal = match number {
         Magnitude::Integer { digits, negative } => {
@@ -301,14 +295,17 @@ fn literal(file: &File, span: Span, number: Magnitude, ty: &Ty) -> Result<Litera
             } else {
                 narrow.into()
             };
-            let is_digits = file.text(span).starts_with(|c: char| c.is_ascii_digit());
+            let is_digits = files.text(span).starts_with(|c: char| c.is_ascii_digit());
             Some(literal).filter(|literal| !is_digits || literal.float().is_finite())
         }
     };
     literal.ok_or_else(|| {
-        file.error(
+        files.error(
             span,
-            format!("the literal {} is out of range for `{ty}`", file.text(span)),
+            format!(
+                "the literal {} is out of range for `{ty}`",
+                files.text(span)
+            ),
         )
     })
 }

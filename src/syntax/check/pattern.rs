@@ -2,11 +2,12 @@
 
 use super::unify::{Head, TypeId};
 use super::{Checker, Item, Site};
+use crate::builder::Size;
 use crate::error::Result;
 use crate::limits;
 use crate::syntax::Span;
 use crate::syntax::ast::{Binder, Declared, Expr, Pattern, PatternKind, Variant};
-use crate::syntax::steps::{Action, Decision, Slot};
+use crate::syntax::steps::{Action, Decision, Sizes, Slot};
 
 /// What a pattern asks of the variant at the end of a path of children.
 type Test = (Vec<usize>, Variant);
@@ -41,10 +42,15 @@ impl<'a> Checker<'a> {
         let pattern = &binder.pattern;
         if let Some(declared) = &binder.declared {
             let what = match pattern.kind {
-                PatternKind::Bind(_) => format!("`{}`", self.file.text(pattern.span)),
+                PatternKind::Bind(_) => format!("`{}`", self.files.text(pattern.span)),
                 _ => "the pattern's value".into(),
             };
-            item = Item::Value(self.annotate(what, self.as_value(item, span)?, declared, span)?);
+            item = Item::Value(self.annotate(
+                what,
+                self.as_value(item, span)?,
+                (declared, self.function_frame()),
+                span,
+            )?);
         }
         self.destructure(pattern, item)?;
         match tests_of(pattern).first() {
@@ -54,22 +60,39 @@ impl<'a> Checker<'a> {
                     "this pattern does not cover `{:?}`: use `match`",
                     variant.other()
                 );
-                Err(self.file.error(pattern.span, message))
+                Err(self.files.error(pattern.span, message))
             }
         }
     }
 
+    /// The frame is that of the function in which the type is written.
     pub(super) fn annotate(
         &mut self,
         what: String,
         slot: Slot,
-        declared: &Declared,
+        (declared, frame): (&Declared, usize),
         span: Span,
     ) -> Result<Slot> {
         let ty = self.types.import(&declared.ty);
         self.expect(Site::phrase(&what, span), ty, self.ty(slot))?;
-        let action = Action::Annotate((what, declared.clone()).into());
-        self.step(action, &[slot], Vec::new(), ty, declared.span)
+        let (mut declared, mut names, mut args) = (declared.clone(), Vec::new(), vec![slot]);
+        for size in &mut declared.sizes {
+            if let Size::Named(position) = size {
+                let (name, value) = self.size(frame, std::mem::replace(position, names.len()));
+                names.push(name.into());
+                args.push(value);
+            }
+        }
+        let span = declared.span;
+        let action = Action::Annotate(
+            Sizes {
+                what,
+                declared,
+                names,
+            }
+            .into(),
+        );
+        self.step(action, &args, Vec::new(), ty, span)
     }
 
     /// The type of a variant, and of its payloads, with nothing known of them.
@@ -90,15 +113,7 @@ impl<'a> Checker<'a> {
         self.visit(pattern.span)?;
         let ((ty, children), parts): (_, Vec<(usize, &Pattern)>) = match &pattern.kind {
             PatternKind::Ignore => return Ok(()),
-            PatternKind::Bind(local) => {
-                let frame = self
-                    .body
-                    .frames
-                    .last_mut()
-                    .expect("the function has a frame");
-                frame.locals.insert(local.index, item);
-                return Ok(());
-            }
+            PatternKind::Bind(local) => return self.define(*local, item, pattern.span),
             PatternKind::Tuple(parts) => (
                 self.vague(Head::Tuple, parts.len()),
                 parts.iter().enumerate().collect(),
@@ -132,7 +147,7 @@ impl<'a> Checker<'a> {
         span: Span,
     ) -> Result<Slot> {
         let (subject, ty) = (self.value(subject)?, self.types.unknown());
-        let mut blocks = Vec::new();
+        let (mut blocks, before) = (Vec::new(), self.body.effects);
         for (pattern, body) in arms {
             let block = self.block(Vec::new(), body.span, |c| {
                 c.destructure(pattern, Item::Value(subject))?;
@@ -147,7 +162,8 @@ impl<'a> Checker<'a> {
         }
         let tests: Vec<_> = arms.iter().map(|(pattern, _)| tests_of(pattern)).collect();
         let decision = self.decide(&tests, &mut Vec::new(), span)?;
-        self.step(Action::Match(decision.into()), &[subject], blocks, ty, span)
+        let action = Action::Match(self.effects_since(before), decision.into());
+        self.choice(action, subject, blocks, ty, span)
     }
 
     /// How to find the first arm whose tests pass, given the outcomes that are `known`.
@@ -158,7 +174,7 @@ impl<'a> Checker<'a> {
         span: Span,
     ) -> Result<Decision> {
         if known.len() > limits::REGION_DEPTH {
-            return Err(self.file.past_limit(
+            return Err(self.files.past_limit(
                 span,
                 "this `match` needs too many tests",
                 limits::REGION_DEPTH,
@@ -203,7 +219,7 @@ impl<'a> Checker<'a> {
         } else {
             missing.join(" with ")
         };
-        Err(self.file.error(
+        Err(self.files.error(
             span,
             format!("this `match` is not exhaustive: it is missing an arm for {missing}"),
         ))

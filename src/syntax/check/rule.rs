@@ -77,7 +77,7 @@ impl<'a> Checker<'a> {
                 _ => {
                     let message =
                         format!("`{}` has no field {position}", self.types.describe(subject));
-                    Err(self.file.error(site.span, message))
+                    Err(self.files.error(site.span, message))
                 }
             },
             (Rule::Ranked(least, most), array) => {
@@ -105,7 +105,7 @@ impl<'a> Checker<'a> {
             }
             (Rule::Like(_, count), Some((_, rank))) => {
                 let ty = self.types.describe(subject);
-                Err(self.file.error(
+                Err(self.files.error(
                     site.span,
                     format!("too many indices: {count} for `{ty}`, which has rank {rank}"),
                 ))
@@ -144,7 +144,7 @@ impl<'a> Checker<'a> {
                 } = deferred;
                 self.types
                     .spend()
-                    .map_err(|_| too_large(self.file, site.span))?;
+                    .map_err(|_| too_large(self.files, site.span))?;
                 if self.blocker(rule, subject).is_some() {
                     self.body.deferred.push(deferred);
                 } else {
@@ -177,7 +177,7 @@ impl<'a> Checker<'a> {
                 self.types.array(element, least)
             }
             Rule::Field(_) => {
-                return Err(self.file.error(
+                return Err(self.files.error(
                     site.span,
                     "cannot infer the type of this tuple: give it one with `let`",
                 ));
@@ -191,7 +191,7 @@ impl<'a> Checker<'a> {
     }
 
     fn rank_too_high(&self, site: Site) -> crate::Error {
-        (self.file).past_limit(site.span, "the array's rank is too high", limits::RANK)
+        (self.files).past_limit(site.span, "the array's rank is too high", limits::RANK)
     }
 
     /// Requires an integer, or a tuple of them, and gives how many there are.

@@ -247,8 +247,8 @@ impl<'a> Checker<'a> {
                     let result = self
                         .types
                         .export(result)
-                        .map_err(|_| too_large(self.file, site.span))?;
-                    return Err(self.file.error(site.span, not_one_float("grad", &result)));
+                        .map_err(|_| too_large(self.files, site.span))?;
+                    return Err(self.files.error(site.span, not_one_float("grad", &result)));
                 }
                 args[0]
             }

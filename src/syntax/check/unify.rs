@@ -51,6 +51,8 @@ pub struct Types {
 }
 
 impl TypeId {
+    pub const I64: Self = Self(1);
+
     pub fn scalar(scalar: Scalar) -> Self {
         Self(
             SCALARS

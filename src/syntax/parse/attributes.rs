@@ -16,7 +16,7 @@ pub struct Pending<'a> {
     span: Span,
 }
 
-impl<'a> Parser<'a> {
+impl<'a> Parser<'a, '_> {
     pub(super) fn attributes(&mut self) -> Result<Option<Pending<'a>>> {
         let mut all: Option<Pending> = None;
         while self.eat("#")? {
@@ -31,7 +31,7 @@ impl<'a> Parser<'a> {
                     _ => {
                         let message =
                             "a parameter has one constraint: only `lower` and `upper` go together";
-                        return Err(self.file.error(span, message));
+                        return Err(self.files.error(span, message));
                     }
                 };
                 all = Some(Pending { constraint, span });
@@ -50,7 +50,7 @@ impl<'a> Parser<'a> {
             "cholesky_corr" => Constraint::CholeskyCorr,
             name => {
                 let message = format!("unknown constraint `{name}`: there are {KNOWN}");
-                return Err(self.file.error(span, message));
+                return Err(self.files.error(span, message));
             }
         };
         Ok((constraint, span))
@@ -85,10 +85,10 @@ impl<'a> Parser<'a> {
         let is_float = ty.element().as_scalar().is_some_and(Scalar::is_float);
         if !is_float || ty.rank() < constraint.rank() {
             let expected = ["a float or an array", "a vector", "a matrix"][constraint.rank()];
-            let kind = self.file.text(*span);
+            let kind = self.files.text(*span);
             let message =
                 format!("`{kind}` constrains {expected} of floats, but `{name}` is `{ty}`");
-            return Err(self.file.error(*span, message));
+            return Err(self.files.error(*span, message));
         }
         let resume = self.cursor();
         self.mentioned = Some(Vec::new());
@@ -106,7 +106,7 @@ impl<'a> Parser<'a> {
         let inputs: Vec<usize> = (0..params.len()).filter(is_named).collect();
         if inputs.contains(&position) {
             let message = format!("a bound of `{name}` cannot depend on `{name}` itself");
-            return Err(self.file.error(*span, message));
+            return Err(self.files.error(*span, message));
         }
         Ok((constraint, inputs))
     }

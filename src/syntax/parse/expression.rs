@@ -6,16 +6,15 @@ use crate::error::Result;
 use crate::limits;
 use crate::syntax::Span;
 use crate::syntax::advice::{is_built_in, spelling};
-use crate::syntax::ast::{Closure, Expr, ExprKind, Link, Magnitude, Number, Operator};
+use crate::syntax::ast::{
+    Assignment, Closure, Expr, ExprKind, Link, Magnitude, Number, Operator, Range, Target,
+};
 use crate::syntax::lex::{Token, scalar_named};
 
 const COMPARISON: u8 = 3;
 
 /// A binary operator, and how tightly it binds.
-fn operator(token: &Token) -> Option<(Operator, u8)> {
-    let Token::Symbol(symbol) = *token else {
-        return None;
-    };
+fn operator(symbol: &str) -> Option<(Operator, u8)> {
     let compare = |comparison| (Operator::Compare(comparison), COMPARISON);
     Some(match symbol {
         "||" => (Operator::Or, 1),
@@ -39,23 +38,87 @@ fn operator(token: &Token) -> Option<(Operator, u8)> {
     })
 }
 
-impl Parser<'_> {
+impl Parser<'_, '_> {
     pub(super) fn expression(&mut self) -> Result<Expr> {
-        self.nested(|p| p.operators(0))
+        self.nested(|p| p.assignment(None))
+    }
+
+    /// The next token, if it is punctuation or a keyword.
+    fn symbol(&self) -> Option<&'static str> {
+        match self.token {
+            Token::Symbol(symbol) => Some(symbol),
+            _ => None,
+        }
+    }
+
+    pub(super) fn at_end_of_expression(&self) -> bool {
+        matches!(self.symbol(), Some(";" | "," | ")" | "]" | "}"))
+    }
+
+    /// Any expression. Here and below, `first` is its first operand if that is parsed already.
+    pub(super) fn assignment(&mut self, first: Option<Expr>) -> Result<Expr> {
+        let (start, left) = (self.start_of(&first), self.range(first)?);
+        let (target, operator) = match self.symbol().and_then(|symbol| symbol.strip_suffix('=')) {
+            Some("") => (self.target(left)?, None),
+            Some(symbol) if let Some((operator, _)) = operator(symbol) => (
+                Target::Place(self.place(left)?),
+                Some((operator, self.span)),
+            ),
+            _ => return Ok(left),
+        };
+        self.advance()?;
+        let value = self.expression()?;
+        Ok(self.finish(
+            start,
+            ExprKind::Assign(
+                Assignment {
+                    target,
+                    operator,
+                    value,
+                }
+                .into(),
+            ),
+        ))
+    }
+
+    fn start_of(&self, first: &Option<Expr>) -> Span {
+        first.as_ref().map_or(self.span, |first| first.span)
+    }
+
+    fn range(&mut self, first: Option<Expr>) -> Result<Expr> {
+        let at_dots = |p: &Self| p.at("..") || p.at("..=");
+        let (start, mut from) = (self.start_of(&first), None);
+        if first.is_some() || !at_dots(self) {
+            let operand = self.operators(first, 0)?;
+            if !at_dots(self) {
+                return Ok(operand);
+            }
+            from = Some(operand);
+        }
+        let is_inclusive = self.at("..=");
+        self.advance()?;
+        let has_end = is_inclusive || !(self.at_end_of_expression() || self.at("{"));
+        let ends = [from, has_end.then(|| self.operators(None, 0)).transpose()?];
+        let range = Range {
+            ends,
+            is_inclusive,
+            is_reversed: false,
+        };
+        Ok(self.finish(start, ExprKind::Range(range.into())))
     }
 
     /// An expression that began at `start`, and has just ended.
-    fn finish(&self, start: Span, kind: ExprKind) -> Expr {
+    pub(super) fn finish(&self, start: Span, kind: ExprKind) -> Expr {
         let span = start.to(self.previous);
         Expr { kind, span }
     }
 
-    fn count_expression(&mut self) -> Result<()> {
-        self.expression_count += 1;
-        if self.expression_count <= limits::OPERATIONS {
+    pub(super) fn count_expression(&mut self) -> Result<()> {
+        self.tree.expression_count += 1;
+        if self.tree.expression_count <= limits::OPERATIONS {
             return Ok(());
         }
-        Err(self.file.past_limit(
+        Err(self.files.past_limit(
             self.span,
             "the file is too large: it has too many expressions",
             limits::OPERATIONS,
@@ -71,40 +134,45 @@ impl Parser<'_> {
     }
 
     /// An operand, with the casts and the operators after it that bind more tightly than `floor`.
-    fn operators(&mut self, floor: u8) -> Result<Expr> {
-        let (start, first) = (self.span, self.prefixed()?);
+    fn operators(&mut self, first: Option<Expr>, floor: u8) -> Result<Expr> {
+        let (start, first) = (self.start_of(&first), self.prefixed(first)?);
         let mut links = Vec::new();
         while self.eat("as")? {
             self.count_expression()?;
-            let to = scalar_named(self.file.text(self.span));
+            let to = scalar_named(self.files.text(self.span));
             let to = to.ok_or_else(|| self.unexpected("a scalar type to cast to"))?;
             links.push((Link::Cast(to), start.to(self.advance()?)));
         }
         let mut last = None;
-        while let Some((operator, strength)) =
-            operator(&self.token).filter(|&(_, strength)| strength > floor)
+        while let Some((operator, strength)) = self
+            .symbol()
+            .and_then(operator)
+            .filter(|&(_, strength)| strength > floor)
         {
             if last.replace(strength) == Some(COMPARISON) && strength == COMPARISON {
-                return Err(self.file.error(
+                return Err(self.files.error(
                     self.span,
                     "comparisons cannot be chained: join them with `&&`",
                 ));
             }
             let span = self.advance()?;
-            links.push((Link::Operator(operator, self.operators(strength)?), span));
+            links.push((
+                Link::Operator(operator, self.operators(None, strength)?),
+                span,
+            ));
         }
         Ok(self.chain(start, first, links))
     }
 
-    fn prefixed(&mut self) -> Result<Expr> {
+    fn prefixed(&mut self, first: Option<Expr>) -> Result<Expr> {
         self.count_expression()?;
         let op = match self.token {
-            Token::Symbol("-") => UnaryOp::Neg,
-            Token::Symbol("!") => UnaryOp::Not,
-            _ => return self.suffixed(),
+            Token::Symbol("-") if first.is_none() => UnaryOp::Neg,
+            Token::Symbol("!") if first.is_none() => UnaryOp::Not,
+            _ => return self.suffixed(first),
         };
         let start = self.advance()?;
-        let mut operand = self.nested(Self::prefixed)?;
+        let mut operand = self.nested(|p| p.prefixed(None))?;
         // The lowest integer is in range only together with its sign.
         if let ExprKind::Number(Number {
             value:
@@ -122,10 +190,13 @@ impl Parser<'_> {
         Ok(self.finish(start, ExprKind::Unary(op, operand.into())))
     }
 
-    fn suffixed(&mut self) -> Result<Expr> {
-        let (start, first) = (self.span, self.primary()?);
+    fn suffixed(&mut self, first: Option<Expr>) -> Result<Expr> {
+        let (start, mut first) = (
+            self.start_of(&first),
+            first.map_or_else(|| self.primary(), Ok)?,
+        );
         // After a block, `(` begins the next arm of a `match`.
-        let is_callable = self.file.text(self.previous) != "}";
+        let is_callable = self.files.text(self.previous) != "}";
         let mut links = Vec::new();
         loop {
             let link = if is_callable && self.eat("(")? {
@@ -133,6 +204,14 @@ impl Parser<'_> {
             } else if self.eat("[")? {
                 Link::Index(self.list("]", Self::expression)?.0)
             } else if self.eat(".")? {
+                if let ExprKind::Range(range) = &mut first.kind
+                    && self.eat_word("rev")?
+                {
+                    self.expect("(")?;
+                    self.expect(")")?;
+                    range.is_reversed ^= true;
+                    continue;
+                }
                 Link::Field(self.field()?)
             } else {
                 return Ok(self.chain(start, first, links));
@@ -143,7 +222,7 @@ impl Parser<'_> {
     }
 
     fn field(&mut self) -> Result<usize> {
-        let text = self.file.text(self.span);
+        let text = self.files.text(self.span);
         if self.token == Token::Name {
             let ours = spelling(text).filter(|_| !is_built_in(text));
             let ours = ours.as_deref().unwrap_or(text);
@@ -151,7 +230,7 @@ impl Parser<'_> {
             let message = format!(
                 "there are no methods or named fields: write `{ours}{operand}` in place of `x.{text}()`"
             );
-            return Err(self.file.error(self.span, message));
+            return Err(self.files.error(self.span, message));
         }
         let position = text
             .parse()
@@ -161,19 +240,25 @@ impl Parser<'_> {
     }
 
     fn primary(&mut self) -> Result<Expr> {
+        if let Some(expr) = self.braced()? {
+            return Ok(expr);
+        }
+        if let Some(expr) = self.jump()? {
+            return Ok(expr);
+        }
         let start = self.span;
         let kind = match &self.token {
             Token::Number(number) => ExprKind::Number(*number),
             Token::Text(text) => ExprKind::Text(text.clone()),
             Token::Symbol(word @ ("true" | "false")) => ExprKind::Bool(*word == "true"),
             Token::Name => {
-                let local = self.scope.find(self.file.text(start));
+                let name = self.files.text(start);
+                let local = self.scope.mention(name);
                 self.mentioned.iter_mut().for_each(|all| all.extend(local));
-                local.map_or(ExprKind::Global(start), ExprKind::Local)
+                let item = || self.names.get(name).copied().map(ExprKind::Item);
+                (local.map(ExprKind::Local).or_else(item)).unwrap_or(ExprKind::Global(start))
             }
-            Token::Symbol("{") => return self.block(),
-            Token::Symbol("if") => return self.conditional(),
-            Token::Symbol("match") => return self.arms(),
+            Token::Symbol("_") => ExprKind::Underscore,
             Token::Symbol("|" | "||") => return self.closure(),
             Token::Symbol("(") => {
                 self.advance()?;
@@ -183,76 +268,30 @@ impl Parser<'_> {
                 };
                 return self.parenthesised(Self::expression, tuple);
             }
-            Token::Symbol("[") => {
-                self.advance()?;
-                let (elements, _) = self.list("]", Self::expression)?;
-                return Ok(self.finish(start, ExprKind::Array(elements)));
-            }
+            Token::Symbol("[") => return self.array(),
             _ => return Err(self.unexpected("an expression")),
         };
         self.advance()?;
         Ok(self.finish(start, kind))
     }
 
-    pub(super) fn block(&mut self) -> Result<Expr> {
-        let (start, mark) = (self.expect("{")?, self.scope.enter_block());
-        let mut bindings = Vec::new();
-        while self.eat("let")? {
-            let mut binder = self.binder()?;
-            self.expect("=")?;
-            let value = self.expression()?;
-            self.expect(";")?;
-            self.declare([&mut binder.pattern])?;
-            bindings.push((binder, value));
-        }
-        let value = match self.at("}") {
-            true => Expr {
-                kind: ExprKind::Tuple(Vec::new()),
-                span: self.span,
-            },
-            false => self.expression()?,
-        };
-        if self.at(";") {
-            let message = "expected `}`, found `;`: an expression has no effect but its value, so bind it with `let` or remove the `;`";
-            return Err(self.file.error(self.span, message));
-        }
-        self.expect("}")?;
-        self.scope.leave(mark);
-        Ok(self.finish(start, ExprKind::Block(bindings, value.into())))
-    }
-
-    fn conditional(&mut self) -> Result<Expr> {
-        let start = self.expect("if")?;
-        let (condition, then) = (self.expression()?, self.block()?);
-        if !self.eat("else")? {
-            return Err(self.file.error(
-                start,
-                "this `if` is missing its `else`: both branches must give a value",
-            ));
-        }
-        let otherwise = match self.at("if") {
-            true => self.nested(Self::conditional)?,
-            false => self.block()?,
-        };
-        Ok(self.finish(start, ExprKind::If([condition, then, otherwise].into())))
-    }
-
-    fn arms(&mut self) -> Result<Expr> {
-        let (start, subject) = (self.expect("match")?, self.expression()?);
-        self.expect("{")?;
-        let mut arms = Vec::new();
-        while !self.eat("}")? {
-            let (mark, mut pattern) = (self.scope.enter_block(), self.pattern()?);
-            self.declare([&mut pattern])?;
-            self.expect("=>")?;
-            arms.push((pattern, self.expression()?));
-            self.scope.leave(mark);
-            let ends_in_block = self.file.text(self.previous) == "}";
-            if !(self.eat(",")? || ends_in_block || self.at("}")) {
-                return Err(self.unexpected("`,` or `}`"));
+    fn array(&mut self) -> Result<Expr> {
+        let (start, mut count, mut is_first) = (self.advance()?, None, true);
+        let (mut elements, _) = self.list("]", |p| {
+            let element = p.expression()?;
+            if std::mem::take(&mut is_first) && p.eat(";")? {
+                count = Some(p.expression()?);
+                if !p.at("]") {
+                    return Err(p.unexpected("`]`: for more axes use `build`"));
+                }
             }
-        }
-        Ok(self.finish(start, ExprKind::Match(subject.into(), arms)))
+            Ok(element)
+        })?;
+        let kind = match count {
+            Some(count) => ExprKind::Replicate([elements.remove(0), count].into()),
+            None => ExprKind::Array(elements),
+        };
+        Ok(self.finish(start, kind))
     }
 
     fn closure(&mut self) -> Result<Expr> {
@@ -265,7 +304,7 @@ impl Parser<'_> {
         self.declare(params.iter_mut().map(|param| &mut param.pattern))?;
         let result = self.eat("->")?.then(|| self.declared()).transpose()?;
         let body = self.expression()?;
-        self.scope.leave(mark);
+        let routine = self.scope.leave_closure(mark);
         Ok(self.finish(
             start,
             ExprKind::Closure(
@@ -273,6 +312,8 @@ impl Parser<'_> {
                     params,
                     result,
                     body,
+                    captures: routine.captures,
+                    has_statements: routine.has_statements,
                 }
                 .into(),
             ),

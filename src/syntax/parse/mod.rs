@@ -1,63 +1,81 @@
-//! A recursive-descent parser, which also resolves local names.
+//! A recursive-descent parser, which also resolves names.
 
 mod attributes;
 mod expression;
+mod items;
 mod pattern;
 mod scope;
+mod statement;
 mod types;
 
-use std::sync::Arc;
+use rustc_hash::FxHashMap;
 
 use self::scope::Scope;
 use super::advice::POWERS;
-use super::ast::{Declared, Function, Local, Signature, Tree};
+use super::ast::{Local, Tree};
 use super::lex::{Lexer, Token};
-use super::{File, Span};
-use crate::builder::Ty;
+use super::{Files, Span};
 use crate::error::{Error, Result};
 use crate::limits;
 
-pub fn parse(file: &File) -> Result<Tree> {
-    let mut lexer = Lexer::new(file);
-    let (token, span) = lexer.next()?;
-    let mut parser = Parser {
-        file,
-        lexer,
-        token,
-        span,
-        previous: Span::default(),
-        depth: 0,
-        expression_count: 0,
-        scope: Scope::default(),
-        size_names: Vec::new(),
-        in_parameters: false,
-        mentioned: None,
-    };
-    let mut functions = Vec::new();
-    while parser.token != Token::End {
-        functions.push(parser.function()?);
+/// The items that a file defines or uses.
+type Names<'a> = FxHashMap<&'a str, usize>;
+
+pub fn parse(files: &Files) -> Result<Tree> {
+    let (mut tree, mut names) = (Tree::default(), vec![Names::default(); files.order.len()]);
+    for &file in &files.order {
+        let mut lexer = Lexer::new(files, file);
+        let (token, span) = lexer.next()?;
+        let mut parser = Parser {
+            files,
+            tree: &mut tree,
+            names: Names::default(),
+            lexer,
+            token,
+            span,
+            previous: span,
+            depth: 0,
+            scope: Scope::default(),
+            size_names: Vec::new(),
+            integer_params: Vec::new(),
+            in_parameters: false,
+            mentioned: None,
+        };
+        while parser.token != Token::End {
+            parser.item(&names)?;
+        }
+        names[file as usize] = parser.names;
     }
-    if functions.is_empty() {
-        return Err(file.error(Span::default(), "the file has no function: expected `fn`"));
+    // The model's own file is read first, and parsed last.
+    tree.functions = names[0].values().copied().collect();
+    tree.functions.retain(|&item| !tree.items[item].is_constant);
+    tree.functions.sort_unstable();
+    if (tree.functions.last()).is_none_or(|&last| tree.items[last].signature.span.file != 0) {
+        let span = Span {
+            file: 0,
+            start: 0,
+            end: 0,
+        };
+        return Err(files.error(span, "the file has no function: expected `fn`"));
     }
-    Ok(Tree {
-        functions,
-        expression_count: parser.expression_count,
-    })
+    Ok(tree)
 }
 
-struct Parser<'a> {
-    file: &'a File,
+struct Parser<'a, 't> {
+    files: &'a Files,
+    tree: &'t mut Tree,
+    names: Names<'a>,
     lexer: Lexer<'a>,
     /// The next token, and its span.
     token: Token,
     span: Span,
     previous: Span,
     depth: usize,
-    expression_count: usize,
     scope: Scope<'a>,
     size_names: Vec<&'a str>,
-    /// Only a parameter's type may introduce a size name.
+    /// The `i64` parameters, whose names can be sizes.
+    integer_params: Vec<&'a str>,
+    /// Only a parameter's type may introduce any other size name.
     in_parameters: bool,
     /// While a bound is parsed, the locals that it names.
     mentioned: Option<Vec<Local>>,
@@ -68,17 +86,16 @@ struct Parser<'a> {
 struct Cursor<'a>(Lexer<'a>, Token, Span, Span);
 
 /// What to write in place of a piece of Rust, or of mathematics, that the language lacks.
-pub fn advice(word: &str) -> Option<&'static str> {
+fn advice(word: &str) -> Option<&'static str> {
     Some(match word {
-        "mut" | "=" => "there is no mutation; bind a new value with `let`",
-        "for" | "while" | "loop" | ".." => "loops are `build`, `fold`, `iterate` and `while_loop`",
-        "return" => "a block's value is its last expression",
+        "const" | "use" => "`const NAME: f64 = 1.0;` and `use \"file.ct\";` go outside functions",
+        "&" => "there are no references, and passing an array copies nothing",
         "**" => POWERS,
         _ => return None,
     })
 }
 
-impl<'a> Parser<'a> {
+impl<'a> Parser<'a, '_> {
     /// Takes the next token, and gives its span.
     fn advance(&mut self) -> Result<Span> {
         self.previous = self.span;
@@ -111,6 +128,15 @@ impl<'a> Parser<'a> {
         Ok(found)
     }
 
+    /// Whether the next token is this name, which is a keyword in some places.
+    fn at_word(&self, word: &str) -> bool {
+        self.token == Token::Name && self.files.text(self.span) == word
+    }
+
+    fn eat_word(&mut self, word: &str) -> Result<bool> {
+        Ok(self.at_word(word) && self.advance().map(|_| true)?)
+    }
+
     fn expect(&mut self, symbol: &str) -> Result<Span> {
         match self.at(symbol) {
             true => self.advance(),
@@ -121,20 +147,18 @@ impl<'a> Parser<'a> {
     fn unexpected(&self, expected: &str) -> Error {
         if self.token == Token::End {
             let message = format!("expected {expected}, found the end of the file");
-            return self.file.error(self.previous, message);
+            return self.files.error(self.previous, message);
         }
         let found = match self.token {
             Token::Text(_) => "a string".into(),
-            _ => format!("`{}`", self.file.text(self.span)),
+            _ => format!("`{}`", self.files.text(self.span)),
         };
-        let advice = [self.previous, self.span].into_iter().find_map(|span| {
-            let word = self.file.text(span);
-            advice(word).filter(|_| word != "=" || self.at("="))
-        });
+        let advice = [self.previous, self.span].map(|span| advice(self.files.text(span)));
+        let advice = advice.into_iter().flatten().next();
         let advice = advice
             .map(|advice| format!(": {advice}"))
             .unwrap_or_default();
-        self.file.error(
+        self.files.error(
             self.span,
             format!("expected {expected}, found {found}{advice}"),
         )
@@ -142,7 +166,7 @@ impl<'a> Parser<'a> {
 
     fn name(&mut self, expected: &str) -> Result<&'a str> {
         match self.token {
-            Token::Name => Ok(self.file.text(self.advance()?)),
+            Token::Name => Ok(self.files.text(self.advance()?)),
             _ => Err(self.unexpected(expected)),
         }
     }
@@ -180,7 +204,7 @@ impl<'a> Parser<'a> {
 
     fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth == limits::NESTING {
-            return Err(self.file.past_limit(
+            return Err(self.files.past_limit(
                 self.span,
                 "the source is nested too deeply",
                 limits::NESTING,
@@ -190,76 +214,5 @@ impl<'a> Parser<'a> {
         let parsed = parse(self);
         self.depth -= 1;
         parsed
-    }
-
-    fn function(&mut self) -> Result<Function> {
-        self.expect("fn")?;
-        let (span, name) = (self.span, self.name("a function's name")?);
-        self.expect("(")?;
-        (self.scope, self.size_names, self.in_parameters) = (Scope::default(), Vec::new(), true);
-        let (params, _) = self.list(")", |p| Ok((p.attributes()?, p.parameter()?)))?;
-        let (attributes, params): (Vec<_>, Vec<_>) = params.into_iter().unzip();
-        self.in_parameters = false;
-        for size in self.size_names.clone() {
-            if let Some((_, declared)) = params.iter().find(|(name, _)| name == size)
-                && declared.ty != Ty::I64
-            {
-                let ty = &declared.ty;
-                let message = format!(
-                    "`{size}` names both a size, which is an `i64`, and a parameter of type `{ty}`"
-                );
-                return Err(self.file.error(declared.span, message));
-            }
-            self.scope.bind(size);
-        }
-        let result = match self.eat("->")? {
-            true => self.declared()?,
-            false => Declared {
-                ty: Ty::unit(),
-                sizes: Vec::new(),
-                span,
-            },
-        };
-        let (mut constraints, mut bound_inputs) = (Vec::new(), Vec::new());
-        for (position, pending) in attributes.iter().enumerate() {
-            let parsed =
-                (pending.as_ref()).map(|pending| self.constraint(pending, &params, position));
-            let (constraint, inputs) = parsed.transpose()?.unzip();
-            constraints.push(constraint);
-            bound_inputs.push(inputs.unwrap_or_default());
-        }
-        let kinds = constraints
-            .iter()
-            .map(|c| c.as_ref()?.try_map(|_| Ok(())).ok());
-        let body = self.block()?;
-        let signature = Arc::new(Signature {
-            name: name.into(),
-            span,
-            params,
-            constraints: kinds.collect(),
-            bound_inputs,
-            size_names: self.size_names.iter().map(|&name| name.into()).collect(),
-            result,
-        });
-        Ok(Function {
-            signature,
-            body,
-            constraints,
-        })
-    }
-
-    fn parameter(&mut self) -> Result<(String, Declared)> {
-        let (span, name) = (self.span, self.name("a parameter's name")?);
-        if self.scope.find(name).is_some() {
-            return Err(self.file.error(
-                span,
-                format!("duplicate parameter: `{name}` is declared twice"),
-            ));
-        }
-        self.scope.bind(name);
-        self.expect(":")?;
-        let mut declared = self.declared()?;
-        declared.span = span.to(declared.span);
-        Ok((name.into(), declared))
     }
 }

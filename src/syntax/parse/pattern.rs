@@ -6,10 +6,11 @@ use super::Parser;
 use crate::error::Result;
 use crate::syntax::ast::{Binder, Local, Pattern, PatternKind, Variant};
 
-impl<'a> Parser<'a> {
+impl<'a> Parser<'a, '_> {
     /// Its names are not in scope until [`Parser::declare`].
     pub(super) fn pattern(&mut self) -> Result<Pattern> {
         self.nested(|p| {
+            let is_mut = p.eat_mut()?;
             let start = p.span;
             if p.eat("(")? {
                 let tuple = |parts, span| Pattern {
@@ -20,16 +21,19 @@ impl<'a> Parser<'a> {
             }
             let kind = match p.eat("_")? {
                 true => PatternKind::Ignore,
-                false => p.named_pattern()?,
+                false => p.named_pattern(is_mut)?,
             };
             let span = start.to(p.previous);
             Ok(Pattern { kind, span })
         })
     }
 
-    fn named_pattern(&mut self) -> Result<PatternKind> {
+    fn named_pattern(&mut self, is_mut: bool) -> Result<PatternKind> {
         Ok(match Variant::named(self.name("a pattern")?) {
-            None => PatternKind::Bind(Local { level: 0, index: 0 }),
+            None => PatternKind::Bind(Local {
+                is_mut,
+                ..Local::default()
+            }),
             Some(Variant::None) => PatternKind::Variant(Variant::None, None),
             Some(variant) => {
                 self.expect("(")?;
@@ -70,14 +74,14 @@ impl<'a> Parser<'a> {
                 .iter_mut()
                 .try_for_each(|part| self.declare_within(part, seen)),
             PatternKind::Bind(local) => {
-                let name = self.file.text(pattern.span);
+                let name = self.files.text(pattern.span);
                 if !seen.insert(name) {
-                    return Err(self.file.error(
+                    return Err(self.files.error(
                         pattern.span,
                         format!("`{name}` is bound twice in one pattern"),
                     ));
                 }
-                *local = self.scope.bind(name);
+                *local = self.scope.bind(name, local.is_mut);
                 Ok(())
             }
         }

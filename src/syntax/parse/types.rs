@@ -8,7 +8,7 @@ use crate::syntax::Span;
 use crate::syntax::ast::{Declared, Magnitude, Number};
 use crate::syntax::lex::{Token, scalar_named};
 
-impl Parser<'_> {
+impl Parser<'_, '_> {
     pub(super) fn declared(&mut self) -> Result<Declared> {
         let (start, mut sizes) = (self.span, Vec::new());
         let ty = self.ty(&mut sizes)?;
@@ -40,7 +40,7 @@ impl Parser<'_> {
         let (own, _) = self.list("]", Self::size)?;
         let rank = own.len();
         if rank > limits::RANK {
-            return Err(self.file.past_limit(
+            return Err(self.files.past_limit(
                 self.previous,
                 "the array's rank is too high",
                 limits::RANK,
@@ -56,10 +56,14 @@ impl Parser<'_> {
             return Ok(Ty::Scalar(scalar));
         }
         if !matches!(name, "Option" | "Either") {
+            if name == "impl" {
+                let message = "only a function's parameter can have the type `impl Fn`";
+                return Err(self.files.error(self.previous, message));
+            }
             let message = format!(
                 "unknown type `{name}`: the scalars are `f64`, `f32`, `i64`, `i32` and `bool`"
             );
-            return Err(self.file.error(self.previous, message));
+            return Err(self.files.error(self.previous, message));
         }
         self.expect("<")?;
         let first = self.ty(sizes)?;
@@ -102,14 +106,27 @@ impl Parser<'_> {
         if let Some(known) = self.size_names.iter().position(|&known| known == name) {
             return Ok(Size::Named(known));
         }
-        if !self.in_parameters {
+        if let Some(&item) = self.names.get(name)
+            && self.tree.items[item].is_constant
+            && !self.integer_params.contains(&name)
+        {
+            let size = self.tree.integers.get(&item).filter(|&&size| size >= 0);
+            let message = || {
+                format!(
+                    "the constant `{name}` cannot be a size: it must be plain arithmetic on integers, and not negative"
+                )
+            };
+            let size = size.ok_or_else(|| self.files.error(self.previous, message()))?;
+            return Ok(Size::Fixed(*size));
+        }
+        if !self.in_parameters && !self.integer_params.contains(&name) {
             let message = format!(
-                "unknown size `{name}`: only the size names in the parameters' types can appear here; write `_` for any size"
+                "unknown size `{name}`: only an `i64` parameter, a constant or a size name in a parameter's type can appear here; write `_` for any size"
             );
-            return Err(self.file.error(self.previous, message));
+            return Err(self.files.error(self.previous, message));
         }
         if self.size_names.len() == limits::TYPE_SIZE {
-            return Err(self.file.past_limit(
+            return Err(self.files.past_limit(
                 self.previous,
                 "there are too many size names",
                 limits::TYPE_SIZE,

@@ -1,5 +1,6 @@
 //! Model files, through the `cotangent` command and the dynamic API.
 
+mod advice;
 mod api;
 mod arrays;
 mod command;
@@ -10,7 +11,7 @@ pub mod harness;
 mod loops;
 mod manual;
 mod products;
-mod rejected;
+pub mod rejected;
 mod scalars;
 mod sizes;
 mod syntax;

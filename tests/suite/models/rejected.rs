@@ -4,7 +4,7 @@ use cotangent::ErrorKind;
 use cotangent::model::Model;
 
 #[track_caller]
-fn refused(source: &str, phrases: &[&str]) {
+pub fn refused(source: &str, phrases: &[&str]) {
     let error = Model::parse("m.ct", source).expect_err(source);
     assert_eq!(
         (error.kind(), error.file()),
@@ -21,7 +21,7 @@ fn refused(source: &str, phrases: &[&str]) {
 
 /// Each line is `BODY ## PHRASE; ...`.
 #[track_caller]
-fn bodies_refused(table: &str) {
+pub fn bodies_refused(table: &str) {
     for line in table.trim().lines() {
         let (body, phrases) = line.split_once(" ## ").unwrap();
         let source = format!(
@@ -40,10 +40,8 @@ fn bad_syntax() {
         x @ x ## unexpected character; @
         x − x ## U+2212
         x ^ 2 ## powi
-        let mut y = x; y ## no mutation
         let y = x; y = y + x; y ## no mutation
         for i in v { x } ## `fold`
-        return x ## last expression
         x; x ## remove the `;`
         if x > 0.0 { x } ## `else`
         if 0.0 < x < 1.0 { x } else { x } ## chained

@@ -1,1 +1,6 @@
 //! Statements in model files.
+
+mod items;
+mod loops;
+mod places;
+mod rejected;
