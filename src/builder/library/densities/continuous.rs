@@ -4,7 +4,7 @@
 
 use std::f64::consts::{LN_2, PI};
 
-use super::kernels::{LOG_ROOT_TAU, beta_saddle, gamma_saddle};
+use super::kernels::{LOG_ROOT_TAU, SMALL, beta_saddle, gamma_saddle};
 use crate::builder::library::formula::Num;
 
 pub fn normal([y, mu, sigma]: [Num; 3]) -> Num {
@@ -25,9 +25,19 @@ pub fn double_exponential([y, mu, sigma]: [Num; 3]) -> Num {
     -(sigma.log() + LN_2) - (y - mu).abs() / sigma
 }
 
+/// With many degrees of freedom it is the normal density and a correction, whose slope by `nu` is
+/// then no difference of larger terms.
 pub fn student_t([y, nu, mu, sigma]: [Num; 4]) -> Num {
+    let z = (y - mu) / (sigma * nu.sqrt());
     let constant = -(nu * 0.5).lbeta(0.5) - 0.5 * nu.log() - sigma.log();
-    constant - (nu + 1.0) * 0.5 * ((y - mu) / (sigma * nu.sqrt())).log1p_square()
+    let plain = constant - (nu + 1.0) * 0.5 * z.log1p_square();
+    let nearly_normal = || {
+        let constant = (1.0 / (24.0 * nu * nu) - 0.25) / nu;
+        let remainder = (nu + 1.0) * (z * z).log1p_remainder() + z * z;
+        normal([y, mu, sigma]) + (constant - 0.5 * remainder)
+    };
+    let large = || (z * z).lt(SMALL).branch(nearly_normal, || plain);
+    nu.is_large().branch(large, || plain)
 }
 
 pub fn exponential([y, rate]: [Num; 2]) -> Num {

@@ -1,7 +1,8 @@
 //! The probabilities of one count or category. Each may give NaN in place of `-INFINITY`.
 
-use super::kernels::{LARGE, beta_saddle, gamma_saddle};
+use super::kernels::{LARGE, SMALL, beta_saddle, gamma_saddle};
 use crate::builder::library::formula::Num;
+use crate::error::Result;
 use crate::ir::Output;
 
 pub fn bernoulli_logit([k, alpha]: [Num; 2]) -> Num {
@@ -45,7 +46,18 @@ pub fn neg_binomial_2_log([k, eta, phi]: [Num; 3]) -> Num {
         || with((count + phi).lgamma_inline() - phi.lgamma_inline() - k.log_small_factorial());
     let saddle = || beta_saddle([count, phi], [log_p, log_q]) - count.log();
     let lopsided = || with(-(count + phi).log() - (count + 1.0).lbeta(phi));
-    let large = || (count.is_large() & phi.is_large()).branch(saddle, lopsided);
+    // The slope by `phi` is that of the correction alone.
+    let (t, u) = (|| count / phi, || eta.exp() / phi);
+    let nearly_poisson = || {
+        let (t, u) = (t(), u());
+        let remainders = t.log1p_remainder() - u.log1p_remainder();
+        let stirling = (count + phi).stirling(2) - phi.stirling(2) - 0.5 * t.log1p();
+        let correction = (phi + count) * remainders + count * (t - u) + stirling;
+        count.times_log(eta) - eta.exp() - k.log_small_factorial() + correction
+    };
+    let is_nearly_poisson = || t().lt(SMALL) & u().lt(SMALL) & k.lt(LARGE);
+    let one_large = || is_nearly_poisson().branch(nearly_poisson, lopsided);
+    let large = || (count.is_large() & phi.is_large()).branch(saddle, one_large);
     let value = (count.is_large() | phi.is_large()).branch(large, small);
     value.given(k.ge(0_i64) & phi.gt(0.0))
 }
@@ -67,21 +79,25 @@ pub fn categorical_logit<'b>(logits: Num<'b>, size: Num<'b>) -> impl Fn([Num<'b>
 ///
 /// `sigmoid(hi - eta) - sigmoid(lo - eta)` is the product of `sigmoid(hi - eta)`,
 /// `sigmoid(eta - lo)` and `1 - exp(lo - hi)`, in which nothing cancels.
-pub fn ordered_logistic<'b>(cuts: Num<'b>, size: Num<'b>) -> impl Fn([Num<'b>; 2]) -> Num<'b> {
+pub fn ordered_logistic<'b>(
+    cuts: Num<'b>,
+    size: Num<'b>,
+) -> Result<impl Fn([Num<'b>; 2]) -> Num<'b>> {
     let zero = move || size.b.num(0.0);
     // Category `k` lies between `edges[k]` and `edges[k + 1]`. The outermost are not used.
     let is_cut = move |edge: Num<'b>| edge.gt(0_i64) & edge.le(size);
     let edges = (size + 2_i64).build(|k| is_cut(k).branch(|| cuts.at(&[k - 1_i64]), zero));
     let is_inner = move |k: Num<'b>| is_cut(k) & is_cut(k + 1_i64);
     let gap = move |k: Num<'b>| edges.at(&[k]) - edges.at(&[k + 1_i64]);
-    let widths = (size + 1_i64).build(|k| is_inner(k).branch(|| gap(k).log1mexp(), zero));
-    let disorder = size.sum(|k| is_inner(k).select(gap(k).lt(0.0).select(0.0, 1.0), 0.0));
-    move |[k, eta]| {
+    let gaps = (size + 1_i64).build(|k| is_inner(k).select(gap(k), f64::NEG_INFINITY));
+    let widths = size.b.num(size.b.log1mexp(&gaps.term())?.var());
+    let disorder = size.sum(|k| gaps.at(&[k]).lt(0.0).select(0.0, 1.0));
+    Ok(move |[k, eta]: [Num<'b>; 2]| {
         let category = k.max(0_i64).min(size);
         let below = is_cut(category).select(edges.at(&[category]) - eta, f64::NEG_INFINITY);
         let next = category + 1_i64;
         let above = is_cut(next).select(eta - edges.at(&[next]), f64::NEG_INFINITY);
         let value = widths.at(&[category]) - below.softplus() - above.softplus();
         value.given(k.eq(category) & disorder.eq(0.0))
-    }
+    })
 }

@@ -7,12 +7,14 @@ use std::f64::consts::TAU;
 use std::sync::{Arc, LazyLock};
 
 use crate::builder::library::formula::{Num, Operand};
-use crate::ir::{Array, Elements, Function, Prim, Scalar, Table};
+use crate::ir::{Array, Elements, Family, Function, Prim, Scalar, Table};
 
 /// `log(2π) / 2`.
 pub const LOG_ROOT_TAU: f64 = 0.918_938_533_204_672_8;
 /// Below this, a plain formula is within about 1e-12.
 pub const LARGE: i64 = 1024;
+/// Below this, a few terms of a power series are right to the last digit.
+pub const SMALL: f64 = 1e-3;
 
 /// The coefficients of Stirling's series: `B(2k) / (2k (2k - 1))`.
 const STIRLING: [f64; 8] = [
@@ -46,12 +48,9 @@ impl Num<'_> {
     }
 
     pub fn lbeta(self, other: impl Operand) -> Self {
-        let other = self.b.num(other);
-        self.lgamma() + other.lgamma() - (self + other).lgamma()
-    }
-
-    pub fn log1mexp(self) -> Self {
-        (-self.expm1()).log()
+        let operands = [self.var, other.var(self.b)];
+        self.b
+            .num(self.b.emit(|e| e.special(Family::Lbeta, &operands)))
     }
 
     pub fn is_large(self) -> Self {
@@ -74,11 +73,17 @@ impl Num<'_> {
     }
 
     /// So many terms of `lgamma(x) - (x - 1/2) log(x) + x - log(2π) / 2`.
-    fn stirling(self, terms: usize) -> Self {
+    pub fn stirling(self, terms: usize) -> Self {
         let inverse = 1.0 / self;
         let (last, rest) = STIRLING[..terms].split_last().expect("there is a term");
         let horner = |sum: Self, &coefficient: &f64| sum * (inverse * inverse) + coefficient;
         rest.iter().rev().fold(self.b.num(*last), horner) * inverse
+    }
+
+    /// `log(1 + self) - self`, for a number below [`SMALL`].
+    pub fn log1p_remainder(self) -> Self {
+        let horner = |sum: Self, k: i32| 1.0 / f64::from(k) - self * sum;
+        -(self * self) * (2..8).rev().fold(self.b.num(1.0 / 8.0), horner)
     }
 
     /// `log(1 + self²)`, where the square may overflow.
@@ -96,19 +101,23 @@ impl Num<'_> {
     }
 }
 
-/// `x log(x / m) + m - x`, given `log(m / x)`.
-fn deviance<'b>(x: Num<'b>, log_ratio: Num<'b>) -> Num<'b> {
-    x * (log_ratio.expm1() - log_ratio)
+/// `x log(x / m) + m - x`, given `log(m / x)` too. The form that keeps its digits for an `m` near
+/// `x` would lose those of the slope by `x` for a far larger one.
+fn deviance<'b>(x: Num<'b>, m: Num<'b>, log_ratio: Num<'b>) -> Num<'b> {
+    let near = || x * (log_ratio.expm1() - log_ratio);
+    log_ratio.lt(1.0).branch(near, || m - x - x * log_ratio)
 }
 
 /// `a log(m) - m - lgamma(a)`, for a large `a`.
 pub fn gamma_saddle<'b>(a: Num<'b>, log_m: Num<'b>) -> Num<'b> {
-    0.5 * a.log() - LOG_ROOT_TAU - a.stirling(2) - deviance(a, log_m - a.log())
+    0.5 * a.log() - LOG_ROOT_TAU - a.stirling(2) - deviance(a, log_m.exp(), log_m - a.log())
 }
 
 /// `a log(p) + b log(q) - lbeta(a, b)`, where `p + q` is 1 and `a` and `b` are large.
 pub fn beta_saddle<'b>([a, b]: [Num<'b>; 2], [log_p, log_q]: [Num<'b>; 2]) -> Num<'b> {
     let constant =
         0.5 * (a / (a + b) * b / TAU).log() + (a + b).stirling(2) - (a.stirling(2) + b.stirling(2));
-    constant - deviance(a, log_p + (b / a).log1p()) - deviance(b, log_q + (a / b).log1p())
+    constant
+        - deviance(a, (a + b) * log_p.exp(), log_p + (b / a).log1p())
+        - deviance(b, (a + b) * log_q.exp(), log_q + (a / b).log1p())
 }

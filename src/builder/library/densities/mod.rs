@@ -54,7 +54,7 @@ densities! {
         d.sum(discrete::categorical_logit(d.operand(1), d.size(&[1])))
     };
     "ordered_logistic_lpmf" [COUNTS, REALS, Kind::VECTOR] => |d| {
-        d.sum(discrete::ordered_logistic(d.operand(2), d.size(&[2])))
+        d.sum(discrete::ordered_logistic(d.operand(2), d.size(&[2]))?)
     };
     "dirichlet_lpdf" [Kind::VECTOR; 2] => |d| {
         Ok(multivariate::dirichlet(d.operand(0), d.operand(1), d.size(&[0, 1])))
