@@ -8,6 +8,7 @@
 
 use cotangent_runtime::math::Level;
 
+use super::parallelise::with_sums;
 use crate::analysis::sweeps_array;
 use crate::ir::*;
 
@@ -33,7 +34,7 @@ fn region(e: &mut Emitter, outer: &mut Region) -> bool {
         match &mut stmt.op {
             Op::If(_, sides) => sides.iter_mut().for_each(|side| changed |= region(e, side)),
             Op::Loop(looped) if is_long_recurrence(looped, &e.vars) => {
-                let mut parted = with_totals_as_sums(e, looped);
+                let mut parted = with_sums(e, looped);
                 let is_early = call_before(e, &mut parted);
                 after = call_after(e, &mut parted, &mut stmt.results);
                 if is_early || after.is_some() {
@@ -60,36 +61,6 @@ fn is_long_recurrence(looped: &Loop, vars: &Vars) -> bool {
         && !looped.is_parallel()
         && looped.count().is_some_and(is_long)
         && looped.body.stmts.iter().any(is_wide_call)
-}
-
-/// The loop, with a sum for each state that is only ever added to.
-fn with_totals_as_sums(e: &mut Emitter, looped: &Loop) -> Loop {
-    let mut uses = VarMap::<usize>::default();
-    looped
-        .body
-        .uses(&mut |var| *uses.entry(var).or_default() += 1);
-    let (mut summed, nothing) = (looped.clone(), e.constant(-0.0));
-    for (output, &next) in summed.outputs.iter_mut().zip(&looped.body.results) {
-        let Output::Carry { param, init, .. } = *output else {
-            continue;
-        };
-        let is_read_once = |var: Var| uses.get(&var) == Some(&1);
-        let add = |total, stmt: &Stmt| match stmt.prim() {
-            Some((Prim::Binary(Binary::Add | Binary::Sub), &[a, _]))
-            | Some((Prim::Binary(Binary::Add), &[_, a]))
-                if a == total && is_read_once(total) =>
-            {
-                stmt.results[0]
-            }
-            _ => total,
-        };
-        let total = looped.body.stmts.iter().fold(param, add);
-        if total == next && is_read_once(total) && *e.ty(param) == Type::F64 {
-            *output = Output::Sum(init);
-            (summed.body).substitute(&mut |var| if var == param { nothing } else { var });
-        }
-    }
-    summed
 }
 
 /// How a loop's values stand to its state.
