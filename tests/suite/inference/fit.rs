@@ -134,6 +134,17 @@ fn a_singular_hessian_names_what_is_undetermined() {
 }
 
 #[test]
+fn a_likelihood_that_only_nears_its_limit_determines_nothing() {
+    let folder = folder("fn f(a: f64, b: f64) -> f64 { 7.0 + powi(a - 1.0, 2) + softplus(a - b) }");
+    let (status, found, errors) = run(&folder, "fit m.ct");
+    assert!(
+        status == 0 && errors.contains("determine `b`:"),
+        "{found} {errors}"
+    );
+    assert_near(&found["standard_error"]["a"], 0.5f64.sqrt(), 1e-6);
+}
+
+#[test]
 fn an_estimate_on_its_bound_has_no_error() {
     let parameters = "a: f64, #[upper(1.0)] b: f64, x: [f64; n], y: [f64; n]";
     for rest in [

@@ -100,6 +100,18 @@ impl Curvature {
         }
     }
 
+    /// Counts these columns of `spread` as flat.
+    pub fn flatten(&mut self, columns: &[usize]) {
+        for &column in columns {
+            let direction = self.spread.column(column);
+            let direction = direction / direction.component_div(&self.units).amax();
+            let count = self.flat.ncols();
+            self.flat.resize_horizontally_mut(count + 1, 0.0);
+            self.flat.set_column(count, &direction);
+        }
+        self.spread = self.spread.clone().remove_columns_at(columns);
+    }
+
     /// Coordinates in which the curvature is 1 wherever it is not 0.
     pub fn basis(&self) -> DMatrix<f64> {
         let (size, rank) = self.spread.shape();

@@ -115,7 +115,7 @@ pub fn solve(run: &Run, start: DVector<f64>) -> Result<Solution> {
         failure,
         curvature: match curvature {
             None => Err("the Jacobian is not finite".into()),
-            Some(_) if freedom == 0 => Err("there are no more residuals than parameters".into()),
+            Some(_) if freedom == 0 => Err("there are no more residuals than parameters: check that the data give all that they should".into()),
             Some(curvature) => Ok(curvature),
         },
         variance: cost / freedom as f64,

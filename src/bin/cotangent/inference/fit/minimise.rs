@@ -193,6 +193,24 @@ impl Search<'_> {
         let refined = evaluate(self.run, self.sign, position)?.filter(is_better);
         Ok(refined.map(|point| self.best = point).is_some())
     }
+
+    /// The columns of the spread along which the cost does not rise, a whole standard error away.
+    /// It then only nears a limit, as where a predictor separates a logistic regression's classes.
+    fn plateaus(&self, curvature: &Curvature) -> Result<Vec<usize>> {
+        let (best, mut columns) = (&self.best, Vec::new());
+        let ceiling = best.cost + 1e-9 * best.cost.abs();
+        for (column, step) in curvature.spread.column_iter().enumerate() {
+            for position in [&best.position + step, &best.position - step] {
+                let is_new = position != best.position;
+                let point = evaluate(self.run, self.sign, position)?;
+                if is_new && point.is_some_and(|point| point.cost <= ceiling) {
+                    columns.push(column);
+                    break;
+                }
+            }
+        }
+        Ok(columns)
+    }
 }
 
 /// Minimises the function times `sign`.
@@ -232,7 +250,7 @@ pub fn solve(run: &Run, start: DVector<f64>, sign: f64) -> Result<Solution> {
         position,
         cost,
         gradient,
-    } = search.best;
+    } = search.best.clone();
     let size = cost.abs().max(1.0);
     let is_stationary = match &curvature {
         Ok(c) => {
@@ -248,6 +266,9 @@ pub fn solve(run: &Run, start: DVector<f64>, sign: f64) -> Result<Solution> {
         (false, true) => Some(STALLED),
         (false, false) => Some(TOO_LONG),
     };
+    if let (None, Ok(curvature)) = (failure, &mut curvature) {
+        curvature.flatten(&search.plateaus(curvature)?);
+    }
     Ok(Solution {
         position,
         cost,

@@ -54,7 +54,7 @@ struct Solution {
 
 const INTERRUPTED: &str = "interrupted";
 const TOO_LONG: &str = "the limit on evaluations was reached: the function may have no optimum, or need a better start";
-const STALLED: &str = "no step improves the value, though its gradient is not zero: the function may have a kink, or be undefined nearby, or have no optimum; state the parameters' bounds, or try another start";
+const STALLED: &str = "no step improves the value, though its gradient is not zero: the function may have a kink, or be undefined nearby, or have no optimum; state the parameters' bounds, try another start, or for a log likelihood use `--maximize`";
 
 impl Run<'_> {
     fn note(&self, history: &mut Vec<f64>, cost: f64) {

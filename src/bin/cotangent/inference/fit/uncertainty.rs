@@ -28,7 +28,10 @@ impl Uncertainty {
             Err(reason) => {
                 return Ok(Self {
                     errors: vec![f64::NAN; elements.labels.len()],
-                    warnings: vec![format!("there are no standard errors, since {reason}")],
+                    warnings: vec![format!(
+                        "there are no standard errors for {}, since {reason}",
+                        listed(&elements.parameters)
+                    )],
                     is_doubtful: false,
                 });
             }
@@ -38,7 +41,7 @@ impl Uncertainty {
         let spreads = row_norms(&(&map * &curvature.spread));
         let flat_parts = row_norms(&(&map * &curvature.flat));
         let wholes = row_norms(&map.map_with_location(|_, j, entry| entry * curvature.units[j]));
-        let is_undetermined = |i: usize| flat_parts[i] > 1e-6 * wholes[i];
+        let is_undetermined = |i: usize| flat_parts[i] > 1e-4 * wholes[i];
         let error = |i: usize| spreads[i] * solution.variance.sqrt();
 
         // Against a bound, a constraint's map has gone flat, and the position is all but unknown.
