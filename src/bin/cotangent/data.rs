@@ -20,19 +20,14 @@ fn unreadable(path: &Path, cause: impl std::fmt::Display) -> String {
     format!("cannot read {}: {cause}", path.display())
 }
 
-fn read_bytes(path: &Path) -> Result<Vec<u8>> {
-    Ok(fs::read(path).map_err(|cause| unreadable(path, cause))?)
-}
-
 /// UTF-8, or UTF-16 after a byte-order mark.
-pub fn read_text(path: &Path) -> Result<String> {
-    match UTF_8.decode(&read_bytes(path)?) {
+pub fn read_text(path: &Path) -> io::Result<String> {
+    match UTF_8.decode(&fs::read(path)?) {
         (text, _, false) => Ok(text.into_owned()),
-        (_, encoding, true) => Err(unreadable(
-            path,
-            format!("it is not valid {}; save it as UTF-8", encoding.name()),
-        )
-        .into()),
+        (_, encoding, true) => {
+            let problem = format!("it is not valid {}; save it as UTF-8", encoding.name());
+            Err(io::Error::new(io::ErrorKind::InvalidData, problem))
+        }
     }
 }
 
@@ -67,7 +62,7 @@ pub fn gather(function: &Function, subject: &Subject) -> Result<Vec<Option<Value
             Some("npz") => read_npz(path, parameters, &mut found)?,
             Some("npy") => read_npy(source, parameters, &mut found)?,
             Some("csv" | "tsv") => read_csv(source, subject.decimal, parameters, &mut found)?,
-            _ => read_json(source, &read_text(path)?, parameters, &mut found)?,
+            _ => read_json_file(path, parameters, &mut found)?,
         }
     }
     let argument = |Parameter { name, location, .. }: &Parameter| {
@@ -81,6 +76,11 @@ pub fn gather(function: &Function, subject: &Subject) -> Result<Vec<Option<Value
 
 fn note(found: &mut Found, name: &str, origin: &str, value: Result<Value>) {
     found.insert(name.into(), (value, origin.into()));
+}
+
+fn read_json_file(path: &Path, parameters: &[Parameter], found: &mut Found) -> Result<()> {
+    let text = read_text(path).map_err(|cause| unreadable(path, cause))?;
+    read_json(&path.display().to_string(), &text, parameters, found)
 }
 
 fn read_json(origin: &str, text: &str, parameters: &[Parameter], found: &mut Found) -> Result<()> {
@@ -153,14 +153,14 @@ fn read_csv(
     };
     let path = Path::new(origin);
     // Numbers are ASCII in every encoding, so text that is not UTF-8 does no harm in unused cells.
-    let bytes = read_bytes(path)?;
+    let bytes = fs::read(path).map_err(|cause| unreadable(path, cause))?;
     let (text, ..) = UTF_8.decode(&bytes);
     if let Some(name) = name {
         if let Some(Parameter { ty, .. }) = parameters.iter().find(|p| p.name == name) {
             note(found, name, origin, table::whole(&text, ty, decimal));
         }
     } else if text.trim_start().starts_with('{') {
-        read_json(origin, &read_text(path)?, parameters, found)?;
+        read_json_file(path, parameters, found)?;
     } else {
         let columns = table::columns(&text, parameters, decimal);
         for (name, value) in columns.map_err(|cause| unreadable(path, cause))? {

@@ -13,8 +13,7 @@ pub struct Task {
 
 impl Task {
     pub fn load(subject: &Subject) -> Result<Self> {
-        let text = data::read_text(&subject.file)?;
-        let model = Model::parse(&subject.file.display().to_string(), &text)?;
+        let model = Model::load_with(&subject.file, data::read_text)?;
         let function = match &subject.function {
             Some(name) => model.function(name)?,
             None => model.last_function()?,
