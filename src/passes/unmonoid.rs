@@ -54,6 +54,8 @@ pub fn linear_gain(source: &Region, presence: Presence) -> f64 {
 /// `gain` is the same for every order of a program.
 pub fn unmonoid(mut program: Program, presence: Presence, gain: f64) -> Program {
     let mut lowered = Renamer::default();
+    // The derivative of a reciprocal underflows long before that of the quotient.
+    let is_last_order = !(program.body).any(&mut |stmt| matches!(stmt.op, Op::Derive(_)));
     program.replace_stmts(|e, stmt| match stmt.prim() {
         Some((prim, args)) if prim.is_monoid() => {
             let value = lower(e, prim, args, presence, gain);
@@ -61,6 +63,7 @@ pub fn unmonoid(mut program: Program, presence: Presence, gain: f64) -> Program 
         }
         Some((Prim::Binary(Binary::Div), &[a, b]))
             if presence == Presence::Ignored
+                && is_last_order
                 && stmt.at.pass != Pass::Primal
                 && e.vars.literal(a).is_none()
                 && e.ty(a).holds_floats() =>
