@@ -124,6 +124,10 @@ impl Shadows {
             return self.e.push(stmt);
         };
         if !self.has_shadow(y) {
+            let zero = self.e.constant(0.0);
+            if args.iter().all(|&arg| self.shadow(arg) == zero) {
+                self.shadows.insert(y, zero);
+            }
             return self.e.push(stmt);
         }
         let shadow = if prim.is_structural() {

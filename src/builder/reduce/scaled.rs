@@ -10,7 +10,7 @@ use crate::ir::*;
 /// A norm within this factor of 1 needs no scaling, up to its third derivative.
 const MODERATE: f64 = 1e60;
 /// Below this, the logarithm of `1 + remainder` has lost more than a digit.
-const SMALL_REMAINDER: f64 = 0.0625;
+const SMALL_REMAINDER: f64 = 0.125;
 
 /// Reduces each of the terms that every element gives, in one sweep.
 fn sweep<const N: usize>(
@@ -80,8 +80,8 @@ fn unscaled_norm(e: &mut Emitter, array: Var) -> Var {
     })
 }
 
-/// Scales by a power of two, but only to the fourth root of the largest element, which keeps the
-/// derivatives' products in range as well.
+/// Scales by a power of two. It stops a little short of making the largest element 1, so that the
+/// factor and its products with derivatives stay in range.
 fn scaled_norm(e: &mut Emitter, array: Var) -> Var {
     let [largest] = sweep(e, array, &Output::Max, &|e, x| [magnitude(e, x)]);
     let is_moderate = is_within_factor(e, largest, MODERATE);
@@ -93,7 +93,7 @@ fn scaled_norm(e: &mut Emitter, array: Var) -> Var {
         |e| e.constant(1.0),
         |e| {
             let exponent = e.call(Function::Log2, largest);
-            let share = e.op(exponent, Mul, -0.75);
+            let share = e.op(exponent, Mul, -0.9375);
             let whole = e.cast(Scalar::I64, share);
             e.op(2.0, Binary::Powi, whole)
         },

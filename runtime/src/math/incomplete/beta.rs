@@ -1,6 +1,5 @@
 //! The beta distribution of shapes `a` and `b`, in `u = logit(t) - logit(x)`.
 
-use super::taylor::{is_split_off, shifted};
 use super::{Law, Orders, Side, continued_fraction, exp_curve, log_fall};
 use crate::math::gamma::{peak, polygamma_step};
 use crate::math::polygamma::polygamma;
@@ -107,8 +106,10 @@ impl Law for Beta {
         (log, [p, q])
     }
 
-    fn shapes(&self) -> [f64; 2] {
-        [self.a, self.b]
+    fn split_off(&self) -> [Option<f64>; 2] {
+        // The pole of the larger shape is offset by that of the sum.
+        let Self { a, b, .. } = *self;
+        [(a, b), (b, a)].map(|(own, other)| (own < other.min(1.0)).then_some(own))
     }
 
     fn statistics(&self) -> [f64; 2] {
@@ -122,9 +123,9 @@ impl Law for Beta {
             (0, _) => (self.b, self.a),
             _ => return polygamma(order as f64, sum),
         };
-        match is_split_off(own) {
-            true => polygamma(order as f64, sum) - polygamma(order as f64, shifted(own)),
-            false => polygamma_step(order, own, other),
+        match self.split_off()[usize::from(m == 0)] {
+            Some(_) => polygamma(order as f64, sum) - polygamma(order as f64, own + 1.0),
+            None => polygamma_step(order, own, other),
         }
     }
 }

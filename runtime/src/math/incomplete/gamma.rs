@@ -1,6 +1,5 @@
 //! The gamma distribution of shape `a`, in `u = ln(t / x)`.
 
-use super::taylor::shifted;
 use super::{Law, MOST_STEPS, Orders, Side, continued_fraction, exp_curve, log_fall};
 use crate::math::gamma::peak;
 use crate::math::polygamma::polygamma;
@@ -81,8 +80,8 @@ impl Law for Gamma {
         (log, [u, 0.0])
     }
 
-    fn shapes(&self) -> [f64; 2] {
-        [self.a, 1.0]
+    fn split_off(&self) -> [Option<f64>; 2] {
+        [(self.a < 1.0).then_some(self.a), None]
     }
 
     fn statistics(&self) -> [f64; 2] {
@@ -90,6 +89,7 @@ impl Law for Gamma {
     }
 
     fn log_factor_derivative(&self, [m, _]: Orders) -> f64 {
-        -polygamma(m as f64 - 1.0, shifted(self.a))
+        let shape = self.split_off()[0].map_or(self.a, |a| a + 1.0);
+        -polygamma(m as f64 - 1.0, shape)
     }
 }

@@ -49,11 +49,12 @@ pub trait Law {
     /// multiply.
     fn at(&self, u: f64) -> (f64, [f64; 2]);
 
-    fn shapes(&self) -> [f64; 2];
+    /// The small shapes for which `1 / gamma(shape)` is taken as `shape / gamma(shape + 1)`.
+    /// Otherwise the pole of its logarithm would cancel in every derivative.
+    fn split_off(&self) -> [Option<f64>; 2];
     /// The statistics that the shapes multiply in the log density, at `x`.
     fn statistics(&self) -> [f64; 2];
-    /// A derivative of the logarithm of the normalising factor, without the factor of each shape
-    /// that [`taylor::is_split_off`].
+    /// A derivative of the logarithm of the normalising factor, without the shapes split off.
     fn log_factor_derivative(&self, orders: Orders) -> f64;
 }
 

@@ -8,16 +8,6 @@ use smallvec::smallvec;
 use super::{Law, Orders};
 use crate::math::special::{Series, factorial};
 
-/// Whether `1 / gamma(shape)` is taken as `shape / gamma(shape + 1)`. Otherwise the pole of its
-/// logarithm would cancel in every derivative.
-pub fn is_split_off(shape: f64) -> bool {
-    shape < 1.0
-}
-
-pub fn shifted(shape: f64) -> f64 {
-    shape + f64::from(is_split_off(shape))
-}
-
 /// Weighted sums of the products of the scores' powers, in rows by the first score's power.
 pub struct Moments {
     pub orders: Orders,
@@ -83,9 +73,9 @@ fn common_factor(law: &impl Law, orders: Orders) -> Series {
         let sum: f64 = powers([i, j]).skip(1).map(term).sum();
         series.push(sum / (i + j) as f64);
     }
-    for (axis, shape) in law.shapes().into_iter().enumerate() {
-        let raised = powers(orders).rev().filter(|power| power[axis] > 0);
-        for [i, j] in raised.filter(|_| is_split_off(shape)) {
+    for (axis, shape) in law.split_off().into_iter().enumerate() {
+        let Some(shape) = shape else { continue };
+        for [i, j] in powers(orders).rev().filter(|power| power[axis] > 0) {
             series[at([i, j])] += series[at([i + axis - 1, j - axis])] / shape;
         }
     }
