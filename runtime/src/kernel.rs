@@ -87,7 +87,7 @@ impl Operand {
 
 /// What a kernel may use beside its operands.
 pub struct Host<'a> {
-    pub(crate) context: &'a mut Context,
+    context: &'a mut Context,
     /// The widest instructions allowed.
     pub level: Level,
 }

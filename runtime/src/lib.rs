@@ -9,10 +9,12 @@ mod context;
 #[cfg(all(unix, feature = "guard-pages"))]
 mod guard;
 pub mod kernel;
+pub mod linalg;
 pub mod math;
 mod pool;
 mod product;
 mod share;
+pub mod sort;
 
 pub use block::{Header, advise_huge_pages};
 pub use buffers::{allocate, copy, duplicate, fill, grow, release};
