@@ -5,10 +5,9 @@
 //! ```
 //! Nothing but the attachment reads the surrogate's value, so only its derivative is ever computed.
 
-use super::{floats, is_derivative};
+use super::{Rejection, floats, is_derivative};
 use crate::analysis::{Activity, influenced};
 use crate::ir::*;
-use crate::pipeline::Rejection;
 
 /// Unfolds the operations that will, or if there are none, gives those in the innermost
 /// derivatives their surrogates. Gives whether it changed anything; simplify and repeat until not.

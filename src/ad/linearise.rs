@@ -42,6 +42,15 @@ fn take<T>(items: &mut Vec<T>, flags: &[bool]) -> Vec<T> {
         .collect()
 }
 
+/// A branch's condition, or a loop's count.
+fn decider(op: &Op) -> Option<Var> {
+    match op {
+        Op::If(condition, _) => Some(*condition),
+        Op::Loop(looped) => looped.count(),
+        _ => None,
+    }
+}
+
 /// Whether a loop sweeps an array, and has no inner loop that would keep a tape.
 fn tapes_a_trip_for_each_element(looped: &Loop, vars: &Vars) -> bool {
     let mut tapes = |stmt: &Stmt| stmt.as_loop().is_some_and(|inner| !inner.is_reduction());
@@ -71,8 +80,8 @@ impl Parting<'_> {
                     linear.stmts.push(stmt);
                     continue;
                 }
-                // An external operation's rule, which runs if a tangent is present.
-                Op::If(condition, _) if self.linear.contains(&condition) => {
+                // Around an external operation's rule, a tangent's size or presence decides.
+                _ if decider(&stmt.op).is_some_and(|var| self.linear.contains(&var)) => {
                     linear.stmts.push(stmt);
                     continue;
                 }

@@ -1,5 +1,7 @@
 //! A model's functions, their derivatives, and calling them.
 
+mod products;
+
 use std::fmt;
 use std::sync::Arc;
 
@@ -52,33 +54,39 @@ type Block = fn(&Builder, &Term, &dyn Fn(Term) -> Result<Term>) -> Result<(Term,
 impl Point<'_> {
     /// The function's value with the arguments at these positions replaced.
     fn value_with(&self, positions: &[usize], values: Vec<Term>) -> Result<Term> {
-        let mut args = self.args.clone();
+        let mut args = self.args[..self.function.params.len()].to_vec();
         for (&position, value) in positions.iter().zip(values) {
             args[position] = value;
         }
         self.builder.call(self.function, &args)
     }
 
-    fn value_and_grad(&self) -> Result<(Term, Term)> {
+    /// The arguments that vary, as a tuple.
+    fn at(&self) -> Term {
         let varied: Vec<Term> = self.varied.iter().map(|&k| self.args[k].clone()).collect();
-        let at = self.builder.tuple(&varied);
-        self.builder
-            .value_and_grad(&at, |x| self.value_with(&self.varied, x.children()))
+        self.builder.tuple(&varied)
+    }
+
+    fn value_at(&self, at: Term) -> Result<Term> {
+        self.value_with(&self.varied, at.children())
+    }
+
+    fn value_and_grad(&self) -> Result<Vec<Term>> {
+        let (value, gradient) = (self.builder).value_and_grad(&self.at(), |x| self.value_at(x))?;
+        Ok(vec![value, gradient])
     }
 
     /// The value, and a block for each varied argument, made with the others held still.
-    fn value_and_blocks(&self, block: Block) -> Result<(Term, Term)> {
+    fn value_and_blocks(&self, block: Block) -> Result<Vec<Term>> {
         let of = |&k: &usize| {
-            Ok(block(&self.builder, &self.args[k], &|x| {
+            block(&self.builder, &self.args[k], &|x| {
                 self.value_with(&[k], vec![x])
-            })?
-            .1)
+            })
         };
-        let blocks = self.varied.iter().map(of).collect::<Result<Vec<_>>>()?;
-        Ok((
-            self.value_with(&[], Vec::new())?,
-            self.builder.tuple(&blocks),
-        ))
+        let pairs = self.varied.iter().map(of).collect::<Result<Vec<_>>>()?;
+        let (mut values, blocks): (Vec<_>, Vec<_>) = pairs.into_iter().unzip();
+        let value = values.pop().map_or_else(|| self.value_at(self.at()), Ok)?;
+        Ok(vec![value, self.builder.tuple(&blocks)])
     }
 }
 
@@ -110,7 +118,7 @@ impl Function {
         &self.signature.name
     }
 
-    /// The parameters, in order. A derivative has the same ones as its function.
+    /// The parameters, in order. A derivative has its function's, and then any directions.
     pub fn parameters(&self) -> &[Parameter] {
         &self.parameters
     }
@@ -125,7 +133,7 @@ impl Function {
     ///
     /// A gradient has its parameter's type and shape. Its integers are 0 and its `bool`s `false`.
     pub fn value_and_grad(&self, wrt: &[&str]) -> Result<Self> {
-        self.derive(wrt, |point| point.value_and_grad())
+        self.derive(wrt, Vec::new(), |point| point.value_and_grad())
     }
 
     /// The function that gives `(value, (jacobian, ...))`, with a Jacobian by each named parameter.
@@ -134,7 +142,7 @@ impl Function {
     /// floats gains the axes of an array parameter, so a vector by a vector gives a matrix with a
     /// row for each output.
     pub fn value_and_jacobian(&self, wrt: &[&str]) -> Result<Self> {
-        self.derive(wrt, |point| {
+        self.derive(wrt, Vec::new(), |point| {
             point.value_and_blocks(|b, at, f| b.jacobian(at, f))
         })
     }
@@ -142,12 +150,18 @@ impl Function {
     /// The function that gives `(value, (hessian, ...))`, with each named parameter's own block
     /// of the Hessian, laid out as the Jacobian of its gradient. The value must be one float.
     pub fn value_and_hessian(&self, wrt: &[&str]) -> Result<Self> {
-        self.derive(wrt, |point| {
+        self.derive(wrt, Vec::new(), |point| {
             point.value_and_blocks(|b, at, f| b.hessian(at, f))
         })
     }
 
-    fn derive(&self, wrt: &[&str], derivative: fn(&Point) -> Result<(Term, Term)>) -> Result<Self> {
+    /// The function that gives the derivative's results as a tuple, and takes `more` parameters.
+    fn derive(
+        &self,
+        wrt: &[&str],
+        more: Vec<(String, Declared)>,
+        derivative: fn(&Point) -> Result<Vec<Term>>,
+    ) -> Result<Self> {
         let varied = wrt
             .iter()
             .map(|name| self.position(name))
@@ -158,13 +172,12 @@ impl Function {
                 wrt[k]
             )));
         }
+        let derived = self.with_parameters(more);
         let built = contained(|| {
             let builder = Builder::new(self.built.locations[0].clone());
-            let args = self
-                .built
-                .params
-                .iter()
-                .map(|ty| builder.parameter(ty))
+            let params = derived.signature.params.iter();
+            let args = params
+                .map(|(_, declared)| builder.parameter(&declared.ty))
                 .collect();
             let point = Point {
                 builder,
@@ -172,14 +185,12 @@ impl Function {
                 args,
                 varied,
             };
-            let (value, derived) = derivative(&point)?;
-            Ok(point
-                .builder
-                .finish(&point.args, &point.builder.tuple(&[value, derived])))
+            let result = point.builder.tuple(&derivative(&point)?);
+            Ok(point.builder.finish(&point.args, &result))
         })?;
         Ok(Self {
             built: Arc::new(built),
-            ..self.clone()
+            ..derived
         })
     }
 

@@ -1,0 +1,49 @@
+//! The matrix exponential, by scaling and squaring with the Padé approximant of degree 13. It is
+//! ordinary code, and its derivatives are those of the approximant.
+
+use std::f64::consts::LN_2;
+
+use super::solve::Factored;
+use crate::builder::library::formula::Num;
+use crate::builder::{Builder, Term};
+use crate::error::Result;
+use crate::ir::{Binary, Scalar, Unary};
+
+const DEGREE: usize = 13;
+/// Up to this norm, the approximant and its derivative are right to rounding.
+const LARGEST_NORM: f64 = 4.25;
+/// Enough for any finite norm.
+const MOST_SQUARINGS: i64 = 1022;
+
+impl Builder {
+    pub fn expm(&self, a: &Term) -> Result<Term> {
+        let (scalar, a, n) = self.square("expm", a)?;
+        let norm = n.largest(|i| n.sum(|j| a.at(&[i, j]).abs()));
+        let needed = ((norm / LARGEST_NORM).log() / LN_2).unary(Unary::Ceil);
+        let squarings = needed.cast(Scalar::I64).max(0_i64).min(MOST_SQUARINGS);
+        let scale = self.num(0.5).binary(Binary::Powi, squarings);
+        let start = pade(a.mapped(|x, _| x * scale));
+        let [power, _] = squarings.scan(start, |power, k| [power.times(power), k]);
+        power.narrowed(scalar)
+    }
+}
+
+fn pade<'b>(a: Num<'b>) -> Num<'b> {
+    let mut c = [1.0; DEGREE + 1];
+    for k in 0..DEGREE {
+        c[k + 1] = c[k] * (DEGREE - k) as f64 / ((2 * DEGREE - k) * (k + 1)) as f64;
+    }
+    let square = a.times(a);
+    let fourth = square.times(square);
+    let sixth = fourth.times(square);
+    // The three terms after `c[k]`, at every other degree.
+    let terms = |k: usize, at: &[Num<'b>]| {
+        c[k + 2] * square.at(at) + c[k + 4] * fourth.at(at) + c[k + 6] * sixth.at(at)
+    };
+    let [even, odd] = [0, 1].map(|k| {
+        let high = sixth.times(a.mapped(|_, at| terms(k + 6, at)));
+        high.mapped(|x, at| x + terms(k, at) + at[0].eq(at[1]).select(c[k], 0.0))
+    });
+    let odd = a.times(odd);
+    Factored::new(even.minus(odd)).solve(even.plus(odd), false)
+}
