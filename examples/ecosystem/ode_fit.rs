@@ -1,8 +1,9 @@
-//! Fits the rates of a predator-prey model through its Runge-Kutta solver, with argmin's L-BFGS.
+//! Fits the rates of a predator-prey model through `ode`, with argmin's L-BFGS.
 
 use argmin::core::{Error, Executor, State};
 use argmin::solver::{linesearch::MoreThuenteLineSearch, quasinewton::LBFGS};
 use cotangent::argmin::Problem;
+use cotangent::ode;
 use cotangent::prelude::*;
 
 const TRUTH: [(&str, f64); 4] = [
@@ -12,37 +13,22 @@ const TRUTH: [(&str, f64); 4] = [
     ("death", 0.4),
 ];
 const OBSERVATIONS: i64 = 30;
-const STEPS_BETWEEN: i64 = 10;
-const STEP: f64 = 0.05;
+const INTERVAL: f64 = 0.5;
 
-/// The logarithms of the numbers of prey and of predators.
-type Populations = [Scalar; 2];
-
-/// The Lotka-Volterra equations' solution at each observation. Logarithms keep all of it positive.
-fn simulate(log_rates: Vector) -> Array<Populations, 1> {
+/// The Lotka-Volterra equations' solution, with a row for each observation. The state is the
+/// logarithms of the numbers of prey and of predators, which keeps both positive.
+fn simulate(log_rates: Vector) -> Matrix {
     let [birth, predation, growth, death] = log_rates.exp().unpack();
-    let slope = |[prey, predators]: Populations| {
-        [
-            birth - predation * predators.exp(),
-            growth * prey.exp() - death,
-        ]
+    let slope = |_, y: Vector| {
+        let [prey, predators] = y.exp().unpack();
+        array([birth - predation * predators, growth * prey - death])
     };
-    let along = |y: Populations, h: f64, k: Populations| [y[0] + h * k[0], y[1] + h * k[1]];
-    range(OBSERVATIONS).scan([2.0, 1.0], |y, _| {
-        iterate(STEPS_BETWEEN, y, |y, _| {
-            let k1 = slope(y);
-            let k2 = slope(along(y, STEP / 2.0, k1));
-            let k3 = slope(along(y, STEP / 2.0, k2));
-            let k4 = slope(along(y, STEP, k3));
-            [0, 1].map(|j| y[j] + STEP / 6.0 * (k1[j] + 2.0 * (k2[j] + k3[j]) + k4[j]))
-        })
-    })
+    let times = INTERVAL * (range(OBSERVATIONS) + 1).cast::<f64>();
+    ode(slope, array([2.0, 1.0]), 0.0, times, 1e-10)
 }
 
-fn mean_squared_error(log_rates: Vector, observed: Array<Populations, 1>) -> Scalar {
-    let pairs = simulate(log_rates).zip(observed);
-    let squares = pairs.map(|(y, seen)| (y[0] - seen[0]).powi(2) + (y[1] - seen[1]).powi(2));
-    squares.sum() / observed.len().cast::<f64>()
+fn mean_squared_error(log_rates: Vector, observed: Matrix) -> Scalar {
+    (simulate(log_rates) - observed).powi(2).sum_inner().mean()
 }
 
 fn main() -> Result<(), Error> {
@@ -50,7 +36,7 @@ fn main() -> Result<(), Error> {
     let mut observed = trace(simulate)?
         .compile()?
         .call(TRUTH.map(|(_, rate)| rate.ln()))?;
-    for y in observed.as_flattened_mut() {
+    for y in observed.as_mut_slice() {
         *y += 0.1 * (rng.f64() - 0.5);
     }
 
