@@ -1,25 +1,29 @@
 //! Compiles the derivatives of array programs to native code at run time.
 //!
 //! ```
-//! use cotangent::prelude::*;
+//! #[cotangent::differentiable]
+//! fn energy(x: &[f64]) -> f64 {
+//!     x.iter().map(|x| x * x).sum()
+//! }
 //!
-//! let gradient = trace(|x: Vector| x.dot(x))?.value_and_grad().compile()?;
+//! let gradient = cotangent::trace(energy::traced)?.value_and_grad().compile()?;
 //! assert_eq!(gradient.call([3.0, 4.0])?, (25.0, vec![6.0, 8.0]));
 //! # Ok::<(), cotangent::Error>(())
 //! ```
 //!
 //! | to | see |
 //! |---|---|
-//! | write a function | [`Scalar`], [`Array`], [`build`], [`branch`], [`iterate`], [`record!`] |
+//! | write a function in plain Rust | [`differentiable`], [`Record`] |
+//! | write one with combinators | [`Scalar`], [`Array`], [`build`], [`branch`], [`iterate`], [`record!`] |
 //! | differentiate and compile it | [`trace()`], [`Traced`], [`Options`] |
 //! | call it | [`Compiled`], [`Input`], [`Workspace`] |
 //! | sum gradients over batches | [`Slot`] |
 //! | load a function at run time | [`model`] |
 //!
-//! The features `argmin` and `nuts` add modules of adapters for those solvers, and `ndarray` lets
-//! that crate's arrays be arguments and results.
+//! The features `argmin` and `nuts` add modules of adapters for those solvers, and `ndarray` and
+//! `nalgebra` let those crates' arrays be arguments and results.
 //!
-//! The traits are there to be named in bounds. Only this crate and [`record!`] implement them, so
+//! The traits are there to be named in bounds. Only this crate and its macros implement them, so
 //! they may gain items in any release, and their hidden items may change.
 
 mod ad;
@@ -49,6 +53,11 @@ pub use adapters::argmin;
 #[cfg(feature = "nuts")]
 pub use adapters::nuts;
 pub use call::{Backend, CpuLevel, Interrupter, Optimisation, Options, Workspace};
+/// A struct of [`Data`] fields can then be an argument or a result, and its gradient comes back as
+/// the same struct. To name its traced form, declare it with [`record!`] instead.
+pub use cotangent_macros::Record;
+#[doc = include_str!("../docs/plain-rust.md")]
+pub use cotangent_macros::differentiable;
 pub use error::{Error, ErrorKind, Result};
 pub use slot::{Refused, Slot, Slots};
 pub use trace::*;
@@ -63,12 +72,16 @@ pub mod prelude {
     };
 }
 
-/// For the expansion of [`record!`] alone.
+/// For the expansions of the macros alone.
 #[doc(hidden)]
 pub mod __private {
     pub use crate::call::{Offers, Place, Reader};
-    pub use crate::slot::{Extent, Extents, Summable};
+    pub use crate::trace::data::summable::{Extent, Extents, Summable};
     pub use crate::trace::{session::Node, value::Type};
+
+    pub mod plain {
+        pub use crate::trace::plain::{argument, data::*, syntax::*, traced, types::Type};
+    }
 }
 
 #[cfg(doctest)]

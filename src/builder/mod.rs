@@ -8,17 +8,20 @@
 
 mod annotation;
 mod arrays;
+mod checks;
 mod control;
 mod custom;
 mod derive;
 mod function;
+pub mod integers;
 mod jacobian;
 pub mod library;
 mod linear_algebra;
 mod reduce;
+// Its operators are public for the expansion of `#[differentiable]` alone.
+#[allow(missing_docs)]
 mod scalar;
 mod shapes;
-#[allow(dead_code, unused_imports)]
 pub mod statements;
 mod terms;
 mod ty;

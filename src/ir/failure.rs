@@ -24,6 +24,8 @@ pub enum Failure {
     DivisionByZero,
     /// The user's own `error`.
     Raised(Arc<str>),
+    /// Where Rust would panic with this text, unless `a` is at most `b`.
+    Unmet(Arc<str>),
     /// A request for `a` elements of `b` bytes; `a` saturates.
     Memory,
     Interrupted,
@@ -63,7 +65,7 @@ impl Failure {
         match self {
             Self::Index | Self::EmptySearch => Test::Within,
             Self::Sizes(_) | Self::Reshape => Test::Equal,
-            Self::Negative | Self::SliceReversed | Self::SliceEnd => Test::AtMost,
+            Self::Negative | Self::SliceReversed | Self::SliceEnd | Self::Unmet(_) => Test::AtMost,
             _ => Test::Never,
         }
     }
@@ -89,7 +91,7 @@ impl Fault {
             Failure::Reshape => format!("cannot reshape {a} elements to a shape of size {b}"),
             Failure::EmptySearch => "an empty array has no argmax or argmin".into(),
             Failure::DivisionByZero => "integer division by zero".into(),
-            Failure::Raised(text) => text.to_string(),
+            Failure::Raised(text) | Failure::Unmet(text) => text.to_string(),
             Failure::Memory if a == i64::MAX => {
                 "memory refused: the array has more elements than can be counted".into()
             }

@@ -1,14 +1,13 @@
 //! Sums of gradients over batches.
 
 mod accumulate;
-mod summable;
 
 use std::borrow::Cow;
 use std::{fmt, mem};
 
 pub use accumulate::Slots;
-pub use summable::{Extent, Extents, Summable};
 
+use crate::trace::data::summable::{Extent, Extents, Summable};
 use crate::{Data, Error, ErrorKind, Result};
 
 /// A sum of gradients for one parameter, which may be any [`Data`].

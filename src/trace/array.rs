@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::session::record;
 use super::value::handle;
 use super::{
-    Coordinates, Element, IntoValue, Node, Number, Operand, Scalar, Tensor, TensorView, Value,
+    Coordinates, Element, IntoIndex, IntoValue, Node, Number, Scalar, Tensor, TensorView, Value,
 };
 use crate::builder::Ty;
 use crate::{Result, ir};
@@ -80,24 +80,24 @@ pub fn build<S: Coordinates<R>, E: IntoValue, const R: usize>(
 ) -> Array<E::Value, R> {
     Array::wrap(record(|s| {
         s.builder.build(&s.integers(shape)?, |index| {
-            let index = S::index(std::array::from_fn(|axis| s.value(index[axis].clone())));
-            s.run(|| element(index))
+            let handle = |axis: usize| s.value(index[axis].clone());
+            s.run_repeated(|| element(S::index(std::array::from_fn(handle))))
         })
     }))
 }
 
 /// The integers from 0 up to `count`, without it.
 #[track_caller]
-pub fn range(count: impl Operand<Scalar<i64>>) -> Vector<i64> {
-    Array::wrap(record(|s| s.builder.range(&s.term(count.operand())?)))
+pub fn range(count: impl IntoIndex) -> Vector<i64> {
+    Array::wrap(record(|s| s.builder.range(&s.term(count.index_node())?)))
 }
 
 /// So many copies of a value.
 #[track_caller]
-pub fn replicate<E: IntoValue>(count: impl Operand<Scalar<i64>>, value: E) -> Array<E::Value, 1> {
+pub fn replicate<E: IntoValue>(count: impl IntoIndex, value: E) -> Array<E::Value, 1> {
     Array::wrap(record(|s| {
         s.builder
-            .replicate(&s.term(count.operand())?, &s.of(value)?)
+            .replicate(&s.term(count.index_node())?, &s.of(value)?)
     }))
 }
 
@@ -154,11 +154,11 @@ impl<V: Value, const R: usize> Array<V, R> {
 
     /// The array of one rank less at an index of the outer axis. It is not a copy.
     #[track_caller]
-    pub fn row(self, index: impl Operand<Scalar<i64>>) -> <Self as Ranked>::Lower
+    pub fn row(self, index: impl IntoIndex) -> <Self as Ranked>::Lower
     where
         Self: Ranked,
     {
-        let index = index.operand();
+        let index = index.index_node();
         Value::from_node(record(|s| {
             s.builder.index(&s.term(self.0)?, &[s.term(index)?])
         }))
@@ -166,8 +166,8 @@ impl<V: Value, const R: usize> Array<V, R> {
 
     /// The outer axis from `from` up to `to`, without it. It is not a copy.
     #[track_caller]
-    pub fn slice(self, from: impl Operand<Scalar<i64>>, to: impl Operand<Scalar<i64>>) -> Self {
-        let (from, to) = (from.operand(), to.operand());
+    pub fn slice(self, from: impl IntoIndex, to: impl IntoIndex) -> Self {
+        let (from, to) = (from.index_node(), to.index_node());
         Self::wrap(record(|s| {
             s.builder
                 .slice(&s.term(self.0)?, &s.term(from)?, &s.term(to)?)
@@ -194,8 +194,9 @@ impl<V: Value, const R: usize> Array<V, R> {
     #[track_caller]
     pub fn map<E: IntoValue>(self, mut function: impl FnMut(V) -> E) -> Array<E::Value, R> {
         Array::wrap(record(|s| {
-            s.builder
-                .map(&s.term(self.0)?, |x| s.run(|| function(s.value(x))))
+            s.builder.map(&s.term(self.0)?, |x| {
+                s.run_repeated(|| function(s.value(x.clone())))
+            })
         }))
     }
 
@@ -217,11 +218,11 @@ impl<V: Value, const R: usize> Array<V, R> {
 
     /// The array with one row replaced by another of the same shape.
     #[track_caller]
-    pub fn update_row(self, index: impl Operand<Scalar<i64>>, row: <Self as Ranked>::Lower) -> Self
+    pub fn update_row(self, index: impl IntoIndex, row: <Self as Ranked>::Lower) -> Self
     where
         Self: Ranked,
     {
-        let index = index.operand();
+        let index = index.index_node();
         Self::wrap(record(|s| {
             s.builder
                 .update(&s.term(self.0)?, &[s.term(index)?], &s.of(row)?)

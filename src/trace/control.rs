@@ -2,7 +2,7 @@
 //! made in it leave only as its result.
 
 use super::session::record;
-use super::{Array, IntoValue, Operand, Scalar, Value};
+use super::{Array, IntoIndex, IntoValue, Scalar, Value};
 
 /// `if condition { then() } else { otherwise() }`. The branch that is not taken never fails, and
 /// contributes nothing to a derivative.
@@ -28,14 +28,14 @@ pub fn branch<A: IntoValue, B: IntoValue<Value = A::Value>>(
 /// The state after `count` steps. `step` takes the state and the step's number, from 0.
 #[track_caller]
 pub fn iterate<S: Value, N: IntoValue<Value = S>>(
-    count: impl Operand<Scalar<i64>>,
+    count: impl IntoIndex,
     init: impl IntoValue<Value = S>,
     mut step: impl FnMut(S, Scalar<i64>) -> N,
 ) -> S {
     S::from_node(record(|s| {
         s.builder
-            .iterate(&s.term(count.operand())?, &s.of(init)?, |state, i| {
-                s.run(|| step(s.value(state), s.value(i)))
+            .iterate(&s.term(count.index_node())?, &s.of(init)?, |state, i| {
+                s.run_repeated(|| step(s.value(state.clone()), s.value(i.clone())))
             })
     }))
 }
@@ -51,8 +51,8 @@ pub fn while_loop<S: Value, N: IntoValue<Value = S>>(
     S::from_node(record(|s| {
         s.builder.while_loop(
             &s.of(init)?,
-            |state| s.run(|| test(s.value(state))),
-            |state| s.run(|| step(s.value(state))),
+            |state| s.run_repeated(|| test(s.value(state.clone()))),
+            |state| s.run_repeated(|| step(s.value(state.clone()))),
         )
     }))
 }
@@ -81,7 +81,7 @@ impl<V: Value> Array<V, 1> {
     ) -> S {
         S::from_node(record(|s| {
             s.builder.fold(&s.of(self)?, &s.of(init)?, |state, x| {
-                s.run(|| step(s.value(state), s.value(x)))
+                s.run_repeated(|| step(s.value(state.clone()), s.value(x.clone())))
             })
         }))
     }
@@ -95,7 +95,7 @@ impl<V: Value> Array<V, 1> {
     ) -> Array<S, 1> {
         Array::wrap(record(|s| {
             s.builder.scan(&s.of(self)?, &s.of(init)?, |state, x| {
-                s.run(|| step(s.value(state), s.value(x)))
+                s.run_repeated(|| step(s.value(state.clone()), s.value(x.clone())))
             })
         }))
     }

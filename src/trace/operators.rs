@@ -3,6 +3,7 @@
 use std::iter::{Product, Sum};
 use std::ops;
 
+use super::iterations::note_assignment;
 use super::session::{record, record_at};
 use super::{Array, Element, Node, Number, Scalar};
 use crate::builder::{BinaryOp, UnaryOp};
@@ -82,6 +83,7 @@ macro_rules! handle_first {
         impl<B: Operand<Self>, $($generics)*> ops::$assign_trait<B> for $handle {
             #[track_caller]
             fn $assign(&mut self, other: B) {
+                note_assignment(&self.0);
                 self.0 = binary(BinaryOp::$op, self.0, other.operand());
             }
         }
@@ -146,8 +148,30 @@ arithmetic! {
     Rem rem RemAssign rem_assign;
 }
 
-handle_first!([] Scalar<bool>, And, BitAnd bitand BitAndAssign bitand_assign);
-handle_first!([] Scalar<bool>, Or, BitOr bitor BitOrAssign bitor_assign);
+macro_rules! bits {
+    ($($op:ident $trait:ident $method:ident $assign_trait:ident $assign:ident: $($native:ty),*;)*) => {$($(
+        handle_first!([] Scalar<$native>, $op, $trait $method $assign_trait $assign);
+        handle_first!([const R: usize] Array<Scalar<$native>, R>, $op,
+            $trait $method $assign_trait $assign);
+
+        impl ops::$trait<Scalar<$native>> for $native {
+            type Output = Scalar<$native>;
+
+            #[track_caller]
+            fn $method(self, other: Scalar<$native>) -> Scalar<$native> {
+                ops::$trait::$method(Scalar::from(self), other)
+            }
+        }
+    )*)*};
+}
+
+bits! {
+    And BitAnd bitand BitAndAssign bitand_assign: bool, i64, i32;
+    Or BitOr bitor BitOrAssign bitor_assign: bool, i64, i32;
+    Xor BitXor bitxor BitXorAssign bitxor_assign: bool, i64, i32;
+    Shl Shl shl ShlAssign shl_assign: i64, i32;
+    Shr Shr shr ShrAssign shr_assign: i64, i32;
+}
 
 macro_rules! prefix {
     ([$($generics:tt)*] $handle:ty, $trait:ident $method:ident) => {
@@ -165,6 +189,8 @@ macro_rules! prefix {
 prefix!([T: Number] Scalar<T>, Neg neg);
 prefix!([T: Number, const R: usize] Array<Scalar<T>, R>, Neg neg);
 prefix!([] Scalar<bool>, Not not);
+prefix!([] Scalar<i64>, Not not);
+prefix!([] Scalar<i32>, Not not);
 
 macro_rules! iterator_reduction {
     ($trait:ident $method:ident $op:ident $empty:literal) => {

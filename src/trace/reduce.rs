@@ -81,7 +81,7 @@ where
         Value::from_node(record(|s| {
             s.builder
                 .fold_inner(&s.term(self.0)?, &s.of(init)?, |a, b| {
-                    s.run(|| combine(s.value(a), s.value(b)))
+                    s.run_repeated(|| combine(s.value(a.clone()), s.value(b.clone())))
                 })
         }))
     }

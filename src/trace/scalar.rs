@@ -9,8 +9,8 @@ use crate::builder::{Comparison, Ty};
 
 /// A traced `f64`, `f32`, `i64`, `i32` or `bool`.
 ///
-/// Numbers have `+ - * / %`, with each other and with constants, and `bool`s have `& | !`.
-/// Comparisons are methods, as in `x.lt(0.0)`, and [`branch`] takes the place of `if`.
+/// Numbers have `+ - * / %`, with each other and with constants. `bool`s have `& | ^ !`, and integers
+/// also `<< >>`. Comparisons are methods, as in `x.lt(0.0)`, and [`branch`] takes the place of `if`.
 /// Integers wrap, and dividing one by zero is an error.
 #[must_use]
 pub struct Scalar<T = f64>(pub(super) Node, PhantomData<fn() -> T>);

@@ -9,13 +9,14 @@ use std::panic;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use super::iterations::{self, Iteration};
 use super::{IntoValue, Value};
 use crate::builder::{Builder, Built, RegionId, Term};
 use crate::error::Location;
 use crate::ir::Literal;
 use crate::{Error, Result};
 
-type Caller = &'static panic::Location<'static>;
+pub type Caller = &'static panic::Location<'static>;
 
 thread_local! {
     // With no destructor, so that a trace works in another thread-local's. `Restore` empties it.
@@ -25,9 +26,13 @@ thread_local! {
 
 /// A traced value of any type.
 #[derive(Clone, Copy, Debug)]
-pub struct Node(Kind);
+pub struct Node {
+    kind: Kind,
+    /// See [`iterations::now`].
+    pub(super) made: u64,
+}
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Kind {
     /// Valid in every trace.
     Literal(Literal),
@@ -49,6 +54,12 @@ pub struct Session {
     pub builder: Builder,
     entries: RefCell<Vec<Entry>>,
     error: RefCell<Option<Error>>,
+    /// An error that is reported if the trace meets no other.
+    pub(super) late_error: RefCell<Option<Error>>,
+    /// The innermost closure of a loop that is running.
+    pub(super) iteration: RefCell<Option<Iteration>>,
+    /// Where the stack was when the trace began.
+    pub(super) stack: usize,
 }
 
 /// Records a function of one parameter, which may be a tuple.
@@ -62,16 +73,23 @@ pub fn capture<A: Value, Y: IntoValue>(function: impl FnOnce(A) -> Y) -> Result<
             CURRENT.with(|current| current.replace(self.0.take()));
         }
     }
+    let marker = 0_u8;
     let session = Rc::new(Session {
         id: TRACES.fetch_add(1, Ordering::Relaxed),
         builder: Builder::new(Location::Rust(panic::Location::caller())),
         entries: RefCell::default(),
         error: RefCell::default(),
+        late_error: RefCell::default(),
+        iteration: RefCell::default(),
+        stack: iterations::address(&marker),
     });
     let enclosing = CURRENT.with(|current| current.replace(Some(session.clone())));
     let _restore = Restore(enclosing);
     let parameter = session.builder.parameter(&A::ty().0);
     let result = session.run(|| function(session.value(parameter.clone())))?;
+    if let Some(error) = session.late_error.take() {
+        return Err(error);
+    }
     Ok(session.builder.finish(&[parameter], &result))
 }
 
@@ -107,7 +125,7 @@ impl Drop for Unfinished<'_> {
 
 impl Session {
     /// The open trace, unless it has failed.
-    fn current() -> Option<Rc<Self>> {
+    pub(super) fn current() -> Option<Rc<Self>> {
         let session = CURRENT.with(|current| current.borrow().clone())?;
         let is_sound = session.error.borrow().is_none();
         is_sound.then_some(session)
@@ -123,7 +141,7 @@ impl Session {
                     region: self.builder.region(),
                     made_at: self.builder.location(),
                 });
-                Node(Kind::Term { trace, index })
+                Node::new(Kind::Term { trace, index })
             }
             Err(error) => {
                 self.error.borrow_mut().get_or_insert(error);
@@ -137,7 +155,7 @@ impl Session {
         if let Some(error) = &*self.error.borrow() {
             return Err(error.clone());
         }
-        let fault = match node.0 {
+        let fault = match node.kind {
             Kind::Literal(literal) => return Ok(self.builder.constant(literal)),
             Kind::Term { trace, index } if trace == self.id => {
                 let entry = &self.entries.borrow()[index as usize];
@@ -149,7 +167,8 @@ impl Session {
                 };
                 &format!(
                     "the value made at {line} is used outside the loop, branch or derivative that \
-                     made it: return it from the closure instead"
+                     made it: return it from the closure instead, in a loop as the state of a \
+                     `fold` or `scan`"
                 )
             }
             Kind::Term { .. } => "this value belongs to another trace: pass it as an argument",
@@ -176,10 +195,23 @@ impl Session {
 }
 
 impl Node {
-    const VOID: Self = Self(Kind::Void);
+    const VOID: Self = Self {
+        kind: Kind::Void,
+        made: 0,
+    };
+
+    fn new(kind: Kind) -> Self {
+        let made = iterations::now();
+        Self { kind, made }
+    }
+
+    /// Whether this is a copy of the other handle, or the same constant.
+    pub(super) fn is(self, other: Self) -> bool {
+        self.kind == other.kind
+    }
 
     pub(super) fn literal(literal: impl Into<Literal>) -> Self {
-        Self(Kind::Literal(literal.into()))
+        Self::new(Kind::Literal(literal.into()))
     }
 
     /// The tuple of these.

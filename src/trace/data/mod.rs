@@ -5,29 +5,35 @@
 //! its element.
 
 mod either;
+mod integers;
+#[cfg(feature = "nalgebra")]
+mod nalgebra;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 mod products;
 mod record;
 mod sequences;
+pub(crate) mod summable;
 mod tensor;
 
 pub use either::Either;
 pub use tensor::{Tensor, TensorView};
 
+use summable::{Extents, Summable};
+
 use super::{Scalar, Value};
 use crate::Result;
 use crate::call::{Offers, Place, Reader};
-use crate::slot::Summable;
 
 /// Data that can be passed for a parameter of the traced type `V`.
 ///
 /// | parameter | data |
 /// |---|---|
-/// | `Scalar<T>` | `T` |
+/// | `Scalar<T>`, `Int<T>` | `T` |
 /// | `Array<V, 1>`, so `Vector<T>` | a slice, `Vec` or fixed array of data for `V` |
 /// | `Array<V, 2>`, so `Matrix<T>` | a slice, `Vec` or fixed array of rows: `Vec`s or fixed arrays |
 /// | `Array<V, R>` | a [`Tensor`] or [`TensorView`]; with the `ndarray` feature, its arrays and views |
+/// | `Array<V, 1>`, `Array<V, 2>` | with the `nalgebra` feature, its column vectors and its matrices |
 /// | a tuple, `[V; N]` | a tuple, a fixed array |
 /// | `Maybe<V>`, `Choice<A, B>` | `Option`, [`Either`] |
 /// | the traced form of a [`record!`](crate::record) | the record |
@@ -36,7 +42,7 @@ use crate::slot::Summable;
 /// row-major order are read in place; anything else is copied to the workspace.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be passed for a parameter of type `{V}`",
-    note = "several arguments go in one tuple, and integers are `i64`",
+    note = "several arguments go in one tuple, and an integer must have its parameter's type",
     note = "a flat slice becomes a matrix with `TensorView::new([rows, columns], slice)`"
 )]
 pub trait Input<V: Value> {

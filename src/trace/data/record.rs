@@ -47,6 +47,15 @@ macro_rules! record {
             )+
         }
 
+        $crate::__record_impls!($name => $traced { $($field: $ty),+ });
+    )+};
+}
+
+/// The traits of a record and of its traced form.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __record_impls {
+    ($name:ident => $traced:ident { $($field:tt: $ty:ty),+ }) => {
         impl $crate::IntoValue for $traced {
             type Value = Self;
 
@@ -89,5 +98,27 @@ macro_rules! record {
         impl $crate::Output<$traced> for $name {
             $crate::__output_fields!(Output; $($field: <$ty as $crate::Data>::Traced),+);
         }
-    )+};
+
+        // A bound with `for` is checked where it is used, so a field may be outside the subset.
+        #[allow(private_bounds)]
+        impl $crate::__private::plain::Plain for $name
+        where
+            $(for<'any> $ty: $crate::__private::plain::Plain,)+
+        {
+            type Traced = $traced;
+
+            fn plain_type() -> $crate::__private::plain::Type {
+                $crate::__private::plain::Type::tuple(
+                    &[$(::core::stringify!($field)),+],
+                    [$(<$ty as $crate::__private::plain::Plain>::plain_type()),+],
+                )
+            }
+
+            fn constant(&self) -> $crate::__private::plain::Constant {
+                $crate::__private::plain::Constant::Parts(::std::vec![
+                    $($crate::__private::plain::Plain::constant(&self.$field)),+
+                ])
+            }
+        }
+    };
 }

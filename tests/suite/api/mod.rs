@@ -1,11 +1,15 @@
 //! The Rust API, used as a user would.
 
 mod allocation;
+mod assignment;
 mod constructs;
 mod data;
 mod derivatives;
 mod errors;
 pub mod harness;
+mod integers;
+#[cfg(feature = "nalgebra")]
+mod nalgebra;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 mod options;

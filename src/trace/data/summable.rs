@@ -4,7 +4,7 @@ use std::{fmt, slice};
 
 use smallvec::SmallVec;
 
-use crate::{Either, Tensor};
+use super::{Either, Tensor};
 
 /// Data that a [`Slot`](crate::Slot) can hold: it has a shape, a zero and a sum.
 pub trait Summable: Sized {
@@ -44,7 +44,7 @@ impl fmt::Display for Extent {
 pub struct Extents<'s>(slice::Iter<'s, Extent>);
 
 impl<'s> Extents<'s> {
-    pub(super) fn new(shape: &'s [Extent]) -> Self {
+    pub(crate) fn new(shape: &'s [Extent]) -> Self {
         Self(shape.iter())
     }
 
@@ -52,7 +52,7 @@ impl<'s> Extents<'s> {
         self.0.next() == Some(&Extent(Kind::Variant(name)))
     }
 
-    fn zero_array<H: Summable, const R: usize>(&mut self) -> ([usize; R], Vec<H>) {
+    pub(super) fn zero_array<H: Summable, const R: usize>(&mut self) -> ([usize; R], Vec<H>) {
         let Some(Extent(Kind::Sizes(sizes))) = self.0.next() else {
             unreachable!("an array gives its sizes first")
         };
@@ -62,7 +62,7 @@ impl<'s> Extents<'s> {
     }
 }
 
-fn array_extents<'a, H: Summable + 'a>(
+pub fn array_extents<'a, H: Summable + 'a>(
     shape: &[usize],
     elements: impl IntoIterator<Item = &'a H>,
     each: &mut impl FnMut(Extent),
