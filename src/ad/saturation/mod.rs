@@ -6,7 +6,7 @@
 //!
 //! ```text
 //! y = exp(x)    y = detach(y) if x is saturated
-//! z = s * y     z = detach(z) if y is 0 and locally constant, or sqrt(z) would give s a NaN
+//! z = s * y     z = detach(z) if the tail of y has made it 0, or sqrt(z) would give s a NaN
 //! w = log(z)    w has NaN slopes if it is infinite, since they are not 0 and are not known
 //! ```
 //!

@@ -2,8 +2,12 @@
 
 use super::saturation;
 use super::shadows::Shadows;
-use crate::ir::Binary::{Add, And, Call, Div, Eq, Lt, Mul, Or, Powi};
+use crate::ir::Binary::{Add, And, Call, Div, Eq, Le, Lt, Mul, Or, Powi};
 use crate::ir::*;
+
+/// The shadow of a subnormal number in a function's tail, which a product may yet round to 0. No
+/// sum of these comes near the 1 of a value that varies.
+const FAINT: f64 = 1e-200;
 
 impl Shadows {
     /// Emits `y = prim(args)`, and gives its shadow.
@@ -16,9 +20,11 @@ impl Shadows {
             shadow = self.e.detach(shadow);
         }
         let mut value = self.e.prim(prim.clone(), args);
-        if let Some(is_flat) = self.flatness(prim, args, value) {
+        if let Some([is_flat, is_fading]) = self.flatness(prim, args, value) {
             let cut = sum(&mut self.e, &[&floats[..], &[shadow]].concat());
             let unknown = self.e.call(Function::UnknownSlope, cut);
+            let faint = self.e.op(unknown, Add, FAINT);
+            shadow = self.e.select(is_fading, faint, shadow);
             shadow = self.e.select(is_flat, unknown, shadow);
             let detached = self.e.detach(value);
             value = self.e.select(is_flat, detached, value);
@@ -32,22 +38,34 @@ impl Shadows {
         shadow
     }
 
-    /// Whether `y` is locally constant though its operands are not, if it can be.
-    fn flatness(&mut self, prim: &Prim, args: &[Var], y: Var) -> Option<Var> {
+    /// Whether `y` is locally constant though its operands are not, and whether it is at most a
+    /// subnormal number on the way there. `None` if it can be neither.
+    fn flatness(&mut self, prim: &Prim, args: &[Var], y: Var) -> Option<[Var; 2]> {
+        use Function::*;
+        let is_tiny = |e: &mut Emitter, x| e.magnitude_is(x, Lt, f64::MIN_POSITIVE);
         if let Some(saturation) = saturation(prim) {
-            return Some(saturation.test(&mut self.e, args[0]));
+            let is_flat = saturation.test(&mut self.e, args[0]);
+            return Some(match prim {
+                // These are tiny only where they are steep.
+                Prim::Unary(Unary::Call(Expm1 | Tanh | Atan | Erf)) => [is_flat; 2],
+                _ => [is_flat, is_tiny(&mut self.e, y)],
+            });
         }
         let factors = match prim {
             Prim::Binary(Mul) => args,
             Prim::Binary(Div | Call(Function2::Pow | Function2::Xlogy)) => &args[..1],
             _ => return None,
         };
-        let is_constant_zero = self.any(factors, |this, factor| {
-            let shadow = this.shadow(factor);
-            this.e.both_zero(factor, shadow)
+        let has_fading_factor = self.any(factors, |this, factor| {
+            // A zero must be constant. A subnormal number may be faint.
+            let (shadow, e) = (this.shadow(factor), &mut this.e);
+            let (is_zero, is_tiny) = (e.op(factor, Eq, 0.0), is_tiny(e, factor));
+            let bound = e.choose(is_zero, 0.0, FAINT.sqrt());
+            let is_faint = e.op(shadow, Le, bound);
+            e.binary(And, is_tiny, is_faint)
         })?;
-        let is_zero = self.e.op(y, Eq, 0.0);
-        Some(self.e.binary(And, is_zero, is_constant_zero))
+        let tests = [self.e.op(y, Eq, 0.0), is_tiny(&mut self.e, y)];
+        Some(tests.map(|test| self.e.binary(And, test, has_fading_factor)))
     }
 
     /// Whether a finite operand has made `y` infinite, or a quotient NaN, if one can.

@@ -94,6 +94,15 @@ fn it_stays_constant_through_arrays_loops_and_derivatives() {
 }
 
 #[test]
+fn a_product_that_rounds_the_last_of_a_tail_to_zero_is_constant() {
+    let roots = "sqrt(s * (0.25 * exp(x))) + sqrt(s * exp(2.0 * x))";
+    check("f64", roots, [-740.0, 1e-3], [0.0; 3], &backends());
+    // A subnormal number that is not in a tail has a slope to keep.
+    let steep = "s * tanh(x) + sqrt(exp(x - 800.0))";
+    check("f64", steep, [1e-322, 1e-3], [1e-3, 1e-322, 0.0], &backends());
+}
+
+#[test]
 fn an_infinite_bound_adds_nothing() {
     for (expression, at) in [
         ("log_ndtr(x / s)", INF),
