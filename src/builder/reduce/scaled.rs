@@ -12,42 +12,25 @@ const MODERATE: f64 = 1e60;
 /// Below this, the logarithm of `1 + remainder` has lost more than a digit.
 const SMALL_REMAINDER: f64 = 0.125;
 
-/// Reduces each of the terms that every element gives, in one sweep.
-fn sweep<const N: usize>(
-    e: &mut Emitter,
-    array: Var,
-    output: &Output,
-    terms: &dyn Fn(&mut Emitter, Var) -> [Var; N],
-) -> [Var; N] {
-    fn within<const N: usize>(
-        e: &mut Emitter,
-        (array, dims, at): (Var, &[Var], &[Var]),
-        output: &Output,
-        terms: &dyn Fn(&mut Emitter, Var) -> [Var; N],
-    ) -> [Var; N] {
-        let Some(&count) = dims.get(at.len()) else {
-            let element = e.index(array, at);
-            let x = widen(e, element);
-            return terms(e, x);
-        };
-        let results = e.counted(count, |e, i| {
-            let inner = within(e, (array, dims, &[at, &[i]].concat()), output, terms);
-            inner.map(|term| (output.clone(), term)).into()
-        });
-        std::array::from_fn(|k| results[k])
+type Summand<'a> = &'a dyn Fn(&mut Emitter, Var) -> Var;
+
+/// Reduces a term for each element of the part of an array at these indices.
+fn sweep(e: &mut Emitter, array: Var, at: &[Var], output: &Output, term: Summand) -> Var {
+    if at.len() == e.ty(array).rank() {
+        let element = e.index(array, at);
+        let x = widen(e, element);
+        return term(e, x);
     }
-    let dims = e.dims(array);
-    within(e, (array, &dims, &[]), output, terms)
+    let count = e.prim(Prim::Dim(at.len()), &[array]);
+    e.counted(count, |e, i| {
+        let part = sweep(e, array, &[at, &[i]].concat(), output, term);
+        vec![(output.clone(), part)]
+    })[0]
 }
 
 fn sum(e: &mut Emitter, array: Var, term: impl Fn(&mut Emitter, Var) -> Var) -> Var {
     let output = Output::Sum(e.constant(0.0));
-    sweep(e, array, &output, &|e, x| [term(e, x)])[0]
-}
-
-fn magnitude(e: &mut Emitter, x: Var) -> Var {
-    let detached = e.detach(x);
-    e.unary(Unary::Abs, detached)
+    sweep(e, array, &[], &output, &term)
 }
 
 fn is_within_factor(e: &mut Emitter, x: Var, factor: f64) -> Var {
@@ -55,24 +38,26 @@ fn is_within_factor(e: &mut Emitter, x: Var, factor: f64) -> Var {
     e.binary(And, above, below)
 }
 
-/// The root of a sum of squares, with derivative 0 where `size` is 0.
-fn root(e: &mut Emitter, size: Var, squares: impl FnOnce(&mut Emitter) -> Var) -> Var {
-    let is_zero = e.op(size, Eq, 0.0);
+/// The root of a sum of squares, after `inspect` has seen it. Its derivative at 0 is 0.
+fn root(e: &mut Emitter, squares: Var, inspect: impl FnOnce(&mut Emitter) -> Var) -> Var {
+    let is_zero = e.op(squares, Eq, 0.0);
     let root = |e: &mut Emitter| {
-        let squares = squares(e);
+        let squares = inspect(e);
         e.unary(Unary::Sqrt, squares)
     };
     e.either(is_zero, |e| e.constant(0.0), root)
 }
 
 /// One sweep, so that the elements need not be stored. It leaves a norm that needs scaling to the
-/// careful version. The sum of the magnitudes tells squares that vanished from zeros.
+/// careful version.
 fn unscaled_norm(e: &mut Emitter, array: Var) -> Var {
-    let output = Output::Sum(e.constant(0.0));
-    let [squares, size] = sweep(e, array, &output, &|e, x| {
-        [e.op(x, Mul, x), magnitude(e, x)]
+    let squares = sum(e, array, |e, x| {
+        // A square that vanishes leaves a trace, too small to change a moderate sum.
+        let (square, is_zero) = (e.op(x, Mul, x), e.op(x, Eq, 0.0));
+        let trace = e.choose(is_zero, 0.0, f64::MIN_POSITIVE);
+        e.op(square, Add, trace)
     });
-    root(e, size, |e| {
+    root(e, squares, |e| {
         let is_moderate = is_within_factor(e, squares, MODERATE * MODERATE);
         let doubt = e.choose(is_moderate, -0.0, f64::NAN);
         let doubted = e.op(squares, Add, doubt);
@@ -83,7 +68,10 @@ fn unscaled_norm(e: &mut Emitter, array: Var) -> Var {
 /// Scales by a power of two. It stops a little short of making the largest element 1, so that the
 /// factor and its products with derivatives stay in range.
 fn scaled_norm(e: &mut Emitter, array: Var) -> Var {
-    let [largest] = sweep(e, array, &Output::Max, &|e, x| [magnitude(e, x)]);
+    let largest = sweep(e, array, &[], &Output::Max, &|e, x| {
+        let detached = e.detach(x);
+        e.unary(Unary::Abs, detached)
+    });
     let is_moderate = is_within_factor(e, largest, MODERATE);
     let can_scale = is_within_factor(e, largest, f64::INFINITY);
     let cannot_scale = e.unary(Unary::Not, can_scale);
@@ -165,7 +153,7 @@ impl Builder {
         let (scalar, dims) = self.numbers("`logsumexp`", Domain::Floats, array)?;
         self.reserve_depth(dims.len() + 2)?;
         let (largest, is_overwhelmed) = self.emit(|e| {
-            let [largest] = sweep(e, array.var(), &Output::Max, &|e, x| [e.detach(x)]);
+            let largest = sweep(e, array.var(), &[], &Output::Max, &|e, x| e.detach(x));
             // In the fast version an infinite element has a NaN slope, which leads here.
             let is_careful = e.prim(Prim::IsCareful, &[]);
             let is_infinite = e.op(largest, Eq, f64::INFINITY);

@@ -99,7 +99,13 @@ fn a_product_that_rounds_the_last_of_a_tail_to_zero_is_constant() {
     check("f64", roots, [-740.0, 1e-3], [0.0; 3], &backends());
     // A subnormal number that is not in a tail has a slope to keep.
     let steep = "s * tanh(x) + sqrt(exp(x - 800.0))";
-    check("f64", steep, [1e-322, 1e-3], [1e-3, 1e-322, 0.0], &backends());
+    check(
+        "f64",
+        steep,
+        [1e-322, 1e-3],
+        [1e-3, 1e-322, 0.0],
+        &backends(),
+    );
 }
 
 #[test]
