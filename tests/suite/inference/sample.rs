@@ -143,7 +143,7 @@ fn ctrl_c_keeps_the_draws_so_far() {
             std::thread::sleep(Duration::from_millis(10));
         }
         std::thread::sleep(wait);
-        let signal = format!("kill -INT {}", child.id());
+        let signal = format!("kill -INT {0}; kill -INT {0}", child.id());
         Command::new("sh").args(["-c", &signal]).status().unwrap();
         let output = child.wait_with_output().unwrap();
         if (1..=4).all(|chain| path(&folder, &format!("out/chain-{chain}.csv")).exists()) {

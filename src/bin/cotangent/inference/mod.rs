@@ -10,6 +10,8 @@ use std::fmt;
 use std::io::{self, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::Duration;
 
 use cotangent::model::{Function, Objective, Value};
 use signal_hook::consts::SIGINT;
@@ -78,9 +80,18 @@ struct Interrupt(Arc<AtomicBool>);
 
 impl Interrupt {
     fn catch() -> Result<Self> {
-        let raised = Arc::new(AtomicBool::new(false));
-        flag::register_conditional_shutdown(SIGINT, Interrupted::STATUS.into(), raised.clone())?;
+        let [raised, armed] = [false; 2].map(|flag| Arc::new(AtomicBool::new(flag)));
+        flag::register_conditional_shutdown(SIGINT, Interrupted::STATUS.into(), armed.clone())?;
         flag::register(SIGINT, raised.clone())?;
+        // `timeout` and other wrappers deliver one Ctrl-C twice, so a second counts only after a pause.
+        let first = Self(raised.clone());
+        thread::Builder::new().spawn(move || {
+            loop {
+                let was_raised = first.is_raised();
+                thread::sleep(Duration::from_millis(250));
+                armed.store(was_raised, Ordering::Relaxed);
+            }
+        })?;
         Ok(Self(raised))
     }
 
