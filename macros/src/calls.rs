@@ -16,12 +16,12 @@ const METHODS: [&str; 3] = [
      next_down next_up recip round round_ties_even signum sin sin_cos sinh sqrt tan tanh to_degrees \
      to_radians trunc \
      unsigned_abs wrapping_neg clone into to_owned \
-     as_deref as_ref is_none is_some unwrap \
+     as_deref as_ref is_none is_some take unwrap unwrap_or_default \
      as_mut_slice as_slice clear first is_empty iter iter_mut into_iter last len pop reverse to_vec \
      cloned collect copied count enumerate flatten max min product rev sum",
     "atan2 copysign div_euclid hypot log max midpoint min powf powi rem_euclid \
-     abs_diff checked_sub div_ceil is_multiple_of pow saturating_sub wrapping_add wrapping_mul \
-     wrapping_sub then then_some \
+     abs_diff checked_add checked_sub div_ceil is_multiple_of pow rotate_left rotate_right \
+     saturating_add saturating_sub wrapping_add wrapping_mul wrapping_sub then then_some \
      and_then expect is_none_or is_some_and or unwrap_or unwrap_or_else \
      chunks chunks_exact chunks_exact_mut chunks_mut clone_from_slice contains copy_from_slice extend \
      extend_from_slice fill get push split_at split_at_mut truncate windows \

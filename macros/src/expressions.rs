@@ -141,7 +141,7 @@ impl Translator {
                 kind
             }
             Expr::Assign(assign) => {
-                check_target(&assign.left)?;
+                self.check_target(&assign.left)?;
                 let (target, value) = (self.expr(&mut assign.left)?, self.expr(&mut assign.right)?);
                 quote!(Assign(#target, ::core::option::Option::None, #value))
             }
@@ -213,6 +213,7 @@ impl Translator {
         if !quote!(#written).to_string().ends_with('=') {
             return Ok((quote!(Binary(__p::BinaryOp::#op, #a, #b)), true));
         }
+        self.check_target(left)?;
         *left = parse_quote_spanned!(span=> *__p::assigned(&mut (#left)));
         let op = optional(Some(quote!(__p::BinaryOp::#op)));
         Ok((quote!(Assign(#a, #op, #b)), false))
@@ -222,25 +223,45 @@ impl Translator {
         if let Some(word) = closure.asyncness {
             return refuse(word, "be asynchronous", "await outside it");
         }
-        let before = self.uses.clone();
+        let (before, outer) = (self.uses.clone(), self.first_uncopied);
+        if closure.capture.is_some() {
+            self.first_uncopied = before.len();
+        }
         let parameters = closure.inputs.iter_mut().map(|pattern| (pattern, true));
         let function = self.function(parameters.collect(), &mut closure.body)?;
+        self.first_uncopied = outer;
         let is_copied = |&slot: &usize| closure.capture.is_some() && self.uses[slot] > before[slot];
         let copied = (0..before.len()).filter(is_copied);
         Ok(quote!(Closure(::std::rc::Rc::new(#function), ::std::vec![#(#copied),*])))
     }
-}
 
-/// Of the patterns that can be assigned to, only tuples and arrays are followed.
-fn check_target(target: &Expr) -> Result<()> {
-    match bare(target) {
-        Expr::Tuple(tuple) => tuple.elems.iter().try_for_each(check_target),
-        Expr::Array(array) => array.elems.iter().try_for_each(check_target),
-        Expr::Range(_) | Expr::Struct(_) | Expr::Call(_) => refuse(
-            target,
-            "assign to this pattern",
-            "take the value apart with `let`",
-        ),
-        _ => Ok(()),
+    /// Of the patterns that can be assigned to, only tuples and arrays are followed.
+    fn check_target(&self, target: &Expr) -> Result<()> {
+        match bare(target) {
+            Expr::Tuple(tuple) => tuple
+                .elems
+                .iter()
+                .try_for_each(|part| self.check_target(part)),
+            Expr::Array(array) => array
+                .elems
+                .iter()
+                .try_for_each(|part| self.check_target(part)),
+            Expr::Range(_) | Expr::Struct(_) | Expr::Call(_) => refuse(
+                target,
+                "assign to this pattern",
+                "take the value apart with `let`",
+            ),
+            _ if self
+                .variable(target)
+                .is_some_and(|slot| slot < self.first_uncopied) =>
+            {
+                refuse(
+                    target,
+                    "assign to a `move` closure's copy",
+                    "leave out `move`",
+                )
+            }
+            _ => Ok(()),
+        }
     }
 }

@@ -30,6 +30,8 @@ pub struct Translator {
     /// The slot of each jump so far.
     pub jumps: Vec<Slot>,
     pub probes: Vec<Ident>,
+    /// The innermost `move` closure has its own copies of the variables before this slot.
+    pub first_uncopied: Slot,
 }
 
 /// The error for code outside the subset.
@@ -77,6 +79,7 @@ impl Translator {
             uses: Vec::new(),
             jumps: Vec::new(),
             probes: Vec::new(),
+            first_uncopied: 0,
         }
     }
 

@@ -117,7 +117,7 @@ impl Tracer<'_> {
             element.replace(Some(self.stored(self.value(&arguments[0], scope)?)?));
             return Ok(self.unit());
         }
-        let receiver = match CHANGING.contains(&name) {
+        let receiver = match CHANGING.contains(&name) || (name == "take" && arguments.is_empty()) {
             true => self.borrow(receiver, scope)?,
             false => self.value(receiver, scope)?,
         };
@@ -142,6 +142,14 @@ impl Tracer<'_> {
             ("mem::replace", Val::Reference(place), [new]) => {
                 let old = self.read(place)?;
                 self.assign(place, &self.stored(new.clone())?)?;
+                Ok(old.into())
+            }
+            ("take", Val::Reference(place), []) => {
+                let old = self.read(place)?;
+                let Type::Option(_) = old.ty else {
+                    return Err(self.no_method("take"));
+                };
+                self.assign(place, &self.empty(&old.ty))?;
                 Ok(old.into())
             }
             ("mem::swap", Val::Reference(_), [other]) => self.swap(&receiver, other),

@@ -12,6 +12,8 @@ mod consumers;
 mod control;
 pub mod data;
 mod expressions;
+mod floats;
+mod integers;
 mod iterators;
 mod layouts;
 mod numbers;

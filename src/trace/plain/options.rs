@@ -49,6 +49,10 @@ impl Tracer<'_> {
                     .require(is_some, "called `unwrap` or `expect` on `None`")?;
                 payload()
             }
+            ("unwrap_or_default", []) if option.parts()[0].ty.is_scalar() => {
+                let zero = || Ok(self.empty(&option.parts()[0].ty).into());
+                self.choose(site, is_some, payload, zero)
+            }
             ("unwrap_or", [other]) => self.choose(site, is_some, payload, || Ok(other.clone())),
             ("unwrap_or_else", [f]) => {
                 self.choose(site, is_some, payload, || self.call(f, Vec::new()))

@@ -45,6 +45,18 @@ impl Tracer<'_> {
             ("first", []) => get(zero),
             ("last", []) => get(&self.offset(BinaryOp::Sub, length, one)?),
             ("get", [index]) => get(&self.load(index)?.term),
+            ("contains", [wanted]) => {
+                let (found, wanted) = (
+                    self.variable(site, Some(self.truth(false).into()))?,
+                    self.load(wanted)?,
+                );
+                self.until(&self.iterate(whole.clone())?, &|x| {
+                    let is_equal = self.compare(Comparison::Eq, &self.load(&x)?, &wanted)?;
+                    self.assign(&found, &Type::Bool.of(is_equal.clone()))
+                        .map(|()| is_equal)
+                })?;
+                Ok(self.read(&found)?.into())
+            }
             ("map", [f]) => match sequence.ty {
                 Type::Sequence(Layout::Fixed(1..=SMALL), _) => {
                     let each = |x: Data| self.stored(self.call(f, vec![x.into()])?);

@@ -86,10 +86,10 @@ fn skips_a_change(x: &[f64]) -> f64 {
 }
 
 #[differentiable]
-fn changes_a_copy(mut total: f64) -> f64 {
+fn changes_a_copy(mut total: [f64; 1]) -> f64 {
     let mut add = move || {
-        total += 1.0;
-        total
+        total[0] += 1.0;
+        total[0]
     };
     add() + add()
 }

@@ -34,7 +34,9 @@ cases! {
         let at = x.iter().position(|&v| v < 0.3).unwrap_or(0);
         let tests = x.iter().any(|&v| v > 0.85) as u8 + 2 * x.iter().all(|&v| v > 0.15) as u8;
         let longest = (0..n).map(|i| i * (3 - i)).max().unwrap_or(7);
-        largest + least + found * x[at] + f64::from(tests) + longest as f64
+        let mut spare = Some(x[1]);
+        let taken = spare.take().unwrap() + spare.unwrap_or(0.0) + f64::from([1, 3].contains(&n));
+        taken + largest + least + found * x[at] + f64::from(tests) + longest as f64
     }
 
     fn closures_with_state(x: &[f64], n: usize) -> f64 {

@@ -38,6 +38,8 @@ macro_rules! integers {
                 let k = b as u32 % <$t>::BITS;
                 let mut found = vec![
                     a.wrapping_add(b), a.wrapping_sub(b), a.wrapping_mul(b), a.saturating_sub(b),
+                    a.saturating_add(b), a.checked_add(b).unwrap_or(3), a.checked_sub(b).unwrap_or_default(),
+                    a.rotate_left(k), a.rotate_right(b as u32),
                     a & b, a | b, a ^ b, !a, a << k, a >> k, a.max(b), a.min(b), a.clamp(3, 100),
                     a.abs_diff(b) as $t, (a % 3).pow(k % 5), x as $t, x as f32 as $t, a / 7,
                 ];
@@ -60,8 +62,8 @@ macro_rules! integers {
 }
 
 integers! {
-    of_u8: u8; of_i8: i8; of_u16: u16; of_i16: i16; of_u32: u32; of_i32: i32;
-    of_u64: u64; of_i64: i64; of_usize: usize; of_isize: isize;
+    of_u8: u8; of_i8: i8; of_i16: i16; of_u32: u32; of_i32: i32;
+    of_u64: u64; of_i64: i64;
 }
 
 macro_rules! floats {

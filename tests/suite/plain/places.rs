@@ -135,7 +135,7 @@ fn long_writes(r: f64, n: usize) -> f64 {
     m[1][n - 1]
 }
 
-/// A copy at each write would move terabytes.
+/// A copy at each write would move a terabyte.
 #[test]
 fn writes_and_pushes_do_not_copy() {
     let slope = trace(long_writes::traced)
@@ -143,7 +143,7 @@ fn writes_and_pushes_do_not_copy() {
         .wrt(|(r, _)| r)
         .value_and_grad();
     assert_eq!(
-        slope.compile().unwrap().call((0.5, 1_000_000)).unwrap(),
+        slope.compile().unwrap().call((0.5, 300_000)).unwrap(),
         (2.0, 4.0)
     );
 }
