@@ -2,7 +2,7 @@
 //!
 //! The densities are named and ordered as in Stan, and keep every constant. In a univariate one,
 //! each argument is a number, a [`Scalar`] or a [`Vector`], and the result is the sum over the
-//! elements. Outside the support, or with an invalid parameter, it is `-INFINITY`, never NaN.
+//! elements. Outside the support, or with an invalid parameter, a term is `-INFINITY`, not NaN.
 //!
 //! A transform gives the constrained value, and the logarithm of its Jacobian determinant, which a
 //! sampler adds to the density. Its inverse gives numbers that are not all finite for a value that

@@ -133,6 +133,13 @@ fn scalars_and_vectors_mix() {
         > grad [1, 3], 0, [1, 2] => -4.156024247, [-1, -0.75], 1.75, [0, 0.625]
         > eval [], 0, [] => 0
         > eval [1], 0, [1, 2] => fails sizes disagree; normal_lpdf
+        fn small_and_large(k: [i64; n], eta: f64) -> bool {
+            let together = |eta| neg_binomial_2_log_lpmf(k, eta, 1.0);
+            let geometric = |eta| sum(k as f64 * eta - (k + 1) as f64 * softplus(eta));
+            let (a, b) = (jvp(together, eta, 1.0), jvp(geometric, eta, 1.0));
+            abs(a.0 / b.0 - 1.0) + abs(a.1 / b.1 - 1.0) < 1e-12
+        }
+        > eval [0, 1024, 3, 1023, 5000], 0.5 => true
     ",
     );
     bodies_refused(

@@ -13,7 +13,7 @@ pub fn bernoulli_logit([k, alpha]: [Num; 2]) -> Num {
 pub fn binomial_logit([k, n, alpha]: [Num; 3]) -> Num {
     let [log_p, log_q] = alpha.log_odds_split();
     let (successes, failures) = (k.float(), (n - k).float());
-    let odds = successes.times_log(log_p) + failures.times_log(log_q);
+    let odds = successes.count_times_log(log_p) + failures.count_times_log(log_q);
     let tabled = || {
         let [n, rest, k] = [n, n - k, k].map(Num::log_small_factorial);
         n - rest - k + odds
@@ -30,36 +30,46 @@ pub fn binomial_logit([k, n, alpha]: [Num; 3]) -> Num {
     (n.lt(LARGE).branch(tabled, large)).given(k.ge(0_i64) & k.le(n))
 }
 
+fn small_poisson<'b>(k: Num<'b>, eta: Num<'b>) -> Num<'b> {
+    k.float().count_times_log(eta) - eta.exp() - k.log_small_factorial()
+}
+
 pub fn poisson_log([k, eta]: [Num; 2]) -> Num {
-    let count = k.float();
-    let plain = count.times_log(eta) - eta.exp() - k.log_small_factorial();
+    let (count, plain) = (k.float(), small_poisson(k, eta));
     let saddle = || gamma_saddle(count, eta) - count.log();
     k.lt(LARGE).branch(|| plain, saddle).given(k.ge(0_i64))
 }
 
-pub fn neg_binomial_2_log([k, eta, phi]: [Num; 3]) -> Num {
-    let count = k.float();
+pub fn has_large_operand([k, _, phi]: [Num; 3]) -> Num {
+    k.ge(LARGE) | phi.is_large()
+}
+
+/// The negative binomial, given the logarithm of its coefficient.
+fn neg_binomial<'b>([k, eta, phi]: [Num<'b>; 3], choose: Num<'b>) -> Num<'b> {
     let [log_p, log_q] = (eta - phi.log()).log_odds_split();
-    let odds = count.times_log(log_p) + phi * log_q;
-    let with = |choose| odds + k.eq(0_i64).select(0.0, choose);
-    let small =
-        || with((count + phi).lgamma_inline() - phi.lgamma_inline() - k.log_small_factorial());
-    let saddle = || beta_saddle([count, phi], [log_p, log_q]) - count.log();
-    let lopsided = || with(-(count + phi).log() - (count + 1.0).lbeta(phi));
+    let odds = k.float().count_times_log(log_p) + phi * log_q;
+    (odds + k.eq(0_i64).select(0.0, choose)).given(k.ge(0_i64) & phi.gt(0.0))
+}
+
+pub fn small_neg_binomial(operands @ [k, _, phi]: [Num; 3]) -> Num {
+    let rising = (k.float() + phi).lgamma_inline() - phi.lgamma_inline();
+    neg_binomial(operands, rising - k.log_small_factorial())
+}
+
+pub fn large_neg_binomial(operands @ [k, eta, phi]: [Num; 3]) -> Num {
+    let count = k.float();
+    let saddle = || beta_saddle([count, phi], (eta - phi.log()).log_odds_split()) - count.log();
+    let lopsided = || neg_binomial(operands, -(count + phi).log() - (count + 1.0).lbeta(phi));
+    let (t, u) = (count / phi, eta.exp() / phi);
     // The slope by `phi` is that of the correction alone.
-    let (t, u) = (|| count / phi, || eta.exp() / phi);
     let nearly_poisson = || {
-        let (t, u) = (t(), u());
         let remainders = t.log1p_remainder() - u.log1p_remainder();
-        let stirling = (count + phi).stirling(2) - phi.stirling(2) - 0.5 * t.log1p();
-        let correction = (phi + count) * remainders + count * (t - u) + stirling;
-        count.times_log(eta) - eta.exp() - k.log_small_factorial() + correction
+        let stirling = t * (1.0 / (120.0 * phi * phi * phi) - 1.0 / (12.0 * (count + phi)));
+        let correction = (phi + count) * remainders + count * (t - u) - 0.5 * t.log1p() + stirling;
+        small_poisson(k, eta).given(k.ge(0_i64)) + correction
     };
-    let is_nearly_poisson = || t().lt(SMALL) & u().lt(SMALL) & k.lt(LARGE);
-    let one_large = || is_nearly_poisson().branch(nearly_poisson, lopsided);
-    let large = || (count.is_large() & phi.is_large()).branch(saddle, one_large);
-    let value = (count.is_large() | phi.is_large()).branch(large, small);
-    value.given(k.ge(0_i64) & phi.gt(0.0))
+    let one_large = || (t.lt(SMALL) & u.lt(SMALL) & k.lt(LARGE)).branch(nearly_poisson, lopsided);
+    (count.is_large() & phi.is_large()).branch(saddle, one_large)
 }
 
 /// The log probability of a category, among `size`.

@@ -53,6 +53,11 @@ impl Num<'_> {
             .num(self.b.emit(|e| e.special(Family::Lbeta, &operands)))
     }
 
+    /// The same in fewer steps, for a count, which has no derivative.
+    pub fn count_times_log(self, log: Self) -> Self {
+        self * self.eq(0.0).select(0.0, log)
+    }
+
     pub fn is_large(self) -> Self {
         self.ge(LARGE as f64)
     }
@@ -73,7 +78,7 @@ impl Num<'_> {
     }
 
     /// So many terms of `lgamma(x) - (x - 1/2) log(x) + x - log(2π) / 2`.
-    pub fn stirling(self, terms: usize) -> Self {
+    fn stirling(self, terms: usize) -> Self {
         let inverse = 1.0 / self;
         let (last, rest) = STIRLING[..terms].split_last().expect("there is a term");
         let horner = |sum: Self, &coefficient: &f64| sum * (inverse * inverse) + coefficient;
