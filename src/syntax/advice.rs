@@ -145,3 +145,16 @@ pub fn spelling(name: &str) -> Option<String> {
     ];
     variants.into_iter().find(|variant| is_built_in(variant))
 }
+
+#[test]
+fn our_spellings_are_built_in_and_the_others_are_not() {
+    for (ours, theirs) in SPELLINGS {
+        let name = ours.split('(').next().expect("there is a first part");
+        let is_name = name.chars().all(|c| c.is_alphanumeric() || c == '_');
+        assert!(
+            !is_name || name.parse::<bool>().is_ok() || is_built_in(name),
+            "{ours}"
+        );
+        assert!(!theirs.split(' ').any(is_built_in), "{theirs}");
+    }
+}

@@ -52,9 +52,7 @@ pub struct Signature {
     pub params: Vec<(String, Declared)>,
     /// The name of the first that is a function.
     pub first_callback: Option<Span>,
-    /// For each parameter, the kind of its constraint, and the parameters that its bounds name.
-    #[allow(dead_code)]
-    pub constraints: Vec<Option<Constraint<()>>>,
+    /// For each parameter, the parameters that its bounds name.
     pub bound_inputs: Vec<Vec<usize>>,
     pub size_names: Vec<String>,
     pub result: Declared,

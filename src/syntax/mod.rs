@@ -88,7 +88,6 @@ impl Module {
 
     /// A parameter's constraint. Each bound is a function of the same parameters. Of those that are
     /// not its [`Module::bound_inputs`], it reads only the sizes.
-    #[allow(dead_code)]
     pub fn constraint(&self, function: usize, param: usize) -> Result<Option<Constraint<Built>>> {
         let build = |bound| contained(|| elaborate::elaborate_bound(&self.0, bound));
         let constraint = self.function(function).constraints[param].as_ref();
@@ -96,7 +95,6 @@ impl Module {
     }
 
     /// The parameters that the bounds of this one name.
-    #[allow(dead_code)]
     pub fn bound_inputs(&self, function: usize, param: usize) -> Vec<usize> {
         self.function(function).signature.bound_inputs[param].clone()
     }

@@ -3,8 +3,6 @@
 //! An entry gives an operation's name in model files, the signature that their type checker
 //! applies, and its builder function. The Rust front end calls that function directly.
 
-#![allow(dead_code)]
-
 pub mod algebra;
 pub mod densities;
 pub mod formula;
@@ -113,15 +111,9 @@ impl Operation {
     }
 
     pub fn all() -> impl Iterator<Item = &'static Self> {
-        // For a module that has no table yet.
-        const OPERATIONS: &[Operation] = &[];
-        #[allow(unused_imports)]
         let tables = [
             scalars::OPERATIONS,
-            {
-                use algebra::*;
-                OPERATIONS
-            },
+            algebra::OPERATIONS,
             densities::OPERATIONS,
         ];
         tables.into_iter().flatten()

@@ -186,9 +186,6 @@ impl<'a> Checker<'a> {
             Builtin::Cholesky => self
                 .tensors(site, Domain::Floats, args, &[2])
                 .map(|_| args[0])?,
-            Builtin::SolveLower => self
-                .tensors(site, Domain::Floats, args, &[2, 1])
-                .map(|_| args[1])?,
             Builtin::StopGradient => args[0],
             _ => unreachable!("{builtin:?} takes a closure or a string"),
         })

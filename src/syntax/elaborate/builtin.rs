@@ -56,7 +56,6 @@ impl Activation<'_> {
             Builtin::Norm => b.norm(&args[0]),
             Builtin::Logsumexp => b.logsumexp(&args[0]),
             Builtin::Cholesky => b.cholesky(&args[0]),
-            Builtin::SolveLower => b.solve_lower(&args[0], &args[1]),
             Builtin::Grad => Ok(b.value_and_grad(&args[0], of_one)?.1),
             Builtin::Jvp => b.jvp(&args[0], &args[1], of_one).map(pair),
             Builtin::Vjp => b.vjp(&args[0], &args[1], of_one).map(pair),

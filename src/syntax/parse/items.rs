@@ -76,7 +76,6 @@ impl<'a> Parser<'a, '_> {
             name: name.into(),
             span,
             params: Vec::new(),
-            constraints: Vec::new(),
             bound_inputs: Vec::new(),
             first_callback: None,
             size_names: Vec::new(),
@@ -146,15 +145,11 @@ impl<'a> Parser<'a, '_> {
             constraints.push(constraint);
             bound_inputs.push(inputs.unwrap_or_default());
         }
-        let kinds = constraints
-            .iter()
-            .map(|c| c.as_ref()?.try_map(|_| Ok(())).ok());
         let body = self.block()?;
         let signature = Signature {
             name: name.into(),
             span,
             params: values,
-            constraints: kinds.collect(),
             bound_inputs,
             first_callback: params.iter().find_map(|p| Some(p.callback.as_ref()?.name)),
             size_names: self.size_names.iter().map(|&name| name.into()).collect(),
