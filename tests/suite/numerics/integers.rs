@@ -74,7 +74,8 @@ fn draws_are_the_same_everywhere_and_have_their_moments() {
         uniform[0],
         (0xca00a0459843d_u64 as f64 + 0.5) * f64::EPSILON
     );
-    let moments: [(fn(f64, f64) -> f64, f64); 6] = [
+    type Centred = fn(f64, f64) -> f64;
+    let moments: [(Centred, f64); 6] = [
         (|u, _| u - 0.5, 0.29),
         (|u, _| u * u - 1.0 / 3.0, 0.3),
         (|_, z| z, 1.0),
