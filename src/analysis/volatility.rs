@@ -11,7 +11,7 @@ pub fn volatile_arrays(region: &Region, vars: &Vars) -> VarSet {
     let (mut aliases, mut views, mut overwritten) =
         (Graph::default(), Graph::default(), Vec::new());
     region.walk(&mut |stmt| match stmt.prim() {
-        Some((Prim::Update | Prim::Open, args)) => overwritten.push(args[0]),
+        Some((prim, args)) if prim.consumes() => overwritten.push(args[0]),
         Some((prim, args)) if prim.is_view() && !vars.ty(stmt.results[0]).is_scalar() => {
             views.link(args[0], stmt.results[0]);
         }
@@ -29,7 +29,7 @@ pub fn volatile_arrays(region: &Region, vars: &Vars) -> VarSet {
 pub fn consumed(stmt: &Stmt, vars: &Vars) -> VarSet {
     let mut arrays = VarSet::default();
     stmt.walk(&mut |stmt| match stmt.prim() {
-        Some((Prim::Update | Prim::Open, args)) => _ = arrays.insert(args[0]),
+        Some((prim, args)) if prim.consumes() => _ = arrays.insert(args[0]),
         _ => Graph::moves(stmt, |from, _| {
             if !vars.ty(from).is_scalar() {
                 arrays.insert(from);

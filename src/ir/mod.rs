@@ -12,6 +12,7 @@
 //!   region does, and one that a size is a constant keeps its region alive.
 
 mod data;
+mod effects;
 mod emitter;
 mod external;
 mod failure;
@@ -26,6 +27,7 @@ mod visit;
 
 pub use cotangent_runtime::math::{Distribution, Family, Function, Function2, Special};
 pub use data::{Array, Datum, Elements, Literal};
+pub use effects::{Fails, Placement, Work};
 pub use emitter::Emitter;
 pub use external::{Emitted, External, Operation, Situation};
 pub use failure::{Failure, Fault, Test};

@@ -3,7 +3,7 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use super::{Array, Distribution, Failure, Family, Function, Function2, Scalar, Special, Type};
+use super::{Array, Distribution, Failure, Function, Function2, Scalar, Special, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Unary {
@@ -141,40 +141,6 @@ pub enum Prim {
 }
 
 impl Prim {
-    pub fn is_monoid(&self) -> bool {
-        use Prim::*;
-        matches!(
-            self,
-            Zero | Plus | Scale | Inject | Total | IsPresent | IsCareful
-        )
-    }
-
-    /// Whether this only moves floats about, so that it is its own forward derivative.
-    pub fn is_structural(&self) -> bool {
-        use Prim::*;
-        self.is_view() || matches!(self, Select | Pack | Update | Open | Close)
-    }
-
-    /// Whether this calls a function of the runtime for its number.
-    pub fn is_call(&self) -> bool {
-        match self {
-            Self::Unary(Unary::Call(_)) | Self::Binary(Binary::Call(_) | Binary::Random(_)) => true,
-            Self::Call(function) => function.family != Family::MulAdd,
-            _ => false,
-        }
-    }
-
-    /// Whether this takes a few instructions, and neither calls nor fills an array.
-    pub fn is_cheap(&self) -> bool {
-        use Prim::*;
-        !self.is_call() && !matches!(self, Fill | Update | Open | Accumulate | Close)
-    }
-
-    /// Whether a result that is not a scalar shares the memory of the first operand.
-    pub fn is_view(&self) -> bool {
-        matches!(self, Self::Index | Self::Slice | Self::Reshape)
-    }
-
     /// The types of the results, of which there is one at most; `None` if the operands do not fit.
     pub fn infer(&self, args: &[&Type]) -> Option<Option<Type>> {
         const F: &Type = &Type::F64;

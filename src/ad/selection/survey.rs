@@ -57,9 +57,7 @@ impl Survey {
         survey.escaping = graph.upstream(whole);
         let mut states = Vec::new();
         function.walk(&mut |stmt| match &stmt.op {
-            Op::Prim(Prim::Update | Prim::Open | Prim::Close, args) => {
-                graph.link(args[0], stmt.results[0])
-            }
+            Op::Prim(prim, args) if prim.takes_over() => graph.link(args[0], stmt.results[0]),
             Op::Loop(looped) => states.extend(looped.carried().map(|(param, ..)| param)),
             _ => {}
         });

@@ -33,9 +33,7 @@ impl Vectors {
     pub fn note(&mut self, stmt: &Stmt) {
         let length = match stmt.prim() {
             Some((Prim::Fill, &[_, length])) => Some(length),
-            Some((Prim::Open | Prim::Close | Prim::Update, args)) => {
-                self.lengths.get(&args[0]).copied()
-            }
+            Some((prim, args)) if prim.takes_over() => self.lengths.get(&args[0]).copied(),
             _ => (stmt.as_loop().filter(|l| l.is_parallel())).and_then(Loop::count),
         };
         let results = stmt.results.iter();

@@ -81,7 +81,7 @@ impl<'a> Simplifier<'a> {
                 }
                 rest => self.set_dims(array, rest),
             },
-            Prim::Update | Prim::Open | Prim::Close => self.shape_like(array, args[0]),
+            _ if prim.takes_over() => self.shape_like(array, args[0]),
             _ => {}
         }
         self.measure(array);

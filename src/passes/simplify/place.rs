@@ -111,11 +111,7 @@ impl Simplifier<'_> {
         if let Some(own) = own.filter(|&own| result == Some(own)) {
             self.definitions.insert(own, copy());
         }
-        let unique = matches!(
-            key.0,
-            Prim::Open | Prim::Close | Prim::Accumulate | Prim::Fill
-        );
-        if self.goal.rewrite && !unique {
+        if self.goal.rewrite && key.0.effects().placement != Placement::Unique {
             let entry = result.unwrap_or_else(|| self.e.constant(true));
             self.available.insert(copy(), entry);
             // The outermost region never closes.
@@ -150,32 +146,41 @@ impl Simplifier<'_> {
     }
 
     fn mobility(&self, prim: &Prim, args: &[Var]) -> Mobility {
-        let is_float = |var: Var| self.e.ty(var).holds_floats();
-        match prim {
-            Prim::Dim(_) | Prim::Zero | Prim::Table(_) => Mobility::Free,
-            Prim::Open | Prim::Close | Prim::Accumulate | Prim::Fill | Prim::Empty(_) => {
-                Mobility::Pinned
-            }
-            // Behind a guard a view is opaque, which would cost its reverse a whole array.
-            Prim::Reshape if self.goal.is_last_order && !self.e.ty(args[0]).is_accumulator() => {
-                Mobility::Guarded
-            }
-            Prim::Slice | Prim::Reshape => Mobility::Pinned,
-            Prim::Index if args.len() - 1 < self.e.ty(args[0]).rank() => Mobility::Pinned,
-            Prim::Index if self.e.ty(args[0]).is_nested() => Mobility::Pinned,
-            Prim::Index if self.is_in_bounds(args[0], &args[1..]) => Mobility::Speculated,
-            Prim::Index | Prim::Update | Prim::Check(_) | Prim::Vouch | Prim::Total => {
-                Mobility::Guarded
-            }
-            Prim::Binary(Binary::Div | Binary::Rem) if !is_float(args[0]) => {
-                match self.e.vars.int(args[1]) {
-                    None | Some(0) => Mobility::Guarded,
-                    Some(_) => Mobility::Speculated,
-                }
-            }
-            _ if args.iter().any(|&arg| is_float(arg)) => Mobility::Speculated,
-            _ => Mobility::Free,
+        let effects = prim.effects();
+        if effects.placement != Placement::Movable {
+            return Mobility::Pinned;
         }
+        if prim.is_view() && !self.reads_a_scalar(prim, args) {
+            // Differentiation cannot see through a view that is behind a guard, and would give it a
+            // whole array of cotangents.
+            let may_move = *prim == Prim::Reshape
+                && self.goal.is_last_order
+                && !self.e.ty(args[0]).is_accumulator();
+            if !may_move {
+                return Mobility::Pinned;
+            }
+        }
+        let is_float = |&var: &Var| self.e.ty(var).holds_floats();
+        let is_safe = match effects.fails {
+            Fails::Never if effects.work == Work::Nothing || !args.iter().any(is_float) => {
+                return Mobility::Free;
+            }
+            Fails::Never => true,
+            Fails::OutOfBounds => self.is_in_bounds(args[0], &args[1..]),
+            Fails::ZeroDivisor => {
+                is_float(&args[0]) || self.e.vars.int(args[1]).is_some_and(|divisor| divisor != 0)
+            }
+            Fails::Possibly => false,
+        };
+        match is_safe {
+            true => Mobility::Speculated,
+            false => Mobility::Guarded,
+        }
+    }
+
+    fn reads_a_scalar(&self, prim: &Prim, args: &[Var]) -> bool {
+        let array = self.e.ty(args[0]);
+        *prim == Prim::Index && args.len() > array.rank() && !array.is_nested()
     }
 
     /// The depth of the outermost region that a statement with these operands could go in.
