@@ -4,6 +4,7 @@ use super::check::{Checker, Trial};
 use super::engine::Outcome;
 use super::rounding;
 use super::tally::note;
+use super::tape::Dice;
 use super::types::{Parts, map_floats};
 use crate::model::Value;
 
@@ -50,9 +51,7 @@ pub fn check(checker: &Checker, trial: &Trial) -> Result<(), String> {
         return Ok(());
     }
     let moved = |step: f64| {
-        let mut tangent = tangent.floats.iter();
-        let shift = |x: &Value| map_floats(x, &mut |x| x + step * tangent.next().unwrap());
-        let parts = checker.subjects[0].parts(&point.iter().map(shift).collect::<Vec<_>>())?;
+        let parts = checker.subjects[0].parts(&shifted(point, &tangent, step))?;
         (parts.form == y.form).then_some(parts.floats)
     };
     let (Some(above), Some(below)) = (moved(STEP), moved(-STEP)) else {
@@ -70,7 +69,12 @@ pub fn check(checker: &Checker, trial: &Trial) -> Result<(), String> {
             let finer = moved(FINE_STEP).zip(moved(-FINE_STEP));
             let finer = finer.map(|(above, below)| (above[k] - below[k]) / (2.0 * FINE_STEP));
             let is_confirmed = finer.is_some_and(|slope| (slope - dy).abs() <= tolerance);
-            if !is_confirmed && spread(0, &y) < 1e-9 {
+            let is_attained = || {
+                let seen = nearby_derivatives(checker, trial, &tangent);
+                let seen = seen.iter().filter_map(|dy| dy.floats.get(k));
+                seen.clone().any(|&dy| dy <= slope) && seen.clone().any(|&dy| dy >= slope)
+            };
+            if !is_confirmed && spread(0, &y) < 1e-9 && !is_attained() {
                 return Err(format!(
                     "float {k} has the derivative {dy}, but the slope {slope}"
                 ));
@@ -83,4 +87,26 @@ pub fn check(checker: &Checker, trial: &Trial) -> Result<(), String> {
         note(&checker.tally.finite_differences);
     }
     Ok(())
+}
+
+fn shifted(point: &[Value], tangent: &Parts, step: f64) -> Vec<Value> {
+    let mut tangent = tangent.floats.iter();
+    let shift = |x: &Value| map_floats(x, &mut |x| x + step * tangent.next().unwrap());
+    point.iter().map(shift).collect()
+}
+
+/// Forward mode's results within the step, and with rounding errors. By the mean value theorem a
+/// slope is the derivative somewhere in its step, so one between these refutes nothing: the function
+/// swings too fast for a finite difference.
+fn nearby_derivatives(checker: &Checker, trial: &Trial, tangent: &Parts) -> Vec<Parts> {
+    let (forward, arguments) = (&checker.subjects[1], &trial.runs[1].0);
+    let (point, seed) = arguments.split_at(arguments.len() - 1);
+    let dice = &mut Dice(checker.case.seed);
+    let nearby = (0..32).filter_map(|_| {
+        let point = shifted(point, tangent, STEP * dice.signed());
+        forward.parts(&[&point, seed].concat())
+    });
+    nearby
+        .chain(rounding::noisy_results(forward, arguments))
+        .collect()
 }

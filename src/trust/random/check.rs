@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use super::calculus;
-use super::engine::{Outcome, PATIENT_STEPS, Setting, Subject, Tamper, stages};
+use super::engine::{Outcome, Setting, Subject, Tamper, stages};
 use super::generate::Case;
 use super::tally::{Tally, note};
 use super::tape::Dice;
@@ -15,7 +15,7 @@ pub const NAMES: [&str; 3] = ["f", "forward", "reverse"];
 
 /// One point, with the arguments and the reference's outcome for each of the three functions.
 pub struct Trial {
-    n: usize,
+    pub n: usize,
     pub is_awkward: bool,
     pub runs: Vec<(Vec<Value>, Outcome)>,
 }
@@ -35,16 +35,7 @@ pub fn check(
     tamper: Tamper,
     tally: &Tally,
 ) -> Result<(), String> {
-    let module = Module::new("random.ct", &case.text(None)).map_err(|error| error.to_string())?;
-    let subject =
-        |name| Subject::new(&module, name, tamper).map_err(|why| format!("`{name}`: {why}"));
-    let checker = Checker {
-        case,
-        subjects: NAMES.into_iter().map(subject).collect::<Result<_, _>>()?,
-        twins: Default::default(),
-        is_narrow: case.is_narrow(),
-        tally,
-    };
+    let checker = Checker::new(case, tamper, tally)?;
     let trials = checker.trials();
     for trial in &trials {
         checker.require_needed_failures(&trial.runs[0])?;
@@ -71,20 +62,35 @@ pub fn check(
     Ok(())
 }
 
-impl Checker<'_> {
+impl<'a> Checker<'a> {
+    pub fn new(case: &'a Case, tamper: Tamper, tally: &'a Tally) -> Result<Self, String> {
+        let module =
+            Module::new("random.ct", &case.text(None)).map_err(|error| error.to_string())?;
+        let subject =
+            |name| Subject::new(&module, name, tamper).map_err(|why| format!("`{name}`: {why}"));
+        Ok(Self {
+            case,
+            subjects: NAMES.into_iter().map(subject).collect::<Result<_, _>>()?,
+            twins: Default::default(),
+            is_narrow: case.is_narrow(),
+            tally,
+        })
+    }
+
     /// A derivative may fail only where some operation of its function does.
     fn require_derivatives(&self, trial: &Trial) -> Result<(), String> {
-        let mut derivatives = trial.runs[1..].iter();
-        match derivatives.find(|run| matches!(run.1, Outcome::Failed(_))) {
-            Some((at, failure))
-                if matches!(trial.runs[0].1, Outcome::Gave(_))
-                    && !self.subjects[0].fails_in_full(&trial.runs[0].0, PATIENT_STEPS) =>
+        let (point, Outcome::Gave(_)) = &trial.runs[0] else {
+            return Ok(());
+        };
+        for (at, outcome) in &trial.runs[1..] {
+            if let Outcome::Failed(message) = outcome
+                && !self.has_witness(0, point, message)
             {
                 let at = show(&Value::Tuple(at.clone()));
-                Err(format!("only a derivative gave {failure:?} at {at}"))
+                return Err(format!("only a derivative gave {outcome:?} at {at}"));
             }
-            _ => Ok(()),
         }
+        Ok(())
     }
 
     /// Points of growing size, for as long as they are quick.

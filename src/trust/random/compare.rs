@@ -1,7 +1,9 @@
 //! Whether two outcomes of one call agree.
 
 use super::check::{Checker, NAMES};
-use super::engine::{OTHER_STEPS, Outcome, PATIENT_STEPS, Subject, UNTOUCHED};
+use super::engine::{OTHER_STEPS, Outcome, Subject, UNTOUCHED};
+use super::failures::kind;
+use super::regrouping;
 use super::rounding::{self, is_close};
 use super::tally::note;
 use super::types::{Parts, show};
@@ -19,29 +21,37 @@ impl Checker<'_> {
         found: &Outcome,
     ) -> Result<(), String> {
         let subject = &self.subjects[function];
+        let other_runs = || {
+            let noisy = rounding::noisy_runs(subject, arguments);
+            noisy.chain(regrouping::runs(subject, arguments))
+        };
+        let may_fail = |message: &str| {
+            let is_alike = |run| matches!(run, Outcome::Failed(m) if kind(&m) == kind(message));
+            self.has_witness(function, arguments, message) || other_runs().any(is_alike)
+        };
         let agrees = match (expected, found) {
             // An early failure that was dropped may have stood before any amount of work.
             (Outcome::TooDear, _) | (Outcome::Failed(_), Outcome::TooDear) => true,
             (_, Outcome::TooDear) => false,
-            (Outcome::Failed(_), Outcome::Failed(_)) => {
+            (Outcome::Failed(expected), Outcome::Failed(found)) => {
                 note(&self.tally.failures_compared);
-                true
+                kind(expected) == kind(found) || {
+                    note(&self.tally.failures_of_another_kind);
+                    may_fail(found)
+                }
             }
             (Outcome::Gave(expected), Outcome::Gave(found)) => {
                 note(&self.tally.results_compared);
                 self.is_same(subject, arguments, &Parts::of(expected), &Parts::of(found))
             }
-            (Outcome::Gave(_), Outcome::Failed(_)) => {
+            (Outcome::Gave(_), Outcome::Failed(found)) => {
                 note(&self.tally.failures_unneeded);
-                let mut noisy = rounding::noisy_runs(subject, arguments);
-                subject.fails_in_full(arguments, PATIENT_STEPS)
-                    || noisy.any(|run| matches!(run, Outcome::Failed(_)))
+                may_fail(found)
             }
             (Outcome::Failed(_), Outcome::Gave(found)) => {
                 note(&self.tally.failures_unneeded);
-                let mut noisy = rounding::noisy_runs(subject, arguments);
                 self.needs_no_failure(function, arguments, found)
-                    || noisy.any(|run| match run {
+                    || other_runs().any(|run| match run {
                         Outcome::Gave(value) => {
                             self.is_tight(&Parts::of(&value), &Parts::of(found))
                         }
@@ -103,7 +113,8 @@ impl Checker<'_> {
         expected.form == found.form && pairs.all(|(&a, &b)| is_close(a, b, self.slack(a)))
     }
 
-    /// Nothing passes that the reference does not come near to, exactly or with rounding errors.
+    /// Nothing passes that the reference does not come near to, exactly, with rounding errors, or
+    /// with its sums in another order.
     fn is_same(
         &self,
         subject: &Subject,
@@ -116,7 +127,21 @@ impl Checker<'_> {
         }
         let mut peers = rounding::noisy_results(subject, arguments);
         peers.push(expected.clone());
-        peers.retain(|peer| peer.form == found.form);
+        if self.is_among(subject, &peers, found) {
+            return true;
+        }
+        note(&self.tally.excused_by_regrouping);
+        peers.extend(
+            regrouping::runs(subject, arguments).filter_map(|run| match run {
+                Outcome::Gave(value) => Some(Parts::of(&value)),
+                _ => None,
+            }),
+        );
+        self.is_among(subject, &peers, found)
+    }
+
+    fn is_among(&self, subject: &Subject, peers: &[Parts], found: &Parts) -> bool {
+        let peers: Vec<_> = peers.iter().filter(|p| p.form == found.form).collect();
         // Cotangents are added before or after a partial scales them: (2 - 1)∞ or 2∞ - ∞.
         let regroups_products = ad::has_derivatives(&subject.built.program);
         let mut excuse = &self.tally.excused_by_rounding;
@@ -131,7 +156,9 @@ impl Checker<'_> {
             regroups_products && !x.is_finite() && seen.any(swaps)
         };
         let is_same = !peers.is_empty() && found.floats.iter().enumerate().all(is_within);
-        note(excuse);
+        if is_same {
+            note(excuse);
+        }
         is_same
     }
 }

@@ -14,7 +14,7 @@ use crate::interp;
 use crate::ir::{Datum, Failure, Prim, Program, Stage, Stmt, verify};
 use crate::model::{Value, leaves};
 use crate::passes::{self, Goal};
-use crate::pipeline::{self, Presence};
+use crate::pipeline::{self, Presence, Step};
 use crate::settings::{Batching, Settings};
 use crate::syntax::{Module, Signature};
 use crate::{CpuLevel, ErrorKind, Optimisation, Options, Workspace};
@@ -179,6 +179,14 @@ impl Subject {
 
     /// Whether it fails when its unused operations run too, as any back end may let them.
     pub fn fails_in_full(&self, arguments: &[Value], steps: u64) -> bool {
+        matches!(
+            self.run(&self.in_full(), arguments, steps).0,
+            Outcome::Failed(_)
+        )
+    }
+
+    /// The program with its derivatives taken, and nothing dropped.
+    pub fn in_full(&self) -> Program {
         let copy = Goal {
             rewrite: false,
             inline_builds: false,
@@ -190,14 +198,14 @@ impl Subject {
             program = ad::differentiate(shaped.program, &shaped.shapes).unwrap();
             program = passes::unmonoid(program, Presence::Tracked, 1.0);
         }
-        matches!(self.run(&program, arguments, steps).0, Outcome::Failed(_))
+        program
     }
 
     pub fn interpret(&self, program: &Program, arguments: &[Value]) -> Outcome {
         self.run(program, arguments, OTHER_STEPS).0
     }
 
-    fn run(&self, program: &Program, arguments: &[Value], steps: u64) -> (Outcome, u64) {
+    pub fn run(&self, program: &Program, arguments: &[Value], steps: u64) -> (Outcome, u64) {
         let arguments = leaves::flatten(&self.signature, arguments).unwrap();
         match interp::run_within(steps, program, arguments) {
             Ok(outcome) => (self.outcome(&outcome.results), outcome.steps),
@@ -234,7 +242,9 @@ impl Subject {
         }
         match results {
             Ok(results) => Ok(self.outcome(&results)),
-            Err(error) if error.kind() == ErrorKind::Run => Ok(Outcome::Failed(error.to_string())),
+            Err(error) if error.kind() == ErrorKind::Run => {
+                Ok(Outcome::Failed(error.message().into()))
+            }
             Err(error) if error.kind() == ErrorKind::Limit => Ok(Outcome::TooDear),
             Err(error) => Err(error.to_string()),
         }
@@ -255,17 +265,21 @@ pub fn stages(
         ..Settings::default()
     };
     let (mut stages, mut verdict) = (Vec::new(), Ok(()));
-    let mut observe = |pass, program: &Program| {
-        let mut program = program.clone();
+    let mut observe = |step: Step, program: &Program| {
+        if step.is_inner {
+            // The next step shows its effect on the results.
+            return;
+        }
+        let (pass, mut program) = (step.name, program.clone());
         tamper(pass, &mut program);
-        if let (Ok(()), Err(problem)) = (&verdict, verify(&program, Stage::Source)) {
+        if let (Ok(()), Err(problem)) = (&verdict, verify(&program, step.stage)) {
             verdict = Err(format!("invalid IR after `{pass}`: {problem}"));
         }
         if !ad::has_derivatives(&program) {
             // The last pass to lower linear values drops these checks, since presence is tracked.
             let is_unsure =
                 |stmt: &Stmt| matches!(stmt.prim(), Some((Prim::Check(Failure::Unsure), _)));
-            if pass == "differentiated" || pass == "simplified" {
+            if pass == "differentiate" || pass == "simplify" {
                 program
                     .body
                     .rewrite(&mut |region| region.stmts.retain(|stmt| !is_unsure(stmt)));

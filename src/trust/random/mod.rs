@@ -10,6 +10,8 @@ mod calculus;
 mod check;
 mod compare;
 mod engine;
+mod excuses;
+mod failures;
 mod form;
 mod forms;
 mod generate;
@@ -18,6 +20,7 @@ mod leaves;
 mod mutate;
 mod planted;
 mod reach;
+mod regrouping;
 mod rounding;
 mod tally;
 mod tape;
@@ -83,9 +86,10 @@ fn require(
 }
 
 fn try_programs(programs: u64, seed: u64, settings: impl Fn(&Case) -> Vec<Setting> + Sync) {
-    require(programs, seed, |case, tally| {
+    let tally = require(programs, seed, |case, tally| {
         check::check(case, &settings(case), UNTOUCHED, tally)
     });
+    tally.assert_thorough();
 }
 
 #[test]

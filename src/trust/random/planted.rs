@@ -63,12 +63,16 @@ fn a_pass_that_breaks_scopes() {
 
 #[test]
 fn a_pass_that_misplaces_a_boundary() {
-    assert_caught("<=", "after `merged`: expected", |pass, program| {
-        if pass == "merged" {
-            let [old, new] = [Binary::Le, Binary::Lt].map(Prim::Binary);
-            replace(program, &[Pass::Primal], old, new);
-        }
-    });
+    assert_caught(
+        "<=",
+        "after `horizontal-fusion`: expected",
+        |pass, program| {
+            if pass == "horizontal-fusion" {
+                let [old, new] = [Binary::Le, Binary::Lt].map(Prim::Binary);
+                replace(program, &[Pass::Primal], old, new);
+            }
+        },
+    );
 }
 
 #[test]
@@ -132,6 +136,24 @@ fn native_code_that_clamps_an_index() {
 }
 
 #[test]
+fn native_code_that_gives_the_wrong_error() {
+    assert_caught(
+        "risky_error",
+        "native: expected the error",
+        |pass, program| {
+            program.replace_stmts(|e, mut stmt| {
+                if pass == NATIVE
+                    && let Op::Prim(Prim::Check(failure @ Failure::Raised(_)), _) = &mut stmt.op
+                {
+                    *failure = Failure::DivisionByZero;
+                }
+                e.push(stmt);
+            });
+        },
+    );
+}
+
+#[test]
 fn every_back_end_clamping_an_index() {
     assert_caught("risky_index", "dropped a needed failure", |_, program| {
         clamp_indices(program)
@@ -143,7 +165,7 @@ fn every_back_end_clamping_an_index() {
 fn a_pass_that_copies_an_array_for_each_read() {
     let tamper: Tamper = |pass, program| {
         program.replace_stmts(|e, mut stmt| {
-            if pass == "merged"
+            if pass == "horizontal-fusion"
                 && let Op::Prim(Prim::Index, args) = &mut stmt.op
                 && e.ty(stmt.results[0]).is_scalar()
             {
@@ -153,7 +175,9 @@ fn a_pass_that_copies_an_array_for_each_read() {
             e.push(stmt);
         });
     };
-    assert_caught_by("", "`merged` multiplies the steps", |case, tally| {
-        growth::check(case, tamper, tally)
-    });
+    assert_caught_by(
+        "",
+        "`horizontal-fusion` multiplies the steps",
+        |case, tally| growth::check(case, tamper, tally),
+    );
 }

@@ -119,9 +119,7 @@ fn some_programs_are_batched() {
         let module = Module::new("random.ct", &case.text(None)).unwrap();
         let source = module.build(module.signatures().len() - 1).unwrap().program;
         let mut stages = stages(&source, true, true, UNTOUCHED).unwrap().into_iter();
-        let (_, mut program) = stages
-            .find(|stage| ["merged", "horizontal-fusion"].contains(&stage.0))
-            .unwrap();
+        let (_, mut program) = stages.find(|stage| stage.0 == "horizontal-fusion").unwrap();
         crate::passes::batch_products(&mut program, crate::settings::Batching::EAGER)
     };
     let with_products = cases().filter(|case| case.body.contains("matvec"));

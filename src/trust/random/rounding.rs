@@ -70,6 +70,7 @@ fn rounds(stmt: &Stmt, result: usize) -> bool {
     use Binary::*;
     match &stmt.op {
         Op::Prim(Prim::Binary(op), _) => matches!(op, Add | Sub | Mul | Div | Powi | Call(_)),
+        Op::Prim(Prim::Call(_), _) => true,
         Op::Prim(prim, _) => prim.is_call(),
         Op::Loop(looped) => matches!(looped.outputs[result], Output::Sum(_)),
         _ => false,
