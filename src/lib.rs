@@ -32,6 +32,7 @@ mod analysis;
 mod builder;
 mod call;
 mod codegen;
+mod contain;
 mod error;
 mod interp;
 mod ir;

@@ -1,152 +1,264 @@
 //! Every pass, in order.
+//!
+//! A pass has one name: here, in `cotangent show --stage`, in docs/architecture.md, and as its file
+//! under `passes` or `ad`. Debug builds verify the program after each, against the stage that it has
+//! reached.
 
-use crate::ir::{Position, Program, Stage, verify};
+#[cfg(test)]
+mod tests;
+
+use crate::ad::{self, Rejection};
+use crate::ir::{Program, Stage, verify};
 use crate::passes::{self, Goal};
 use crate::settings::Settings;
-use crate::{ErrorKind, ad};
 
-/// How linear values are lowered. See the note in `passes::unmonoid`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Presence {
-    /// Fast, and fails with `Failure::Unsure` where presence could have changed the result.
-    Ignored,
-    Tracked,
-}
-
-/// Why a program cannot be compiled.
-#[derive(Debug)]
-pub struct Rejection {
-    pub kind: ErrorKind,
-    pub message: String,
-    pub at: Position,
-}
+pub use crate::passes::Presence;
 
 /// The most rounds of the simplifier between two other passes.
 const ROUNDS: usize = 8;
 
 /// A rewrite that gives whether it changed anything.
-type Pass = fn(&mut Program) -> bool;
+type Rewrite = fn(&mut Program) -> bool;
 
-/// Each with its stage's name, and the most times that it runs.
-const LOOP_PASSES: [(&str, Pass, usize); 5] = [
-    ("hoisted", passes::split_invariants, 1),
-    ("contracted", passes::extract_products, 1),
-    ("gathered", passes::gather_accumulations, 1),
-    ("split", passes::split_copies, 1),
-    ("merged", passes::merge_siblings, ROUNDS),
+/// Each with its name, and the most times that it runs. The program settles after each run.
+const LOOP_PASSES: [(&str, Rewrite, usize); 5] = [
+    ("invariant-fission", passes::invariant_fission, 1),
+    ("contract", passes::extract_products, 1),
+    ("gather", passes::gather_accumulations, 1),
+    ("copy-fission", passes::copy_fission, 1),
+    ("horizontal-fusion", passes::horizontal_fusion, ROUNDS),
 ];
 
-/// Takes a source program to the core stage, and shows it to `observe` after each named pass.
+/// The names that `show --stage` also accepts, each with the step that it stands for.
+const ALIASES: [(&str, &str); 9] = [
+    ("prepared", "selection"),
+    ("differentiated", "differentiate"),
+    ("simplified", "simplify"),
+    ("hoisted", "invariant-fission"),
+    ("contracted", "contract"),
+    ("gathered", "gather"),
+    ("split", "copy-fission"),
+    ("merged", "horizontal-fusion"),
+    ("fused", "optimised"),
+];
+
+/// The name of the step that the user means.
+pub fn step_name(given: &str) -> &str {
+    let alias = ALIASES.iter().find(|(alias, _)| *alias == given);
+    alias.map_or(given, |(_, name)| name)
+}
+
+/// A point in the pipeline: the end of a pass, or `source`, `core` or `optimised`.
+#[derive(Clone, Copy, Debug)]
+pub struct Step {
+    pub name: &'static str,
+    /// The program has only the operations of this stage.
+    pub stage: Stage,
+    /// Whether it is part of the settling after another pass, whose own step is still to come.
+    #[cfg_attr(not(all(test, unix)), allow(dead_code))]
+    pub is_inner: bool,
+}
+
+/// Takes a source program to the core stage, and shows it to `observe` at each step.
 pub fn run(
     mut program: Program,
     presence: Presence,
     settings: &Settings,
-    observe: &mut dyn FnMut(&'static str, &Program),
+    observe: &mut dyn FnMut(Step, &Program),
 ) -> Result<Program, Rejection> {
-    let mut done = |pass: &'static str, stage: Stage, program: &Program| {
-        if cfg!(debug_assertions)
-            && let Err(problem) = verify(program, stage)
-        {
-            panic!("invalid IR after `{pass}`: {problem}\n{program}");
-        }
-        observe(pass, program);
-    };
-    let mut goal = Goal {
-        rewrite: settings.simplify,
-        inline_builds: settings.fuse,
-        is_last_order: false,
+    let mut pipeline = Pipeline {
+        goal: Goal {
+            rewrite: settings.simplify,
+            inline_builds: settings.fuse,
+            is_last_order: false,
+        },
+        stage: Stage::Source,
+        shown: Vec::new(),
+        observe,
     };
     let presence = match passes::must_track_presence(&program.body, 0) {
         true => Presence::Tracked,
         false => presence,
     };
-    let gain = passes::linear_gain(&program.body, presence);
-    done("source", Stage::Source, &program);
+    let gain = passes::linear_gain(&program, presence);
+    pipeline.done("source", &program);
     program = ad::choose_version(program, presence == Presence::Tracked);
-
-    // One order at a time, innermost first.
-    let mut growth = ad::Growth::default();
-    while ad::has_derivatives(&program) {
-        growth.check(&program)?;
-        program = ad::resolve_selections(settle_externals(program, goal)?);
-        passes::prune(&mut program);
-        let shaped = passes::simplify(
-            &program,
-            Goal {
-                inline_builds: false,
-                ..goal
-            },
-        );
-        done("prepared", Stage::Source, &shaped.program);
-        program = ad::differentiate(shaped.program, &shaped.shapes)?;
-        ad::detach(&mut program);
-        done("differentiated", Stage::Source, &program);
-        program = settle(program, goal);
-        done("simplified", Stage::Source, &program);
-        program = passes::unmonoid(program, presence, gain);
-        done("unmonoid", Stage::Source, &program);
-    }
-
-    goal.is_last_order = true;
-    program = settle_externals(passes::unmonoid(program, presence, gain), goal)?;
-    done("core", Stage::Core, &program);
-
-    for (name, pass, rounds) in LOOP_PASSES.into_iter().filter(|_| settings.fuse) {
-        for _ in 0..rounds {
-            if !pass(&mut program) {
-                break;
-            }
-            passes::prune(&mut program);
-            program = settle(program, goal);
-        }
-        done(name, Stage::Core, &program);
-    }
+    pipeline.done("saturation", &program);
     if settings.fuse {
-        let is_batched = passes::batch_products(&mut program, settings.batching);
-        if passes::distribute_calls(&mut program) || is_batched {
-            // Inlining would put the products and the calls back.
-            goal.inline_builds = false;
-            passes::prune(&mut program);
-            program = settle(program, goal);
+        program = pipeline.parallelise(program);
+    }
+    program = pipeline.take_derivatives(program, presence, gain)?;
+    pipeline.stage = Stage::Core;
+    pipeline.done("core", &program);
+    if settings.fuse {
+        program = pipeline.transform_loops(program, settings);
+    }
+    pipeline.done("optimised", &program);
+    Ok(program)
+}
+
+struct Pipeline<'a> {
+    goal: Goal,
+    stage: Stage,
+    shown: Vec<&'static str>,
+    observe: &'a mut dyn FnMut(Step, &Program),
+}
+
+impl Pipeline<'_> {
+    fn parallelise(&mut self, mut program: Program) -> Program {
+        if passes::has_counted_state(&program) {
+            let goal = self.without_fusion();
+            let shaped = passes::simplify(&self.settle(program, goal), goal);
+            program = passes::parallelise(shaped.program, shaped.shapes);
         }
+        self.done("parallelise", &program);
+        program
+    }
+
+    /// One order at a time, innermost first.
+    fn take_derivatives(
+        &mut self,
+        mut program: Program,
+        presence: Presence,
+        gain: f64,
+    ) -> Result<Program, Rejection> {
+        let mut growth = ad::Growth::default();
+        while ad::has_derivatives(&program) {
+            growth.check(&program)?;
+            program = ad::resolve_selections(self.settle_externals(program)?);
+            self.prune(&mut program);
+            let shaped = passes::simplify(&program, self.without_fusion());
+            self.done("selection", &shaped.program);
+            program = ad::differentiate(shaped.program, &shaped.shapes)?;
+            ad::detach(&mut program);
+            if !ad::has_derivatives(&program) {
+                self.stage = Stage::Differentiated;
+            }
+            self.done("differentiate", &program);
+            program = self.settle(program, self.goal);
+            self.done("simplify", &program);
+            program = passes::unmonoid(program, presence, gain);
+            self.done("unmonoid", &program);
+        }
+        (self.stage, self.goal.is_last_order) = (Stage::Differentiated, true);
+        // A program with no derivative has had neither of these yet.
+        program = passes::unmonoid(program, presence, gain);
+        self.ran("unmonoid", false, &program);
+        program = self.settle_externals(program)?;
+        self.ran("simplify", false, &program);
+        Ok(program)
+    }
+
+    fn transform_loops(&mut self, mut program: Program, settings: &Settings) -> Program {
+        for (name, pass, rounds) in LOOP_PASSES {
+            for _ in 0..rounds {
+                if !pass(&mut program) {
+                    break;
+                }
+                self.prune(&mut program);
+                program = self.settle(program, self.goal);
+            }
+            self.done(name, &program);
+        }
+        let is_batched = passes::batch_products(&mut program, settings.batching);
+        self.done("batch", &program);
+        if passes::distribute_calls(&mut program) || is_batched {
+            self.prune(&mut program);
+            // Producer fusion would put the products and the calls back.
+            program = self.settle(program, self.without_fusion());
+        }
+        self.done("distribute", &program);
         program = passes::promote_accumulations(program);
+        self.done("promote", &program);
+        program
     }
-    done("fused", Stage::Core, &program);
-    Ok(program)
-}
 
-/// As [`settle`], with external operations expanded as their sizes become known.
-fn settle_externals(mut program: Program, goal: Goal) -> Result<Program, Rejection> {
-    program = settle(program, goal);
-    while ad::expand_externals(&mut program, goal.is_last_order)? {
-        program = settle(program, goal);
+    fn without_fusion(&self) -> Goal {
+        Goal {
+            inline_builds: false,
+            ..self.goal
+        }
     }
-    Ok(program)
-}
 
-/// Simplifies and prunes until little is left to gain.
-fn settle(mut program: Program, goal: Goal) -> Program {
-    for round in 0..ROUNDS {
-        // Which builds to inline shows only once sizes are resolved and dead reads are gone.
-        let inline_builds = goal.inline_builds && round > 0;
-        let simplified = passes::simplify(
-            &program,
-            Goal {
+    /// As [`Self::settle`], with external operations expanded as their sizes become known.
+    fn settle_externals(&mut self, mut program: Program) -> Result<Program, Rejection> {
+        loop {
+            program = self.settle(program, self.goal);
+            let changed = ad::expand_externals(&mut program, self.goal.is_last_order)?;
+            self.ran("external", changed, &program);
+            if !changed {
+                return Ok(program);
+            }
+        }
+    }
+
+    /// Simplifies and prunes until little is left to gain.
+    fn settle(&mut self, mut program: Program, goal: Goal) -> Program {
+        for round in 0..ROUNDS {
+            // Which builds to fuse shows only once sizes are resolved and dead reads are gone.
+            let inline_builds = goal.inline_builds && round > 0;
+            let goal_now = Goal {
                 inline_builds,
                 ..goal
-            },
-        );
-        program = simplified.program;
-        let mut progressed = simplified.progressed;
-        let may_restructure = goal.rewrite && goal.inline_builds && round + 1 < ROUNDS;
-        progressed |=
-            may_restructure && passes::unpack_small_arrays(&mut program, &simplified.shapes);
-        passes::prune(&mut program);
-        progressed |= may_restructure && round > 0 && passes::tabulate(&mut program);
-        let has_loops = program.body.any(&mut |stmt| stmt.as_loop().is_some());
-        if !progressed && (round > 0 || !has_loops) {
-            break;
+            };
+            let simplified = passes::simplify(&program, goal_now);
+            program = simplified.program;
+            let mut progressed = simplified.progressed;
+            let may_restructure = goal.rewrite && goal.inline_builds && round + 1 < ROUNDS;
+            if goal.rewrite && inline_builds {
+                self.ran("producer-fusion", progressed, &program);
+            }
+            if may_restructure {
+                let changed = passes::unpack_small_arrays(&mut program, &simplified.shapes);
+                progressed |= self.ran("unpack", changed, &program);
+            }
+            passes::prune(&mut program);
+            if may_restructure && round > 0 {
+                let changed = passes::tabulate(&mut program);
+                progressed |= self.ran("tabulate", changed, &program);
+            }
+            let has_loops = program.body.any(&mut |stmt| stmt.as_loop().is_some());
+            if !progressed && (round > 0 || !has_loops) {
+                break;
+            }
         }
+        self.ran("prune", false, &program);
+        program
     }
-    program
+
+    /// Clears up after a pass, whose work is thus verified before the simplifier rebuilds it.
+    fn prune(&mut self, program: &mut Program) {
+        passes::prune(program);
+        self.ran("prune", true, program);
+    }
+
+    fn done(&mut self, name: &'static str, program: &Program) {
+        self.show(name, false, program);
+    }
+
+    /// Shows a pass that runs many times: on its first run, and whenever it has `changed` the
+    /// program, which it gives back.
+    fn ran(&mut self, name: &'static str, changed: bool, program: &Program) -> bool {
+        if changed || !self.shown.contains(&name) {
+            self.show(name, true, program);
+        }
+        changed
+    }
+
+    fn show(&mut self, name: &'static str, is_inner: bool, program: &Program) {
+        let step = Step {
+            name,
+            stage: self.stage,
+            is_inner,
+        };
+        if cfg!(debug_assertions)
+            && let Err(problem) = verify(program, step.stage)
+        {
+            panic!("invalid IR after `{name}`: {problem}\n{program}");
+        }
+        if !self.shown.contains(&name) {
+            self.shown.push(name);
+        }
+        (self.observe)(step, program);
+    }
 }

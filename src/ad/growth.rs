@@ -1,9 +1,9 @@
 //! Refuses nested derivatives whose code grows exponentially, long before it is made.
 
+use super::Rejection;
 use crate::ErrorKind;
 use crate::ir::{Op, Position, Program, Region};
 use crate::limits;
-use crate::pipeline::Rejection;
 
 /// Smaller code is quick to make, and its growth often slows down.
 const TRIED: usize = 20_000;

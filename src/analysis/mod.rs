@@ -3,15 +3,15 @@
 mod activity;
 mod dependence;
 mod graph;
+pub mod identity;
 mod product;
-mod shapes;
 mod sweeps;
 mod volatility;
 
 pub use activity::Activity;
 pub use dependence::{Dependents, Footprint, Prerequisites, has_effects, influenced};
 pub use graph::Graph;
+pub use identity::Shapes;
 pub use product::{Matrix, Nest, Product};
-pub use shapes::Shapes;
 pub use sweeps::sweeps_array;
 pub use volatility::{consumed, volatile_arrays};

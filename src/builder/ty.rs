@@ -9,6 +9,9 @@
 //! | array | an array for each leaf of the element, all of one shape |
 //!
 //! A payload that is not in use holds zeros and empty arrays.
+//!
+//! The cotangent of an `Either`, CHAD's `LEither`, is the cotangents of both payloads' leaves. Those
+//! of the unused payload are absent, and in the case `LNil` all are. It needs no tag of its own.
 
 use std::fmt;
 use std::sync::Arc;

@@ -8,7 +8,7 @@ use super::{Executable, Options, Workspace};
 use crate::error::Location;
 use crate::interp;
 use crate::ir::{Datum, Pass, Program};
-use crate::pipeline::Presence;
+use crate::pipeline::{self, Presence, Step};
 use crate::{Error, ErrorKind, Result};
 
 const NATIVE_STAGES: [&str; 3] = ["clif", "asm", "remarks"];
@@ -38,11 +38,11 @@ pub fn listing(
         });
     }
     let (mut stages, mut text) = (Vec::new(), None);
-    let mut observe = |pass, program: &Program| {
-        if !stages.contains(&pass) {
-            stages.push(pass);
+    let mut observe = |step: Step, program: &Program| {
+        if !stages.contains(&step.name) {
+            stages.push(step.name);
         }
-        if pass == stage {
+        if step.name == pipeline::step_name(stage) {
             text = Some(program.to_string());
         }
     };

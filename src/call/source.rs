@@ -1,46 +1,18 @@
 //! A source program on its way through the compiler.
 
-use std::thread;
-
 use super::options::FixedSize;
+pub use crate::contain::contained;
 use crate::error::Location;
 use crate::ir::{Emitter, Failure, Fault, Position, Prim, Program};
 use crate::lower::{self, Native};
-use crate::pipeline::{self, Presence};
+use crate::pipeline::{self, Presence, Step};
 use crate::settings::Settings;
 use crate::{Error, ErrorKind, Options, Result};
-
-/// The passes and the interpreter recurse on the depth of regions. Only the pages that they touch are ever mapped.
-const COMPILER_STACK: usize = 256 << 20;
 
 /// A function as a front end hands it over.
 pub struct Source {
     pub program: Program,
     pub locations: Vec<Location>,
-}
-
-/// Runs a part of the compiler on a thread with a large stack. A panic is an internal error.
-pub fn contained<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-    let outcome = thread::scope(|scope| {
-        let builder = thread::Builder::new().stack_size(COMPILER_STACK);
-        let thread = builder.name("cotangent".into()).spawn_scoped(scope, work);
-        thread.map(|thread| thread.join())
-    });
-    let outcome = outcome.map_err(|cause| {
-        Error::new(
-            ErrorKind::Limit,
-            format!("cannot start the compiler's thread: {cause}"),
-        )
-    })?;
-    outcome.unwrap_or_else(|panic| {
-        let text = panic.downcast_ref::<String>().map(String::as_str);
-        let text = text.or(panic.downcast_ref::<&str>().copied());
-        Err(internal(text.unwrap_or("the compiler panicked")))
-    })
-}
-
-fn internal(cause: &str) -> Error {
-    Error::new(ErrorKind::Internal, format!("internal error: {cause}"))
 }
 
 impl Source {
@@ -75,7 +47,7 @@ impl Source {
         &self,
         presence: Presence,
         settings: &Settings,
-        observe: &mut dyn FnMut(&'static str, &Program),
+        observe: &mut dyn FnMut(Step, &Program),
     ) -> Result<Program> {
         pipeline::run(self.program.clone(), presence, settings, observe).map_err(|rejection| {
             self.locate(Error::new(rejection.kind, rejection.message), rejection.at)

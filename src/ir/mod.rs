@@ -114,20 +114,25 @@ pub enum Trips {
 pub enum Output {
     /// Hands it to the next trip as `param`, and gives the last. `same_shape` records that an
     /// array is known to keep the shape of `init`.
+    ///
+    /// CHAD's `Fold1Inner` is a loop with this output. It keeps the order of the elements, so it
+    /// needs no commutativity flag.
     Carry {
         param: Var,
         init: Var,
         same_shape: bool,
     },
-    /// Adds it, in any grouping, to this initial `f64` or `i64`.
+    /// Adds it, in any grouping, to this initial `f64` or `i64`: CHAD's `Sum1Inner`.
     Sum(Var),
     /// The largest `f64`: NaN if any is, `-inf` if there is none. It has no derivative.
     Max,
     /// The trip of the first NaN, or else of the first largest `f64` or `i64`; 0 with no trips.
+    /// CHAD's `Maximum1Inner` is this and a read of the winner, which alone gets a cotangent.
     ArgMax,
     /// As `ArgMax`, of the smallest.
     ArgMin,
     /// An array of rank 1 with an element a trip. The elements may be arrays of any shapes.
+    /// CHAD's `Build` is a parallel loop with this output, or with `Stack` for each further axis.
     Collect,
     /// An array of one rank more than the yielded arrays, which must have these sizes.
     Stack(VarList),

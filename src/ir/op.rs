@@ -113,15 +113,18 @@ pub enum Prim {
     Update,
 
     /// `(array)`: an accumulator that starts from an array of `f64`, at any nesting. `Dim`, and
-    /// `Index`, `Slice` and `Reshape` where they give no scalar, work on accumulators too.
+    /// `Index`, `Slice` and `Reshape` where they give no scalar, work on accumulators too. The
+    /// statements from here to its `Close` are the body of CHAD's `With`.
     Open,
-    /// `(accumulator, indices..., value)`: adds an `f64` to an element. No result.
+    /// `(accumulator, indices..., value)`: adds an `f64` to an element, as CHAD's `Accum` does. No
+    /// result.
     Accumulate,
     /// `(accumulator)`: the total. The operand is an `Open`'s result, and this is its last use.
     Close,
 
     /// The linear value that is absent: what a value contributes that was never used. This and
-    /// the next six work on scalars, and `passes::unmonoid` removes them.
+    /// the next six are the monoid operations. They work on scalars, and the pass `unmonoid`
+    /// removes them.
     Zero,
     /// `(a, b)`: the sum of two linear values.
     Plus,

@@ -2,11 +2,12 @@
 
 mod batch;
 mod contract;
+mod copy_fission;
 mod distribute;
-mod fission;
 mod gather;
+mod horizontal_fusion;
 mod inlining;
-mod merge;
+mod invariant_fission;
 mod parallelise;
 mod promote;
 mod prune;
@@ -17,14 +18,15 @@ mod unpack;
 
 pub use batch::batch_products;
 pub use contract::extract_products;
+pub use copy_fission::copy_fission;
 pub use distribute::distribute_calls;
-pub use fission::{split_copies, split_invariants};
 pub use gather::gather_accumulations;
-pub use merge::merge_siblings;
+pub use horizontal_fusion::horizontal_fusion;
+pub use invariant_fission::invariant_fission;
 pub use parallelise::{has_counted_state, parallelise};
 pub use promote::promote_accumulations;
 pub use prune::prune;
 pub use simplify::{Goal, simplify};
 pub use tabulate::tabulate;
-pub use unmonoid::{linear_gain, must_track_presence, unmonoid};
+pub use unmonoid::{Presence, linear_gain, must_track_presence, unmonoid};
 pub use unpack::unpack_small_arrays;

@@ -1,4 +1,4 @@
-//! Lowers the monoid operations on linear values to ordinary arithmetic.
+//! UnMonoid: lowers the monoid operations on linear values to ordinary arithmetic.
 //!
 //! # Note: presence
 //!
@@ -15,8 +15,19 @@
 //! NaN, so a derivative without one is the derivative that tracking would give. `Vouch` looks at
 //! each finished number; if it fails, the caller runs the tracked program instead.
 
+mod gain;
+
+pub use gain::linear_gain;
+
 use crate::ir::*;
-use crate::pipeline::Presence;
+
+/// How linear values are lowered. See the note above.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Presence {
+    /// Fast, and fails with [`Failure::Unsure`] where presence could have changed the result.
+    Ignored,
+    Tracked,
+}
 
 /// Whether a custom rule's use is differentiated again. Without tracking, a rule is skipped where
 /// its cotangent is 0, which would lose that cotangent's own derivative. `depth` counts the
@@ -28,27 +39,6 @@ pub fn must_track_presence(region: &Region, depth: usize) -> bool {
         let mut regions = stmt.op.regions().into_iter();
         (is_rule && depth >= 2) || regions.any(|region| must_track_presence(region, inner))
     })
-}
-
-/// The power of two in whose units linear values are kept.
-///
-/// An exponential that is about to vanish makes every cotangent after it subnormal, and Intel
-/// processors take a hundred times as long to multiply those. So where loop nests may follow one,
-/// the fast code works on multiples, which is exact. If one overflows, the tracked program runs.
-pub fn linear_gain(source: &Region, presence: Presence) -> f64 {
-    fn nesting(region: &Region, counts: &impl Fn(&Op) -> bool) -> usize {
-        let around = |stmt: &Stmt| {
-            let inner = stmt.op.regions().into_iter().map(|r| nesting(r, counts));
-            inner.max().unwrap_or(0) + usize::from(counts(&stmt.op))
-        };
-        region.stmts.iter().map(around).max().unwrap_or(0)
-    }
-    let exp = Prim::Unary(Unary::Call(Function::Exp));
-    let pays = presence == Presence::Ignored
-        && source.any(&mut |stmt| stmt.prim().is_some_and(|(prim, _)| *prim == exp))
-        && nesting(source, &|op| matches!(op, Op::Loop(_))) >= 3
-        && nesting(source, &|op| matches!(op, Op::Derive(_) | Op::Custom(_))) == 1;
-    if pays { 2.0_f64.powi(128) } else { 1.0 }
 }
 
 /// `gain` is the same for every order of a program.

@@ -7,6 +7,7 @@ mod densities;
 mod host;
 #[cfg(feature = "cli")]
 mod inference;
+mod layers;
 #[cfg(feature = "cli")]
 mod models;
 mod numerics;

@@ -1,6 +1,8 @@
 //! Sparse cotangents, whose form is known at compile time.
 //!
-//! An array's cotangent is a sum of dense arrays, single elements (a multi-hot) and an accumulator.
+//! An array's cotangent is a sum of dense arrays, single elements (each a `OneHot`, together a
+//! multi-hot) and an accumulator. Any of them may be missing, and with none it is `Zero`.
+//!
 //! It lives in the region that defines the array. A read from deeper inside reaches it in one of
 //! two ways. If the loops between sweep the array exactly, each collects its trips' cotangents into
 //! a dense array. Otherwise the read adds to the accumulator, in O(1).
@@ -18,8 +20,14 @@ const SMALL: i64 = 64;
 pub struct Sparse {
     pub home: usize,
     dense: Option<Var>,
-    hots: Vec<(VarList, Var)>,
+    multi_hot: Vec<OneHot>,
     accumulator: Option<Var>,
+}
+
+/// The cotangent of an array that is absent but for one element.
+struct OneHot {
+    path: VarList,
+    linear: Var,
 }
 
 /// A cotangent for the part of a value at these indices; with none, for all of it.
@@ -49,7 +57,8 @@ impl Reverse<'_> {
 
     pub fn has_cotangent(&self, var: Var) -> bool {
         let level = self.levels.last().expect("a region is being swept");
-        let any = |s: &Sparse| s.dense.is_some() || s.accumulator.is_some() || !s.hots.is_empty();
+        let any =
+            |s: &Sparse| s.dense.is_some() || s.accumulator.is_some() || !s.multi_hot.is_empty();
         level.scalars.contains_key(&var) || self.arrays.get(&var).is_some_and(any)
     }
 
@@ -95,7 +104,8 @@ impl Reverse<'_> {
             let earlier = self.sparse(array).dense.take();
             self.sparse(array).dense = Some(self.plus(earlier, linear));
         } else if is_home && self.e.ty(linear).is_scalar() {
-            self.sparse(array).hots.push((path.into(), linear));
+            let path = path.into();
+            self.sparse(array).multi_hot.push(OneHot { path, linear });
         } else if !is_home && self.is_swept_exactly(array, path, home) {
             let earlier = self.level().rows.remove(&array);
             let sum = self.plus(earlier, linear);
@@ -163,7 +173,9 @@ impl Reverse<'_> {
     pub fn take_parts(&mut self, var: Var) -> Vec<Part> {
         let only_hots = |s: &&mut Sparse| s.dense.is_none() && s.accumulator.is_none();
         match self.arrays.get_mut(&var).filter(only_hots) {
-            Some(sparse) => std::mem::take(&mut sparse.hots),
+            Some(sparse) => (sparse.multi_hot.drain(..))
+                .map(|hot| (hot.path, hot.linear))
+                .collect(),
             None => self
                 .take(var)
                 .map(|dense| (VarList::new(), dense))
@@ -182,13 +194,13 @@ impl Reverse<'_> {
         if self.e.ty(var).is_scalar() {
             return self.level().scalars.remove(&var);
         }
-        let hots = std::mem::take(&mut self.arrays.get_mut(&var)?.hots);
+        let hots = std::mem::take(&mut self.arrays.get_mut(&var)?.multi_hot);
         if self.are_better_compared(var, &hots) {
             let compared = self.compare(var, &hots);
             let dense = self.sparse(var).dense.take();
             return Some(self.plus(dense, compared));
         }
-        for (path, linear) in hots {
+        for OneHot { path, linear } in hots {
             self.accumulate(var, &path, linear);
         }
         let dense = self.sparse(var).dense.take();
@@ -199,7 +211,7 @@ impl Reverse<'_> {
         Some(self.plus(dense, closed))
     }
 
-    fn are_better_compared(&self, array: Var, hots: &[Part]) -> bool {
+    fn are_better_compared(&self, array: Var, hots: &[OneHot]) -> bool {
         let sparse = &self.arrays[&array];
         let int = |&var: &Var| self.e.vars.int(var);
         let size = self
@@ -210,21 +222,21 @@ impl Reverse<'_> {
         let folds = size.is_some_and(|size| size <= SMALL)
             && hots
                 .iter()
-                .all(|(path, _)| path.iter().all(|i| int(i).is_some()));
+                .all(|hot| hot.path.iter().all(|i| int(i).is_some()));
         let is_few =
             hots.len() <= HOTS && sparse.dense.is_none() && !self.volatile.contains(&array);
         !hots.is_empty() && sparse.accumulator.is_none() && (folds || is_few)
     }
 
     /// Single elements as a build, which its reader can inline so that no zeros are stored.
-    fn compare(&mut self, array: Var, hots: &[Part]) -> Var {
+    fn compare(&mut self, array: Var, hots: &[OneHot]) -> Var {
         let dims = self.shapes.of(array);
-        for (&index, &size) in hots.iter().flat_map(|(path, _)| path.iter().zip(&dims)) {
+        for (&index, &size) in hots.iter().flat_map(|hot| hot.path.iter().zip(&dims)) {
             self.e.check(Failure::Index, index, size);
         }
         self.e.build(&dims, &mut |e, indices| {
             let absent = e.prim(Prim::Zero, &[]);
-            hots.iter().fold(absent, |sum, (path, linear)| {
+            hots.iter().fold(absent, |sum, OneHot { path, linear }| {
                 let term = path
                     .iter()
                     .zip(indices)

@@ -46,24 +46,39 @@ impl Reverse<'_> {
         };
         let mut reversed = self.reverse_body(looped, results, &seeds, Layout::Apart);
         let count = trip_count(self.e, looped, results);
+        self.fold1_inner_d1((looped, results), count, &mut reversed.body, lean);
+        self.fold1_inner_d2(count, reversed);
+        Some(stmt)
+    }
+
+    /// `Fold1InnerD1`, for any loop: makes it also store what `reverse`, the body of its reverse
+    /// loop, reads. That body gains its counter, and the reads of the stores.
+    fn fold1_inner_d1(
+        &mut self,
+        (looped, results): (&mut Loop, &mut VarList),
+        count: Var,
+        reverse: &mut Region,
+        lean: bool,
+    ) {
         let carried: Vec<Var> = looped.carried().map(|(param, ..)| param).collect();
-        let needs = (self.taping()).needs(&looped.body.stmts, &carried, &mut reversed.body, lean);
-        let (trip, is_parallel) = (self.e.vars.fresh(Type::I64), looped.is_parallel());
+        let needs = (self.taping()).needs(&looped.body.stmts, &carried, reverse, lean);
+        let (counter, is_parallel) = (self.e.vars.fresh(Type::I64), looped.is_parallel());
         let index = |e: &mut Emitter| {
             if is_parallel {
-                return trip;
+                return counter;
             }
             let one = e.constant(1_i64);
             let last = e.binary(Binary::Sub, count, one);
-            e.binary(Binary::Sub, last, trip)
+            e.binary(Binary::Sub, last, counter)
         };
-        needs.supply_from_loop(self.e, (looped, results), index, &mut reversed.body);
-        reversed.body.params = vec![trip];
-        let cotangents = self
-            .e
-            .repeat(Trips::Count(count), reversed.outputs, reversed.body);
+        needs.supply_from_loop(self.e, (looped, results), index, reverse);
+        reverse.params = vec![counter];
+    }
+
+    /// `Fold1InnerD2`, for any loop: emits the reverse loop, which runs over the stores.
+    fn fold1_inner_d2(&mut self, count: Var, reversed: Reversed) {
+        let cotangents = (self.e).repeat(Trips::Count(count), reversed.outputs, reversed.body);
         self.deliver(&reversed.targets, &cotangents);
-        Some(stmt)
     }
 
     pub fn deliver(&mut self, targets: &[(Var, VarList)], cotangents: &[Var]) {

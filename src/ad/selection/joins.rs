@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Resolver;
 use super::reference::{self, Reference, Root, Roots, nesting};
-use super::survey::{Origins, is_float_array};
+use crate::analysis::identity::{Origins, is_float_array};
 use crate::ir::*;
 
 /// The most rows of a literal that its reads choose among.
@@ -53,11 +53,11 @@ impl Resolver<'_> {
 
     /// Whether an array is made outside the innermost open loop.
     fn is_foreign(&self, root: &Root) -> bool {
-        self.survey.depth(root.array).loops < self.depth.loops
+        self.aliases.depth(root.array).loops < self.depth.loops
     }
 
     fn is_visible(&self, root: &Root) -> bool {
-        self.survey.depth(root.array).regions <= self.depth.regions
+        self.aliases.depth(root.array).regions <= self.depth.regions
     }
 
     /// What to pass for an array: the value of the join's own variable, and the integers.
@@ -122,12 +122,12 @@ impl Resolver<'_> {
     /// This trip's state is borrowed only to be read. Otherwise it is handed on, as is an array
     /// that the trip made, and reverse mode hands its cotangent back.
     fn join_sides(&self, result: Var, arrays: impl Iterator<Item = Var>) -> Option<Join> {
-        let is_only_read = self.depth.loops > 0 && !self.survey.escaping.contains(&result);
+        let is_only_read = self.depth.loops > 0 && !self.aliases.escaping.contains(&result);
         let borrows = |root: &Root| {
             self.is_foreign(root)
                 || (is_only_read
                     && self.is_visible(root)
-                    && self.survey.carried.contains(&root.array))
+                    && self.aliases.carried.contains(&root.array))
         };
         let (borrowed, others): (BTreeMap<_, _>, _) =
             (self.all_roots(arrays).into_iter()).partition(|(_, root)| borrows(root));
@@ -147,14 +147,14 @@ impl Resolver<'_> {
             {
                 states.insert(
                     k,
-                    (param, init, self.survey.origins(looped, param, self.depth)),
+                    (param, init, self.aliases.origins(looped, param, self.depth)),
                 );
             }
         }
         // What an outer trip hands through this loop, to write or carry it, must stay its own.
         let is_handed_through = |k: &usize| {
             self.depth.loops > 0
-                && self.survey.escaping.contains(&results[*k])
+                && self.aliases.escaping.contains(&results[*k])
                 && (states[k].2.states.iter())
                     .flat_map(|j| self.roots(states[j].1).into_values())
                     .any(|root| !self.is_foreign(&root))

@@ -13,12 +13,11 @@
 
 mod joins;
 mod reference;
-mod survey;
 
 use super::{checkpoints, is_derivative};
+use crate::analysis::identity::{Aliases, Depth, is_float_array};
 use crate::ir::*;
 use reference::{Reference, Root, Roots};
-use survey::{Depth, Survey, is_float_array};
 
 /// Prepares the functions of the innermost derivatives.
 pub fn resolve_selections(program: Program) -> Program {
@@ -40,7 +39,7 @@ pub fn resolve_selections(program: Program) -> Program {
 
 fn resolve(e: &mut Emitter, function: &mut Region) {
     let mut resolver = Resolver {
-        survey: Survey::of(function, &e.vars),
+        aliases: Aliases::of(function, &e.vars),
         e,
         depth: Depth::default(),
         references: VarMap::default(),
@@ -54,7 +53,7 @@ fn resolve(e: &mut Emitter, function: &mut Region) {
 
 struct Resolver<'a> {
     e: &'a mut Emitter,
-    survey: Survey,
+    aliases: Aliases,
     depth: Depth,
     /// The arrays that have been replaced. Such a variable is gone, or is now its own root.
     references: VarMap<Reference>,

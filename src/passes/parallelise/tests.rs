@@ -151,8 +151,8 @@ fn optimised(source: &Program, fuse: bool) -> (Program, usize) {
         },
         0,
     );
-    let mut observe = |pass, program: &Program| {
-        if pass == "parallelised" {
+    let mut observe = |step: pipeline::Step, program: &Program| {
+        if step.name == "parallelise" {
             let is_serial =
                 |stmt: &crate::ir::Stmt| stmt.as_loop().is_some_and(|l| !l.is_parallel());
             program

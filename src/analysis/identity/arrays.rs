@@ -20,7 +20,7 @@ impl Depth {
 }
 
 #[derive(Default)]
-pub struct Survey {
+pub struct Aliases {
     depths: VarMap<Depth>,
     /// The arrays that one may be, or be a view of. An array that is made afresh has no entry.
     sources: VarMap<VarList>,
@@ -45,24 +45,24 @@ pub fn is_float_array(ty: &Type) -> bool {
     matches!(ty, Type::Array(..)) && ty.holds_floats()
 }
 
-impl Survey {
+impl Aliases {
     pub fn of(function: &Region, vars: &Vars) -> Self {
-        let mut survey = Self::default();
+        let mut aliases = Self::default();
         let mut whole = function.results.clone();
-        survey.region(function, Depth::default(), vars, &mut whole);
+        aliases.region(function, Depth::default(), vars, &mut whole);
         let mut graph = Graph::default();
-        for (&to, sources) in &survey.sources {
+        for (&to, sources) in &aliases.sources {
             sources.iter().for_each(|&from| graph.link(from, to));
         }
-        survey.escaping = graph.upstream(whole);
+        aliases.escaping = graph.upstream(whole);
         let mut states = Vec::new();
         function.walk(&mut |stmt| match &stmt.op {
             Op::Prim(prim, args) if prim.takes_over() => graph.link(args[0], stmt.results[0]),
             Op::Loop(looped) => states.extend(looped.carried().map(|(param, ..)| param)),
             _ => {}
         });
-        survey.carried = graph.downstream(states);
-        survey
+        aliases.carried = graph.downstream(states);
+        aliases
     }
 
     fn region(&mut self, region: &Region, depth: Depth, vars: &Vars, whole: &mut Vec<Var>) {

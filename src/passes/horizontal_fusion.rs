@@ -1,5 +1,5 @@
-//! Merges branches on one condition, and parallel loops of one count, so that they share work and
-//! pass values directly.
+//! Horizontal fusion: joins branches on one condition, and parallel loops of one count, so that they
+//! share work and pass values directly.
 //!
 //! ```text
 //! a = loop n |i| A;  X;  b = loop n |j| B(a[j])    =>    X';  a, b = loop n |i| { A; B(A) };  X''
@@ -20,7 +20,7 @@ const MERGED_SIZE: usize = 64;
 type Placed = (Stmt, OnceCell<Footprint>);
 
 /// Gives whether anything was merged.
-pub fn merge_siblings(program: &mut Program) -> bool {
+pub fn horizontal_fusion(program: &mut Program) -> bool {
     let mut merged = false;
     let vars = &program.vars;
     program.body.rewrite(&mut |region| {

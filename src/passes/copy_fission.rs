@@ -1,14 +1,18 @@
-//! Gives some results of a loop or branch a statement of their own, which can then go elsewhere.
+//! Splits off the outputs of a loop that only scale or copy another array, so that producer fusion
+//! can compute them where they are read.
+//!
+//! ```text
+//! a, s = loop i { c * x[i], .. }    =>    a = build i { c * x[i] };  s = loop i { .. }
+//! ```
 
-use crate::analysis::{has_effects, influenced};
+use crate::analysis::has_effects;
 use crate::ir::*;
 
 /// The most statements of an array that is cheaper to recompute than to store.
 const COPY_SIZE: usize = 3;
 
-/// Splits off the arrays that only scale or copy another, so that their readers can inline them.
-/// Gives whether there were any.
-pub fn split_copies(program: &mut Program) -> bool {
+/// Gives whether it split anything.
+pub fn copy_fission(program: &mut Program) -> bool {
     let Program { vars, body } = program;
     let mut found = false;
     body.rewrite(&mut |region| {
@@ -63,47 +67,4 @@ fn as_copy(stmt: &Stmt, k: usize, vars: &Vars) -> Option<Stmt> {
             at: stmt.at,
         },
     )
-}
-
-/// Splits off the results of an inner loop or branch that are the same on every outer trip, for
-/// the simplifier to hoist. Gives whether there were any.
-pub fn split_invariants(program: &mut Program) -> bool {
-    let Program { vars, body } = program;
-    let mut found = false;
-    body.rewrite(&mut |region| {
-        for stmt in &mut region.stmts {
-            if let Op::Loop(looped) = &mut stmt.op
-                && looped.body.stmts.iter().any(is_candidate)
-            {
-                found |= split(looped, vars);
-            }
-        }
-    });
-    found
-}
-
-fn is_candidate(stmt: &Stmt) -> bool {
-    stmt.results.len() > 1 && stmt.any(&mut |inner| inner.as_loop().is_some())
-}
-
-fn split(looped: &mut Loop, vars: &mut Vars) -> bool {
-    let sources = looped.carried().map(|c| c.0).chain([looped.index()]);
-    let changing = influenced(&looped.body.stmts, sources, vars);
-    let mut found = false;
-    for mut stmt in std::mem::take(&mut looped.body.stmts) {
-        let is_fixed = |var: &Var| !changing.contains(var);
-        let is_mixed = stmt.results.iter().any(is_fixed) && !stmt.results.iter().all(is_fixed);
-        if is_mixed && is_candidate(&stmt) && !has_effects(&stmt, vars) {
-            let mut copy = Renamer::default().copy(vars, &stmt);
-            for (original, copied) in stmt.results.iter_mut().zip(&mut copy.results) {
-                if is_fixed(original) {
-                    std::mem::swap(original, copied);
-                }
-            }
-            looped.body.stmts.push(copy);
-            found = true;
-        }
-        looped.body.stmts.push(stmt);
-    }
-    found
 }
