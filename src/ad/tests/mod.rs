@@ -1,7 +1,6 @@
 //! Tests of what derivatives cost. They count statements, steps and bytes, and time nothing.
 
 mod chad;
-mod conventions;
 mod growth;
 mod memory;
 mod steps;

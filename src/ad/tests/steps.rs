@@ -21,17 +21,17 @@ const DERIVATIVES: [(&str, u64); 5] = [
 
 #[test]
 fn reads_views_and_reductions() {
-    check_family(include_str!("../../../tests/cost/reads.txt"));
+    check_family(include_str!("programs/reads.txt"));
 }
 
 #[test]
 fn writes() {
-    check_family(include_str!("../../../tests/cost/updates.txt"));
+    check_family(include_str!("programs/updates.txt"));
 }
 
 #[test]
 fn chosen_arrays() {
-    check_family(include_str!("../../../tests/cost/choices.txt"));
+    check_family(include_str!("programs/choices.txt"));
 }
 
 /// Newton's iteration gives a factor that has no derivative, but that every direction needs.

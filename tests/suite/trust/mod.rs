@@ -1,6 +1,7 @@
 //! The guarantees in `docs/guarantees.md`, as far as the public API shows them.
 
 mod any_text;
+mod conventions;
 #[cfg(target_os = "linux")]
 mod endurance;
 mod extremes;

@@ -1,7 +1,7 @@
 //! The conventions at kinks, ties and infinities, in loops long enough to be vectorised.
 
-use crate::model::{Compiled, Model, Value};
-use crate::{Backend, CpuLevel, Optimisation, Options};
+use cotangent::model::{Compiled, Model, Value};
+use cotangent::{Backend, CpuLevel, Optimisation, Options};
 
 const INF: f64 = f64::INFINITY;
 const NAN: f64 = f64::NAN;
