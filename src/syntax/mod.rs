@@ -24,7 +24,7 @@ pub use files::{Read, Span};
 
 use crate::builder::Built;
 use crate::builder::library::densities::Constraint;
-use crate::call::contained;
+use crate::contain::contained;
 use crate::error::{Location, Result};
 
 /// A model file whose functions have all been checked. It is cheap to clone.
