@@ -1,4 +1,5 @@
 //! Adapters and consumers.
+#![allow(clippy::filter_map_bool_then)]
 
 use super::harness::cases;
 

@@ -108,6 +108,7 @@ macro_rules! floats {
 floats! { of_f64: f64; of_f32: f32; }
 
 #[differentiable]
+#[allow(clippy::unnecessary_cast, clippy::vec_init_then_push)]
 fn inferred(byte: u8, single: f32) -> (f64, u8, u64, f32, i32) {
     let (tenth, large, mut unknown) = (0.1, 200, Vec::new());
     unknown.push(1 << 40);

@@ -1,5 +1,5 @@
 //! Assignment to parts of values, `&mut`, and vectors that change.
-#![allow(clippy::needless_range_loop)]
+#![allow(clippy::needless_range_loop, clippy::useless_vec)]
 
 use cotangent::differentiable;
 use cotangent::prelude::*;
@@ -167,11 +167,10 @@ fn parallel(x: &[f64], y: &[f64]) -> (f64, Vec<f64>, Vec<f64>) {
 }
 
 #[test]
-#[ignore = "the pass is not in the pipeline yet"]
 fn sums_and_single_writes_carry_no_state() {
     let listing = trace(parallel::traced)
         .unwrap()
-        .listing("fused", &Options::new())
+        .listing("optimised", &Options::new())
         .unwrap();
     assert!(
         listing.contains("sum") && !listing.contains("carry"),
