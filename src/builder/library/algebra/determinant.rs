@@ -68,6 +68,7 @@ impl Rules for Determinant {
     }
 
     fn run(&self, args: &[Operand], results: &mut [Operand], host: &mut Host) -> Outcome {
+        assert!(*self == Self::Cofactors, "the others unfold");
         let det = [VALUE, PARITY].map(|k| args[k].floats()[0]);
         lu_of(args).cofactors(host, det, results[0].floats_mut())
     }
