@@ -7,6 +7,7 @@ mod function;
 mod macros;
 mod patterns;
 mod record;
+mod signature;
 mod translator;
 
 use proc_macro::TokenStream;
