@@ -1,6 +1,8 @@
 //! Facts about programs that several passes need.
 
 mod activity;
+mod affine;
+pub mod cost;
 mod dependence;
 mod graph;
 pub mod identity;
@@ -9,9 +11,10 @@ mod sweeps;
 mod volatility;
 
 pub use activity::Activity;
+pub use affine::{Affine, Linear, plus_constant};
 pub use dependence::{Dependents, Footprint, Prerequisites, has_effects, influenced};
 pub use graph::Graph;
 pub use identity::Shapes;
 pub use product::{Matrix, Nest, Product};
-pub use sweeps::sweeps_array;
+pub use sweeps::{always_reads, sweeps_array};
 pub use volatility::{consumed, volatile_arrays};

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::ThreadPool;
 
+use super::native::Native;
 use super::results::Layout;
 use super::source::{Source, contained};
 use super::view::Kind;
@@ -12,7 +13,6 @@ use super::{Backend, Offers, Options, Place, Reader, View, Workspace, datum};
 use crate::error::Location;
 use crate::interp::{self, Limits};
 use crate::ir::{Datum, Failure, Fault, Program};
-use crate::lower::Native;
 use crate::pipeline::Presence;
 use crate::settings::Settings;
 use crate::{Error, ErrorKind, Result};

@@ -1,17 +1,18 @@
 //! Looking inside: listings of each stage, and the search for the first NaN.
 
-use std::fmt::Write;
-
 use super::executable::limits;
+use super::native::{self, Native};
 use super::source::{Source, contained};
 use super::{Executable, Options, Workspace};
 use crate::error::Location;
 use crate::interp;
-use crate::ir::{Datum, Pass, Program};
+use crate::ir::{Datum, Program};
 use crate::pipeline::{self, Presence, Step};
+use crate::schedule;
+use crate::settings::Settings;
 use crate::{Error, ErrorKind, Result};
 
-const NATIVE_STAGES: [&str; 3] = ["clif", "asm", "remarks"];
+const NATIVE_STAGES: [&str; 5] = ["schedule", "lir", "clif", "asm", "remarks"];
 
 /// The program after the last pass of this name, or one of [`NATIVE_STAGES`]. The error for any
 /// other name lists the stages.
@@ -22,20 +23,9 @@ pub fn listing(
     stage: &str,
 ) -> Result<String> {
     let source = Source::new(program, locations, options)?;
-    let mut settings = options.settings();
+    let settings = options.settings();
     if NATIVE_STAGES.contains(&stage) {
-        settings.listings = true;
-        let native = source.native(Presence::Ignored, &settings)?;
-        return Ok(match stage {
-            "clif" => native.listings.clif.clone(),
-            "asm" => native.listings.machine_code.clone(),
-            _ => (native.listings.remarks.iter()).fold(String::new(), |mut text, (at, remark)| {
-                let place = source.location(*at).map(line);
-                let (place, pass) = (place.unwrap_or_default(), name(at.pass));
-                _ = writeln!(text, "{place}: {pass} pass: {remark}");
-                text
-            }),
-        });
+        return contained(|| native_listing(&source, settings, stage));
     }
     let (mut stages, mut text) = (Vec::new(), None);
     let mut observe = |step: Step, program: &Program| {
@@ -58,22 +48,30 @@ pub fn listing(
     })
 }
 
-fn line(location: &Location) -> String {
-    match location {
-        Location::Rust(place) => format!("{}:{}", place.file(), place.line()),
-        Location::Model(source, range) => {
-            let before = source.text.bytes().take(range.start);
-            let line = 1 + before.filter(|&byte| byte == b'\n').count();
-            format!("{}:{line}", source.name)
-        }
-    }
+fn native_listing(source: &Source, mut settings: Settings, stage: &str) -> Result<String> {
+    settings.listings = true;
+    let core = source.core(Presence::Ignored, &settings, &mut |_, _| {})?;
+    let listings = || Native::compile(&core, &settings).map(|native| native.listings);
+    let schedule = || native::schedule(&core, &settings);
+    let place = |at| source.location(at).map(place).unwrap_or_default();
+    Ok(match stage {
+        "schedule" => schedule::listing(&core, &schedule()),
+        "lir" => listings()?.lir,
+        "clif" => listings()?.clif,
+        "asm" => listings()?.machine_code,
+        _ => schedule::remarks(&source.program, &core, &schedule(), &place),
+    })
 }
 
-fn name(pass: Pass) -> &'static str {
-    match pass {
-        Pass::Primal => "primal",
-        Pass::Forward => "forward",
-        Pass::Reverse => "reverse",
+fn place(location: &Location) -> String {
+    match location {
+        Location::Rust(place) => place.to_string(),
+        Location::Model(source, range) => {
+            let before = source.text.get(..range.start).unwrap_or(&source.text);
+            let line = 1 + before.matches('\n').count();
+            let column = 1 + before.chars().rev().take_while(|&c| c != '\n').count();
+            format!("{}:{line}:{column}", source.name)
+        }
     }
 }
 
@@ -87,7 +85,7 @@ impl Executable {
         let Some((at, value)) = found else {
             return Ok(());
         };
-        let pass = name(at.pass);
+        let pass = at.pass.name();
         let message = format!("{value} arises in the {pass} pass, and reaches the result");
         Err(self.source.locate(Error::new(ErrorKind::Run, message), at))
     }

@@ -10,6 +10,7 @@ mod executable;
 #[cfg(all(test, unix))]
 mod guarded;
 mod inspect;
+mod native;
 mod options;
 mod place;
 mod primitive;
@@ -22,6 +23,8 @@ mod workspace;
 pub use datum::resize;
 pub use executable::Executable;
 pub use inspect::listing;
+#[cfg(test)]
+pub use native::Native;
 pub use options::{Backend, CpuLevel, Optimisation, Options};
 pub use place::{Place, element_count, misshapen};
 pub use primitive::Primitive;

@@ -1,4 +1,4 @@
-//! Writes values in the layout that native code reads, which `lower::Native::entry` describes.
+//! Writes values in the layout that native code reads, which the `lower` module describes.
 //!
 //! A place always holds a valid value of its type, whatever safe code does with it.
 

@@ -1,10 +1,10 @@
 //! A source program on its way through the compiler.
 
+use super::native::Native;
 use super::options::FixedSize;
 pub use crate::contain::contained;
 use crate::error::Location;
 use crate::ir::{Emitter, Failure, Fault, Position, Prim, Program};
-use crate::lower::{self, Native};
 use crate::pipeline::{self, Presence, Step};
 use crate::settings::Settings;
 use crate::{Error, ErrorKind, Options, Result};
@@ -61,7 +61,7 @@ impl Source {
     pub fn native(&self, presence: Presence, settings: &Settings) -> Result<Native> {
         contained(|| {
             let core = self.core(presence, settings, &mut |_, _| {})?;
-            lower::compile(&core, settings)
+            Native::compile(&core, settings)
         })
     }
 

@@ -1,4 +1,4 @@
-//! Reads values in the layout that native code writes, which `lower::Native::entry` describes.
+//! Reads values in the layout that native code writes, which the `lower` module describes.
 
 use std::slice;
 

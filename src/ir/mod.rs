@@ -77,6 +77,16 @@ pub enum Pass {
     Reverse,
 }
 
+impl Pass {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Primal => "primal",
+            Self::Forward => "forward",
+            Self::Reverse => "reverse",
+        }
+    }
+}
+
 #[derive(Clone)]
 pub enum Op {
     Prim(Prim, VarList),
@@ -232,6 +242,14 @@ impl Output {
 
     pub fn is_array(&self) -> bool {
         matches!(self, Self::Collect | Self::Stack(_))
+    }
+
+    /// The sizes of an array's rows. An element has none.
+    pub fn row_dims(&self) -> &[Var] {
+        match self {
+            Self::Stack(dims) => dims,
+            _ => &[],
+        }
     }
 
     /// The type of the loop's result, given that of the yielded value.

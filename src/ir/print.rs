@@ -4,13 +4,15 @@ use std::fmt::{self, Write};
 
 use super::*;
 
-fn name(vars: &Vars, var: Var) -> String {
-    vars.literal(var)
-        .map_or_else(|| var.to_string(), |literal| literal.to_string())
+impl Vars {
+    /// A variable as listings show it: a literal by its value.
+    pub fn name(&self, var: Var) -> String {
+        (self.literal(var)).map_or_else(|| var.to_string(), |literal| literal.to_string())
+    }
 }
 
 fn names(vars: &Vars, list: &[Var]) -> String {
-    let names: Vec<_> = list.iter().map(|&var| name(vars, var)).collect();
+    let names: Vec<_> = list.iter().map(|&var| vars.name(var)).collect();
     names.join(", ")
 }
 
@@ -35,8 +37,8 @@ fn mnemonic(prim: &Prim) -> String {
 
 fn output(vars: &Vars, output: &Output) -> String {
     match output {
-        Output::Carry { param, init, .. } => format!("carry {param} from {}", name(vars, *init)),
-        Output::Sum(init) => format!("sum from {}", name(vars, *init)),
+        Output::Carry { param, init, .. } => format!("carry {param} from {}", vars.name(*init)),
+        Output::Sum(init) => format!("sum from {}", vars.name(*init)),
         Output::Max => "max".into(),
         Output::ArgMax => "argmax".into(),
         Output::ArgMin => "argmin".into(),
@@ -49,11 +51,11 @@ fn output(vars: &Vars, output: &Output) -> String {
 pub fn heading(vars: &Vars, op: &Op) -> String {
     match op {
         Op::Prim(prim, args) => format!("{} {}", mnemonic(prim), names(vars, args)),
-        Op::If(condition, _) => format!("if {}", name(vars, *condition)),
+        Op::If(condition, _) => format!("if {}", vars.name(*condition)),
         Op::Loop(looped) => {
             let outputs: Vec<_> = looped.outputs.iter().map(|o| output(vars, o)).collect();
             let trips = match looped.trips {
-                Trips::Count(count) => format!("loop {}", name(vars, count)),
+                Trips::Count(count) => format!("loop {}", vars.name(count)),
                 Trips::While(test) => format!("while {test}"),
             };
             format!("{trips} ({})", outputs.join(", "))
@@ -68,7 +70,7 @@ pub fn heading(vars: &Vars, op: &Op) -> String {
         }
         Op::Derive(derive) => {
             let [at, seeds] = [&derive.at, &derive.seeds].map(|list| names(vars, list));
-            let each = |count| format!("each of {} rows of ", name(vars, count));
+            let each = |count| format!("each of {} rows of ", vars.name(count));
             let rows = derive.directions.map(each).unwrap_or_default();
             format!("derive {:?} at {at} along {rows}{seeds}", derive.mode)
         }

@@ -1,205 +1,174 @@
 //! The operations on arrays and accumulators that have no regions.
 
-use cotangent_runtime as runtime;
-
 use super::Lowering;
-use super::access::Place;
-use super::scalars::address;
-use super::value::{Array, Val};
-use crate::codegen::{Kind, Reg, Regs};
+use super::access::{Place, Storage, load, locate, place, row, store, write};
+use super::bounds::{require_test, require_within, sizes};
+use super::buffers::{borrowed, copy_row, element_count, length, new_array, unique};
+use super::ownership::{own, release, retain, take_all};
+use super::value::{Array, Val, load_value, store_value};
 use crate::ir::*;
+use crate::lir::{Access, Kind, Operand, Operands, Routine, Symbol};
 
-impl Lowering<'_> {
-    pub fn array_prim(&mut self, prim: &Prim, args: &[Var], result: Var) -> Val {
-        Val::Array(match (prim, args) {
-            (Prim::Dim(axis), &[array]) => return Val::One(self.array(array).dims[*axis]),
-            (Prim::Index, &[array, ref indices @ ..]) => return self.index(array, indices, result),
-            (Prim::Table(table), _) => self.table(table),
-            (Prim::Empty(ty), _) => {
-                let owner = self.borrowed();
-                let dims = Regs::from_elem(Reg::int(0), ty.rank());
-                Array {
-                    data: owner,
-                    owner,
-                    dims,
-                    wide: self.varies(result),
-                }
-            }
-            (Prim::Pack, _) => self.pack(args, result),
-            (Prim::Fill, &[value, ref sizes @ ..]) => self.fill(value, sizes, result),
-            (Prim::Slice, &[array, from, to]) => self.slice(array, self.reg(from), self.reg(to)),
-            (Prim::Reshape, &[array, ref sizes @ ..]) => self.reshape(array, sizes),
-            (Prim::Update, &[array, ref indices @ .., value]) => {
-                self.update(array, indices, value, result)
-            }
-            (Prim::Open | Prim::Close, &[array]) => {
-                let taken = self.take_all(&[array], &[]).remove(0);
-                self.own(result);
-                match prim {
-                    Prim::Open if !self.survey.unshared.contains(&array) => {
-                        self.unique(taken.array(), self.vars.ty(array))
-                    }
-                    _ => return taken,
-                }
-            }
-            _ => unreachable!("{prim:?} is not an operation of the core stage"),
-        })
-    }
-
-    fn table(&mut self, Table(_, table): &Table) -> Array {
-        let data: *const () = match &table.elements {
-            Elements::F64(elements) => elements.as_ptr().cast(),
-            Elements::F32(elements) => elements.as_ptr().cast(),
-            Elements::I64(elements) => elements.as_ptr().cast(),
-            Elements::I32(elements) => elements.as_ptr().cast(),
-            Elements::Bool(elements) => elements.as_ptr().cast(),
-            Elements::Arrays(_) => unreachable!("a table holds scalars"),
-        };
-        self.unit.tables.push(table.clone());
-        let dims = table
-            .shape
-            .iter()
-            .map(|&size| Reg::int(size as i64))
-            .collect();
-        Array {
-            data: address(data),
-            owner: self.borrowed(),
-            dims,
+pub fn primitive(f: &mut Lowering, prim: &Prim, args: &[Var], result: Var) -> Val {
+    Val::Array(match (prim, args) {
+        (Prim::Dim(axis), &[array]) => return Val::Uniform(f.array(array).dims[*axis]),
+        (Prim::Index, &[array, ref indices @ ..]) if f.vars.ty(result).is_scalar() => {
+            return element(f, array, indices, result);
+        }
+        (Prim::Index, &[array, ref indices @ ..]) => part(f, array, indices, result),
+        (Prim::Table(table), _) => Array {
+            data: f.lir.address(Symbol::Table(table.clone())),
+            owner: borrowed(f),
+            dims: table
+                .1
+                .shape
+                .iter()
+                .map(|&size| Operand::int(size as i64))
+                .collect(),
             wide: false,
+        },
+        (Prim::Empty(ty), _) => {
+            let owner = borrowed(f);
+            Array {
+                data: owner,
+                owner,
+                dims: Operands::from_elem(Operand::int(0), ty.rank()),
+                wide: f.varies(result),
+            }
         }
-    }
-
-    fn pack(&mut self, elements: &[Var], result: Var) -> Array {
-        let array = self.new_array(result, Regs::from_slice(&[Reg::int(elements.len() as i64)]));
-        let storage = self.storage(self.vars.ty(result), array.wide);
-        for (k, element) in (0..).zip(self.take_all(elements, &[])) {
-            let place = self.place(&array, storage, &[Val::One(Reg::int(k))]);
-            self.store(&place, storage, &element);
+        (Prim::Pack, _) => pack(f, args, result),
+        (Prim::Fill, &[value, ref counts @ ..]) => fill(f, value, counts, result),
+        (Prim::Slice, &[array, from, to]) => slice(f, array, f.scalar(from), f.scalar(to)),
+        (Prim::Reshape, &[array, ref sizes @ ..]) => reshape(f, array, sizes),
+        (Prim::Update, &[array, ref indices @ .., value]) => {
+            update(f, array, indices, value, result)
         }
-        array
-    }
+        (Prim::Open | Prim::Close, &[array]) => {
+            let taken = take_all(f, &[array], &[]).remove(0);
+            own(f, result);
+            match *prim == Prim::Open && !f.schedule.buffers.unshared.contains(&array) {
+                true => unique(f, taken.array(), f.vars.ty(array)),
+                false => return taken,
+            }
+        }
+        _ => unreachable!("{prim:?} is not an operation of the core stage"),
+    })
+}
 
-    fn fill(&mut self, value: Var, sizes: &[Var], result: Var) -> Array {
-        let dims = sizes
-            .iter()
-            .map(|&size| self.size(self.reg(size)))
-            .collect();
-        let array = self.new_array(result, dims);
-        let length = self.length(&array.dims);
-        let words = self.asm.mul(
-            length,
-            Reg::int(if array.wide { self.width() as i64 } else { 1 }),
+fn pack(f: &mut Lowering, elements: &[Var], result: Var) -> Array {
+    let array = new_array(f, result, [Operand::int(elements.len() as i64)][..].into());
+    for (k, element) in (0..).zip(take_all(f, elements, &[])) {
+        write(
+            f,
+            &array,
+            f.vars.ty(result),
+            &[Val::Uniform(Operand::int(k))],
+            &element,
         );
-        self.asm.call(
-            address(runtime::fill as *const ()),
-            &[array.data, words, self.reg(value)],
-            None,
-        );
-        array
     }
+    array
+}
 
-    /// The view at leading indices that are within bounds, and the same in all lanes.
-    pub fn row(&mut self, array: &Array, ty: &Type, indices: &[Val]) -> Array {
-        let storage = self.storage(ty, array.wide);
-        let (Place::One(data) | Place::Consecutive(data)) = self.place(array, storage, indices)
-        else {
-            unreachable!("a row that is the same in all lanes");
-        };
-        Array {
-            data,
-            dims: array.dims[indices.len()..].into(),
-            ..array.clone()
-        }
-    }
+fn fill(f: &mut Lowering, value: Var, counts: &[Var], result: Var) -> Array {
+    let dims = sizes(f, counts);
+    let array = new_array(f, result, dims);
+    let (count, lanes) = (
+        length(f, &array.dims),
+        if array.wide { f.width() } else { 1 },
+    );
+    let words = f.lir.mul(count, Operand::int(lanes as i64));
+    f.lir
+        .call(Routine::Fill, &[array.data, words, f.scalar(value)], []);
+    array
+}
 
-    fn checked_indices(&mut self, array: &Array, indices: &[Var]) -> Vec<Val> {
-        for (&index, &size) in indices.iter().zip(&array.dims) {
-            self.require_within(index, size, &Failure::Index);
-        }
-        indices.iter().map(|&index| self.val(index)).collect()
+fn checked_indices(f: &mut Lowering, array: &Array, indices: &[Var]) -> Vec<Val> {
+    for (&index, &size) in indices.iter().zip(&array.dims) {
+        require_within(f, index, size, &Failure::Index);
     }
+    indices.iter().map(|&index| f.val(index)).collect()
+}
 
-    fn index(&mut self, var: Var, indices: &[Var], result: Var) -> Val {
-        let (ty, element) = (self.vars.ty(var), self.vars.ty(result));
-        if element.is_scalar() {
-            let (place, storage) = self.locate(var, indices);
-            // Only a region's own arrays can be freed or overwritten before it ends.
-            let can_wait =
-                self.survey.used_once.contains(&result) && !self.owns(self.survey.root(var));
-            return match place {
-                Place::Consecutive(address) if can_wait && *element == Type::F64 => {
-                    Val::Stored(address)
-                }
-                _ => self.load(&place, storage),
-            };
+fn element(f: &mut Lowering, array: Var, indices: &[Var], result: Var) -> Val {
+    let (place, storage) = locate(f, array, indices);
+    // Only a region's own arrays can be freed or overwritten before it ends.
+    let can_wait = f.schedule.contractions.folded_loads.contains(&result)
+        && !f.frame.owns(f.schedule.buffers.root(array));
+    match place {
+        Place::Consecutive(address) if can_wait => {
+            Val::Varying(
+                f.lir
+                    .load_lanes(Access::Deferred, Kind::Float, f.width(), address),
+            )
         }
-        let array = self.array(var);
-        let indices = self.checked_indices(&array, indices);
-        let view = self.row(&array, ty, &indices);
-        if !view.dims.is_empty() {
-            return Val::Array(view);
-        }
-        let row = self.load_words(element, view.data);
-        let row = Array {
-            wide: array.wide,
-            ..row.array().clone()
-        };
-        if self.survey.counted_rows.contains(&result) {
-            self.retain(row.owner);
-            self.own(result);
-        }
-        if !ty.is_accumulator() {
-            return Val::Array(row);
-        }
-        // The rows of a ragged accumulator become its own when they are first added to.
-        let row = Val::Array(self.unique(&row, element));
-        self.store_words(view.data, &row);
-        row
+        _ => load(f, &place, storage),
     }
+}
 
-    fn slice(&mut self, var: Var, from: Reg, to: Reg) -> Array {
-        let mut array = self.array(var);
-        self.require_test(Failure::Negative, Reg::int(0), from, None);
-        self.require_test(Failure::SliceReversed, from, to, None);
-        self.require_test(Failure::SliceEnd, to, array.dims[0], None);
-        array.data = self.row(&array, self.vars.ty(var), &[Val::One(from)]).data;
-        array.dims[0] = self.asm.sub(to, from);
-        self.facts.note_natural(array.dims[0]);
-        array
+/// A row of a rectangular array, or an element of an array of arrays.
+fn part(f: &mut Lowering, var: Var, indices: &[Var], result: Var) -> Array {
+    let (ty, element, array) = (f.vars.ty(var), f.vars.ty(result), f.array(var));
+    let indices = checked_indices(f, &array, indices);
+    let view = row(f, &array, ty, &indices);
+    if !view.dims.is_empty() {
+        return view;
     }
+    let row = Array {
+        wide: array.wide,
+        ..load_value(f, element, view.data).array().clone()
+    };
+    if f.schedule.buffers.counted_rows.contains(&result) {
+        retain(f, row.owner);
+        own(f, result);
+    }
+    if !ty.is_accumulator() {
+        return row;
+    }
+    // The rows of a ragged accumulator become its own when they are first added to.
+    let row = unique(f, &row, element);
+    store_value(f, view.data, &Val::Array(row.clone()));
+    row
+}
 
-    fn reshape(&mut self, var: Var, sizes: &[Var]) -> Array {
-        let array = self.array(var);
-        let dims: Regs = sizes.iter().map(|&size| self.reg(size)).collect();
-        for &size in &dims {
-            self.require_test(Failure::Negative, Reg::int(0), size, None);
-        }
-        let (before, after) = (self.length(&array.dims), self.element_count(&dims));
-        self.require_test(Failure::Reshape, before, after, None);
-        Array { dims, ..array }
-    }
+fn slice(f: &mut Lowering, var: Var, from: Operand, to: Operand) -> Array {
+    let mut array = f.array(var);
+    require_test(f, Failure::Negative, Operand::int(0), from, None);
+    require_test(f, Failure::SliceReversed, from, to, None);
+    require_test(f, Failure::SliceEnd, to, array.dims[0], None);
+    array.data = row(f, &array, f.vars.ty(var), &[Val::Uniform(from)]).data;
+    array.dims[0] = f.lir.sub(to, from);
+    f.facts.note_natural(array.dims[0]);
+    array
+}
 
-    fn update(&mut self, var: Var, indices: &[Var], value: Var, result: Var) -> Array {
-        let ty = self.vars.ty(var);
-        let is_row = indices.len() < ty.rank();
-        let mut taken = match is_row {
-            true => self.take_all(&[var], &[]),
-            false => self.take_all(&[var, value], &[]),
-        };
-        let indices = self.checked_indices(taken[0].array(), indices);
-        let array = self.unique(taken[0].array(), ty);
-        self.own(result);
-        if is_row {
-            self.copy_row(&array, ty, &indices, &self.array(value));
-            return array;
-        }
-        let storage = self.storage(ty, array.wide);
-        let place = self.place(&array, storage, &indices);
-        if let (Place::One(words), true) = (&place, storage.nested) {
-            let replaced = self.asm.load(Kind::Int, words.plus(8));
-            self.release(replaced);
-        }
-        self.store(&place, storage, &taken.remove(1));
-        array
+fn reshape(f: &mut Lowering, var: Var, sizes: &[Var]) -> Array {
+    let array = f.array(var);
+    let dims: Operands = sizes.iter().map(|&size| f.scalar(size)).collect();
+    for &size in &dims {
+        require_test(f, Failure::Negative, Operand::int(0), size, None);
     }
+    let (before, after) = (length(f, &array.dims), element_count(f, &dims));
+    require_test(f, Failure::Reshape, before, after, None);
+    Array { dims, ..array }
+}
+
+fn update(f: &mut Lowering, var: Var, indices: &[Var], value: Var, result: Var) -> Array {
+    let ty = f.vars.ty(var);
+    let is_row = indices.len() < ty.rank();
+    let taken = take_all(f, &[var, value][..if is_row { 1 } else { 2 }], &[]);
+    let indices = checked_indices(f, taken[0].array(), indices);
+    let array = unique(f, taken[0].array(), ty);
+    own(f, result);
+    if is_row {
+        copy_row(f, &array, ty, &indices, &f.array(value));
+        return array;
+    }
+    let storage = Storage::of(f, ty, array.wide);
+    let place = place(f, &array, storage, &indices);
+    if let (Place::One(words), true) = (&place, storage.nested) {
+        let replaced = f.lir.load(Kind::Int, words.plus(8));
+        release(f, replaced);
+    }
+    store(f, &place, storage, &taken[1]);
+    array
 }

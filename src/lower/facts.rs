@@ -2,30 +2,36 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::codegen::Reg;
-use crate::ir::{Region, Var, VarMap};
+use crate::ir::{Var, VarMap};
+use crate::lir::Operand;
+use crate::schedule::Guards;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Fact {
-    Natural(Reg),
+enum Fact {
+    Natural(Operand),
     /// In every lane, `0 <= index < size`.
-    Within(Var, Reg),
+    Within(Var, Operand),
     /// The variable was computed before the loop that defines it.
     Done(Var),
-    /// As `Within`, wherever this side of a branch runs.
-    WithinSide(*const Region, Var, Reg),
-    /// The register has an entry in `equal`.
-    Replaced(Reg),
+    /// The code is in this side of a branch on the variable.
+    Side(Var, bool),
+    /// The size has an entry in `equal`.
+    Replaced(Operand),
+    /// The last entry for this side in `guarded` holds.
+    Guarded(Var, bool),
 }
+
+/// Indices that are within these sizes, wherever the guards hold.
+type Guarded = (Guards, Vec<(Var, Operand)>);
 
 #[derive(Default)]
 pub struct Facts {
     known: FxHashSet<Fact>,
-    equal: FxHashMap<Reg, Reg>,
-    /// The count of each loop index.
+    equal: FxHashMap<Operand, Operand>,
+    /// By the innermost guard.
+    guarded: FxHashMap<(Var, bool), Vec<Guarded>>,
+    /// The trip count of each loop index.
     pub counts: VarMap<Var>,
-    /// What may be known of each side of a branch. It holds if it is in `known` too.
-    sides: FxHashMap<*const Region, Vec<(Var, Reg)>>,
     log: Vec<Fact>,
     scopes: Vec<usize>,
 }
@@ -37,10 +43,14 @@ impl Facts {
 
     pub fn close_scope(&mut self) {
         let start = self.scopes.pop().expect("a scope is open");
-        for fact in self.log.split_off(start) {
+        for fact in self.log.drain(start..) {
             self.known.remove(&fact);
-            if let Fact::Replaced(reg) = fact {
-                self.equal.remove(&reg);
+            match fact {
+                Fact::Replaced(size) => _ = self.equal.remove(&size),
+                Fact::Guarded(var, holds) => {
+                    _ = self.guarded.entry((var, holds)).or_default().pop()
+                }
+                _ => {}
             }
         }
     }
@@ -51,14 +61,14 @@ impl Facts {
         }
     }
 
-    pub fn canonical(&self, mut size: Reg) -> Reg {
+    pub fn canonical(&self, mut size: Operand) -> Operand {
         while let Some(&equal) = self.equal.get(&size) {
             size = equal;
         }
         size
     }
 
-    pub fn note_equal(&mut self, a: Reg, b: Reg) {
+    pub fn note_equal(&mut self, a: Operand, b: Operand) {
         let (a, b) = (self.canonical(a), self.canonical(b));
         let (kept, replaced) = if b.known().is_some() { (b, a) } else { (a, b) };
         if kept != replaced && replaced.known().is_none() {
@@ -70,13 +80,13 @@ impl Facts {
         }
     }
 
-    pub fn note_natural(&mut self, size: Reg) {
+    pub fn note_natural(&mut self, size: Operand) {
         self.note(Fact::Natural(self.canonical(size)));
     }
 
-    pub fn is_natural(&self, size: Reg) -> bool {
+    pub fn is_natural(&self, size: Operand) -> bool {
         let size = self.canonical(size);
-        size.known().map_or_else(
+        (size.known()).map_or_else(
             || self.known.contains(&Fact::Natural(size)),
             |size| size >= 0,
         )
@@ -90,42 +100,36 @@ impl Facts {
         self.known.contains(&Fact::Done(var))
     }
 
-    /// What the innermost scope has shown of branches, which holds beyond it.
-    pub fn side_facts_in_scope(&self) -> Vec<Fact> {
-        let own = self.log[self.scopes.last().copied().unwrap_or(0)..]
-            .iter()
-            .copied();
-        own.filter(|fact| matches!(fact, Fact::WithinSide(..)))
-            .collect()
-    }
-
-    pub fn note_in_sides(&mut self, inner: Vec<Fact>, side: &Region, shown: Vec<(Var, Reg)>) {
-        inner.into_iter().for_each(|fact| self.note(fact));
-        shown
-            .iter()
-            .for_each(|&(index, size)| self.note(Fact::WithinSide(side, index, size)));
-        self.sides.entry(side).or_default().extend(shown);
-    }
-
-    pub fn enter_side(&mut self, side: &Region) {
-        for (index, size) in self
-            .sides
-            .get(&(side as *const Region))
-            .cloned()
-            .unwrap_or_default()
-        {
-            if self.known.contains(&Fact::WithinSide(side, index, size)) {
-                self.note_within(index, size);
-            }
-        }
-    }
-
-    pub fn note_within(&mut self, index: Var, size: Reg) {
+    pub fn note_within(&mut self, index: Var, size: Operand) {
         self.note(Fact::Within(index, self.canonical(size)));
     }
 
-    pub fn is_within(&self, index: Var, size: Reg) -> bool {
-        self.known
-            .contains(&Fact::Within(index, self.canonical(size)))
+    pub fn is_within(&self, index: Var, size: Operand) -> bool {
+        (self.known).contains(&Fact::Within(index, self.canonical(size)))
+    }
+
+    /// As `note_within`, for the code that lies inside all of these sides.
+    pub fn note_guarded(&mut self, guards: Guards, within: Vec<(Var, Operand)>) {
+        let Some(&(var, holds)) = guards.last() else {
+            return (within.into_iter()).for_each(|(index, size)| self.note_within(index, size));
+        };
+        self.guarded
+            .entry((var, holds))
+            .or_default()
+            .push((guards, within));
+        self.log.push(Fact::Guarded(var, holds));
+    }
+
+    pub fn enter_side(&mut self, condition: Var, holds: bool) {
+        self.note(Fact::Side(condition, holds));
+        let is_inside = |&(var, holds): &(Var, bool)| self.known.contains(&Fact::Side(var, holds));
+        let entries = self.guarded.get(&(condition, holds)).into_iter().flatten();
+        let holding = entries.filter(|(guards, _)| guards.iter().all(is_inside));
+        for (index, size) in holding
+            .flat_map(|entry| entry.1.clone())
+            .collect::<Vec<_>>()
+        {
+            self.note_within(index, size);
+        }
     }
 }

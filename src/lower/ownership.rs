@@ -4,178 +4,136 @@
 //! counts as a use of the array that it is of. Whatever takes an array at that last use takes the
 //! reference with it, so the count stays 1 and an update is in place. Any other taker adds one.
 
+use std::collections::BTreeSet;
 use std::mem::offset_of;
 
-use cotangent_runtime::{self as runtime, Header};
+use cotangent_runtime::Header;
 
 use super::Lowering;
-use super::scalars::address;
-use super::split::is_long;
 use super::value::Val;
-use crate::codegen::{Kind, Reg};
 use crate::ir::*;
+use crate::lir::{Kind, Operand, Routine};
+use crate::schedule::Buffers;
+
+pub const REFERENCES: i64 = offset_of!(Header, references) as i64;
 
 /// A region being lowered.
 #[derive(Default)]
 pub struct Frame {
-    /// The last statement to use each array; the results come after all statements.
-    last_use: VarMap<usize>,
+    /// For each array, how many statements run until it is dead. The results count as one more.
+    lifetimes: VarMap<usize>,
+    /// How many statements have run.
     position: usize,
-    owned: Vec<Var>,
+    /// Each after its lifetime.
+    owned: BTreeSet<(usize, Var)>,
 }
 
-pub const REFERENCES: i64 = offset_of!(Header, references) as i64;
-
-impl Lowering<'_> {
-    fn frame(&mut self) -> &mut Frame {
-        self.frames.last_mut().expect("a region is being lowered")
-    }
-
-    /// Lowers a region's statements. The caller takes its results, and then calls `end_region`.
-    pub fn run_region(&mut self, region: &Region, owned: Vec<Var>) {
-        self.run_region_with(region, owned, |_, _| {});
-    }
-
-    /// As `run_region`, with code to run at the start and after each statement.
-    pub fn run_region_with(
-        &mut self,
-        region: &Region,
-        owned: Vec<Var>,
-        mut after: impl FnMut(&mut Self, Option<&Stmt>),
-    ) {
-        let mut last_use = VarMap::default();
+impl Frame {
+    pub fn new(region: &Region, owned: Vec<Var>, buffers: &Buffers, vars: &Vars) -> Self {
+        let mut frame = Self::default();
         let mut note = |var: Var, position: usize| {
-            if !self.vars.ty(var).is_scalar() {
-                last_use.insert(self.survey.root(var), position);
+            if !vars.ty(var).is_scalar() {
+                frame.lifetimes.insert(buffers.root(var), position + 1);
             }
         };
         for (position, stmt) in region.stmts.iter().enumerate() {
             stmt.uses(&mut |var| note(var, position));
         }
-        region
-            .results
+        (region.results.iter()).for_each(|&var| note(var, region.stmts.len()));
+        frame.owned = owned.into_iter().map(|var| frame.entry(var)).collect();
+        frame
+    }
+
+    fn entry(&self, array: Var) -> (usize, Var) {
+        (self.lifetimes.get(&array).copied().unwrap_or(0), array)
+    }
+
+    pub fn advance(&mut self) {
+        self.position += 1;
+    }
+
+    /// Makes all of its arrays dead.
+    pub fn end(&mut self) {
+        self.position = usize::MAX;
+    }
+
+    pub fn owns(&self, array: Var) -> bool {
+        self.owned.contains(&self.entry(array))
+    }
+
+    pub fn owned(&self) -> impl Iterator<Item = Var> {
+        self.owned.iter().map(|entry| entry.1)
+    }
+
+    /// The arrays that it owns, but will not use again.
+    pub fn dead(&self) -> Vec<Var> {
+        let dead = self
+            .owned
             .iter()
-            .for_each(|&var| note(var, region.stmts.len()));
-        self.frames.push(Frame {
-            last_use,
-            position: 0,
-            owned: owned.clone(),
-        });
-        let outer = self.at;
-        after(self, None);
-        let is_long = self.lanes.is_none() && is_long(region, self.settings);
-        if is_long {
-            self.run_in_pieces(region, &owned);
-        }
-        for stmt in &region.stmts {
-            if !is_long {
-                self.step(stmt);
-            }
-            after(self, Some(stmt));
-        }
-        self.test_vouched();
-        self.at = outer;
-    }
-
-    pub fn step(&mut self, stmt: &Stmt) {
-        self.release_dead();
-        self.stmt(stmt);
-        self.frame().position += 1;
-    }
-
-    pub fn end_region(&mut self) {
-        self.frame().last_use.clear();
-        self.release_dead();
-        self.frames.pop();
-    }
-
-    /// The arrays that the region owns, but will not use again.
-    pub fn dying(&mut self) -> Vec<Var> {
-        let Frame {
-            last_use,
-            position,
-            owned,
-        } = self.frame();
-        owned
-            .iter()
-            .copied()
-            .filter(|var| last_use.get(var).is_none_or(|last| last < position))
-            .collect()
-    }
-
-    pub fn release_dead(&mut self) {
-        for var in self.dying() {
-            self.frame().owned.retain(|&owned| owned != var);
-            if !self.survey.lasting.contains(&var) {
-                self.release(self.array(var).owner);
-            }
-        }
-    }
-
-    pub fn owns(&mut self, var: Var) -> bool {
-        self.frame().owned.contains(&var)
-    }
-
-    pub fn own(&mut self, var: Var) {
-        if !self.vars.ty(var).is_scalar() {
-            self.frame().owned.push(var);
-        }
+            .take_while(|entry| entry.0 <= self.position);
+        dead.map(|entry| entry.1).collect()
     }
 
     /// Gives up the arrays that no statement after this one uses, for the statement to own.
-    pub fn bequeath(&mut self) -> Vec<Var> {
-        let Frame {
-            last_use,
-            position,
-            owned,
-        } = self.frame();
-        owned
-            .extract_if(.., |var| last_use.get(var) == Some(position))
-            .collect()
+    pub fn hand_over(&mut self) -> Vec<Var> {
+        let ending = self
+            .owned
+            .iter()
+            .take_while(|entry| entry.0 <= self.position + 1);
+        let arrays: Vec<Var> = ending.map(|entry| entry.1).collect();
+        arrays
+            .iter()
+            .for_each(|&array| _ = self.owned.remove(&self.entry(array)));
+        arrays
     }
 
-    /// The values of variables, each array with a reference of its own. The arrays in `still_read`
-    /// must outlive them.
-    pub fn take_all(&mut self, vars: &[Var], still_read: &[Var]) -> Vec<Val> {
-        let take = |(k, &var): (usize, &Var)| {
-            let value = self.val(var);
-            let Val::Array(array) = &value else {
-                return value;
-            };
-            // A view that shares its array's buffer can take that array's reference.
-            let root = self.survey.root(var);
-            let shares = self.vars.ty(root).element() == self.vars.ty(var).element();
-            let mut others = still_read.iter().chain(&vars[k + 1..]);
-            let is_read = others.any(|&other| self.survey.root(other) == root);
-            let Frame {
-                last_use,
-                position,
-                owned,
-            } = self.frame();
-            let is_last = shares && last_use.get(&root) == Some(position);
-            match owned
-                .iter()
-                .position(|&owned| owned == root)
-                .filter(|_| is_last && !is_read)
-            {
-                Some(slot) => _ = owned.remove(slot),
-                None => self.retain(array.owner),
-            }
-            Val::Array(self.array(var))
-        };
-        vars.iter().enumerate().map(take).collect()
+    /// Gives up an array, if it owns that and this statement is the last to use it.
+    fn take(&mut self, array: Var) -> bool {
+        self.owned.remove(&(self.position + 1, array))
     }
+}
 
-    pub fn retain(&mut self, owner: Reg) {
-        let count = self.asm.load(Kind::Int, owner.plus(REFERENCES));
-        self.asm.store(owner.plus(REFERENCES), count.plus(1));
+/// Makes the region the owner of a new value, if that is an array.
+pub fn own(f: &mut Lowering, var: Var) {
+    if !f.vars.ty(var).is_scalar() {
+        f.frame.owned.insert(f.frame.entry(var));
     }
+}
 
-    pub fn release(&mut self, owner: Reg) {
-        self.asm.call(
-            address(runtime::release as *const ()),
-            &[self.context, owner],
-            None,
-        );
+pub fn release_dead(f: &mut Lowering) {
+    for array in f.frame.dead() {
+        f.frame.owned.pop_first();
+        if !f.schedule.buffers.lasting.contains(&array) {
+            release(f, f.array(array).owner);
+        }
     }
+}
+
+/// The values of variables, each array with a reference of its own. The arrays in `still_read`
+/// must outlive them.
+pub fn take_all(f: &mut Lowering, vars: &[Var], still_read: &[Var]) -> Vec<Val> {
+    let buffers = &f.schedule.buffers;
+    let take = |(k, &var): (usize, &Var)| {
+        if f.vars.ty(var).is_scalar() {
+            return f.val(var);
+        }
+        // A view that shares its array's buffer can take that array's reference.
+        let (root, array) = (buffers.root(var), f.array(var));
+        let shares = f.vars.ty(root).element() == f.vars.ty(var).element();
+        let mut others = still_read.iter().chain(&vars[k + 1..]);
+        if !(shares && !others.any(|&other| buffers.root(other) == root) && f.frame.take(root)) {
+            retain(f, array.owner);
+        }
+        Val::Array(array)
+    };
+    vars.iter().enumerate().map(take).collect()
+}
+
+pub fn retain(f: &mut Lowering, owner: Operand) {
+    let count = f.lir.load(Kind::Int, owner.plus(REFERENCES));
+    f.lir.store_words(owner.plus(REFERENCES), &[count.plus(1)]);
+}
+
+pub fn release(f: &mut Lowering, owner: Operand) {
+    f.lir.call(Routine::Release, &[f.context, owner], []);
 }

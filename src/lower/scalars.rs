@@ -1,271 +1,225 @@
 //! Scalar operations, in one lane or in many.
 
-use cotangent_runtime::math;
-
-use super::Lowering;
-use super::value::Val;
-use crate::codegen::{Assembler, Compare, Kind, Reg, Regs};
+use super::bounds::require;
+use super::lanes::{apply, by_lane, each_lane, lane, select};
+use super::value::{Val, kind_of};
+use super::{Lowering, calls};
 use crate::ir::*;
+use crate::lir::{Builder, Compare, Kind, Operand, Pure, Routine, Symbol};
 
-/// The address of a function of the runtime.
-pub fn address(function: *const ()) -> Reg {
-    Reg::int(function as i64)
-}
-
-impl Lowering<'_> {
-    pub fn unary(&mut self, op: Unary, x: Var, result: Var) -> Val {
-        let instruction: fn(&mut Assembler, Reg) -> Reg = match op {
-            Unary::Neg => Assembler::neg,
-            Unary::Abs => Assembler::abs,
-            Unary::Sqrt => Assembler::sqrt,
-            Unary::Floor => Assembler::floor,
-            Unary::Ceil => Assembler::ceil,
-            Unary::Not => Assembler::not,
-            Unary::IsNegativeZero => |asm, x| {
-                let kind = if x.kind.is_vector() {
-                    Kind::Ints
-                } else {
-                    Kind::Int
-                };
-                let bits = asm.bitcast(x, kind);
-                asm.compare(Compare::Eq, bits, Reg::constant(kind, i64::MIN))
-            },
-            Unary::Call(function) => return self.call(function, x, result),
-        };
-        self.apply([&self.val(x)], |asm, [x]| instruction(asm, x))
-    }
-
-    pub fn binary(&mut self, op: Binary, a: Var, b: Var) -> Val {
-        let is_float = *self.vars.ty(a) == Type::F64;
-        let callee = match op {
-            Binary::Powi => address(math::powi as *const ()),
-            Binary::Call(function) => address(function.scalar() as *const ()),
-            Binary::Random(distribution) => address(distribution.draw() as *const ()),
-            Binary::Bits(Bits::Left) => return self.shift(Assembler::shift_left, a, b),
-            Binary::Bits(Bits::Right) => return self.shift(Assembler::shift_right, a, b),
-            Binary::Div | Binary::Rem if !is_float => {
-                return self.by_lane([a, b], |this, [a, b], lane| this.divide(op, a, b, lane));
-            }
-            Binary::Add | Binary::Sub if is_float => return self.add_or_subtract(op, a, b),
-            _ => {
-                let args = [a, b].map(|var| self.val(var));
-                return match self.vars.ty(a).scalar() {
-                    Scalar::I64 => self.integer(op, &args[0], &args[1]),
-                    _ => self.arithmetic(op, &args[0], &args[1]),
-                };
-            }
-        };
-        self.by_lane([a, b], |this, args, _| this.call_scalar(callee, &args))
-    }
-
-    /// A vector instruction shifts all of its lanes by one count.
-    fn shift(&mut self, shift: fn(&mut Assembler, Reg, Reg) -> Reg, x: Var, count: Var) -> Val {
-        match self.val(count) {
-            Val::One(count) => self.apply([&self.val(x)], |asm, [x]| shift(asm, x, count)),
-            _ => self.by_lane([x, count], |this, [x, by], _| shift(&mut this.asm, x, by)),
-        }
-    }
-
-    fn add_or_subtract(&mut self, op: Binary, a: Var, b: Var) -> Val {
-        let factors = |var| {
-            self.survey
-                .products
-                .get(&var)
-                .map(|pair| pair.map(|v| self.val(v)))
-        };
-        let ([x, y], addend, product_is_second) = match (factors(a), factors(b)) {
-            (Some(factors), _) => (factors, self.val(b), false),
-            (_, Some(factors)) => (factors, self.val(a), true),
-            _ => return self.arithmetic(op, &self.val(a), &self.val(b)),
-        };
-        let is_total = [a, b].iter().any(|var| self.survey.totals.contains(var));
-        self.apply([&x, &y, &addend], |asm, [mut x, y, mut addend]| {
-            if is_total {
-                let product = asm.mul(x, y);
-                return match product_is_second {
-                    true => combine(asm, op, addend, product),
-                    false => combine(asm, op, product, addend),
-                };
-            }
-            match op {
-                Binary::Sub if product_is_second => x = asm.negated_operand(x),
-                Binary::Sub => addend = asm.negated_operand(addend),
-                _ => {}
-            }
-            asm.mul_add(x, y, addend)
-        })
-    }
-
-    /// A variable, which may be a fused product. It is zero in the lanes outside `mask`.
-    pub fn term(&mut self, term: Var, mask: Option<Regs>) -> Val {
-        let value = match self.survey.products.get(&term) {
-            Some(&[a, b]) => self.arithmetic(Binary::Mul, &self.val(a), &self.val(b)),
-            None => self.val(term),
-        };
-        match mask {
-            Some(mask) => {
-                let nothing = if self.vars.ty(term).holds_floats() {
-                    Reg::float(-0.0)
-                } else {
-                    Reg::int(0)
-                };
-                self.select(&Val::Each(mask), &value, &Val::One(nothing))
-            }
-            None => value,
-        }
-    }
-
-    /// Keeps an integer that steps evenly across the lanes symbolic.
-    pub fn integer(&mut self, op: Binary, a: &Val, b: &Val) -> Val {
-        let line = |value: &Val| match *value {
-            Val::One(first) => Some([first, Reg::int(0)]),
-            Val::Stepped { first, step } => Some([first, step]),
-            _ => None,
-        };
-        let lines = line(a).zip(line(b)).filter(|_| !(a.is_one() && b.is_one()));
-        let [first, step] = match (op, lines) {
-            (Binary::Add, Some((a, b))) => [0, 1].map(|k| self.asm.add(a[k], b[k])),
-            (Binary::Sub, Some((a, b))) => [0, 1].map(|k| self.asm.sub(a[k], b[k])),
-            (Binary::Mul, Some((line, _))) if b.is_one() => {
-                line.map(|part| self.asm.mul(part, b.reg()))
-            }
-            (Binary::Mul, Some((_, line))) if a.is_one() => {
-                line.map(|part| self.asm.mul(part, a.reg()))
-            }
-            _ => return self.arithmetic(op, a, b),
-        };
-        Val::Stepped { first, step }
-    }
-
-    pub fn arithmetic(&mut self, op: Binary, a: &Val, b: &Val) -> Val {
-        // Only the second operand can be in memory.
-        let swaps = matches!((op, a), (Binary::Add | Binary::Mul, Val::Stored(_)));
-        let (a, b) = if swaps { (b, a) } else { (a, b) };
-        self.apply([a, b], |asm, [a, b]| combine(asm, op, a, b))
-    }
-
-    /// The processor would trap on a divisor of 0, and on -1 under the lowest integer.
-    fn divide(&mut self, op: Binary, a: Reg, b: Reg, lane: Option<usize>) -> Reg {
-        let zero = Reg::int(0);
-        let is_nonzero = self.asm.compare(Compare::Ne, b, zero);
-        self.require(is_nonzero, lane, Failure::DivisionByZero, [a, b]);
-        let is_special = self.asm.compare(Compare::Below, b.plus(1), Reg::int(2));
-        let divisor = self.asm.select(is_special, Reg::int(1), b);
-        let result = self.asm.divide(a, divisor, op == Binary::Rem);
-        let special = if op == Binary::Rem {
-            zero
-        } else {
-            self.asm.sub(zero, a)
-        };
-        self.asm.select(is_special, special, result)
-    }
-
-    pub fn cast(&mut self, to: Scalar, x: Var) -> Val {
-        use Scalar::*;
-        let value = self.val(x);
-        let instruction = match (self.vars.ty(x).scalar(), to) {
-            (F32 | F64, F64) | (F32, F32) | (I32 | I64, I64) | (I32, I32) => return value,
-            (F64, F32) => return self.apply([&value], |asm, [x]| asm.round_to_f32(x)),
-            (Bool, _) => {
-                let one = if to.is_float() {
-                    Reg::float(1.0)
-                } else {
-                    Reg::int(1)
-                };
-                return self.select(
-                    &value,
-                    &Val::One(one),
-                    &Val::One(Reg::constant(one.kind, 0)),
-                );
-            }
-            (I64, F64)
-                if matches!(value, Val::Stepped { .. })
-                    && self.lanes.as_ref().is_some_and(|lanes| lanes.index == x) =>
-            {
-                return self.index_as_float(&value);
-            }
-            (I32 | I64, F64) => Assembler::float_of,
-            (I32 | I64, F32) => Assembler::round_to_f32,
-            (I64, I32) => Assembler::wrap_to_i32,
-            (F32 | F64, I64) => Assembler::int_of,
-            (F32 | F64, I32) => Assembler::int32_of,
-            (_, Bool) => unreachable!("no cast gives a bool"),
-        };
-        self.by_lane([x], |this, [x], _| instruction(&mut this.asm, x))
-    }
-
-    /// Exact, since no loop lives to count 2⁵³ trips.
-    fn index_as_float(&mut self, index: &Val) -> Val {
-        let first = self.lane(index, 0, Kind::Int);
-        let first = Val::One(self.asm.float_of(first));
-        let offsets = self.gather_lanes(|_, lane| Reg::float(lane as f64));
-        self.arithmetic(Binary::Add, &first, &offsets)
-    }
-
-    /// Tests the values that were vouched for since the last test, two to a comparison.
-    pub fn test_vouched(&mut self) {
-        let mut found: Option<Val> = None;
-        for pair in std::mem::take(&mut self.vouched).chunks(2) {
-            let is_nan = self.apply([&pair[0], &pair[pair.len() - 1]], |asm, [a, b]| {
-                asm.compare(Compare::Unordered, a, b)
+pub fn unary(f: &mut Lowering, op: Unary, x: Var, result: Var) -> Val {
+    let value = f.val(x);
+    let instruction = match op {
+        Unary::Neg => Pure::Neg,
+        Unary::Abs => Pure::Abs,
+        Unary::Sqrt => Pure::Sqrt,
+        Unary::Floor => Pure::Floor,
+        Unary::Ceil => Pure::Ceil,
+        Unary::Not => return apply(f, [&value], |lir, [x]| lir.not(x)),
+        Unary::IsNegativeZero => {
+            return apply(f, [&value], |lir, x| {
+                let bits = lir.pure(Pure::Bitcast(Kind::Int), &x);
+                lir.compare(Compare::Eq, bits, bits.like(i64::MIN))
             });
-            found = Some(found.map_or(is_nan.clone(), |earlier| {
-                self.arithmetic(Binary::Or, &earlier, &is_nan)
-            }));
         }
-        let any = match (
-            found,
-            self.lanes.as_ref().and_then(|lanes| lanes.active.clone()),
-        ) {
-            (None, _) => return,
-            (Some(Val::One(is_nan)), _) => is_nan,
-            (Some(mut mask), active) => {
-                if let Some(active) = active {
-                    mask = self.arithmetic(Binary::And, &mask, &Val::Each(active));
-                }
-                let mask = self.regs(&mask);
-                self.any(&mask)
-            }
-        };
-        self.forbid(any, Failure::Unsure);
+        Unary::Call(function) => return calls::function(f, function, x, result),
+    };
+    apply(f, [&value], |lir, x| lir.pure(instruction, &x))
+}
+
+pub fn binary(f: &mut Lowering, op: Binary, a: Var, b: Var) -> Val {
+    match (op, f.vars.ty(a).scalar()) {
+        (Binary::Powi, _) => calls::in_each_lane(f, Routine::Powi.into(), [a, b]),
+        (Binary::Call(function), _) => calls::in_each_lane(f, Symbol::Math2(function), [a, b]),
+        (Binary::Random(distribution), _) => {
+            calls::in_each_lane(f, Symbol::Random(distribution), [a, b])
+        }
+        (Binary::Bits(Bits::Left), _) => shift(f, Pure::ShiftLeft, a, b),
+        (Binary::Bits(Bits::Right), _) => shift(f, Pure::ShiftRight, a, b),
+        (Binary::Div | Binary::Rem, Scalar::I64) => {
+            by_lane(f, [a, b], |f, args, lane| divide(f, op, args, lane))
+        }
+        (Binary::Add | Binary::Sub, Scalar::F64) => add_or_subtract(f, op, a, b),
+        (_, Scalar::I64) => integer(f, op, &f.val(a), &f.val(b)),
+        _ => arithmetic(f, op, &f.val(a), &f.val(b)),
     }
 }
 
-pub fn combine(asm: &mut Assembler, op: Binary, a: Reg, b: Reg) -> Reg {
-    match op {
-        Binary::Add => asm.add(a, b),
-        Binary::Sub => asm.sub(a, b),
-        Binary::Mul => asm.mul(a, b),
-        Binary::Div => asm.div(a, b),
-        Binary::Max | Binary::Min => extreme(asm, op, a, b),
-        Binary::Eq => asm.compare(Compare::Eq, a, b),
-        Binary::Ne => asm.compare(Compare::Ne, a, b),
-        Binary::Lt => asm.compare(Compare::Lt, a, b),
-        Binary::Le => asm.compare(Compare::Le, a, b),
-        Binary::And | Binary::Bits(Bits::And) => asm.and(a, b),
-        Binary::Or | Binary::Bits(Bits::Or) => asm.or(a, b),
-        Binary::Bits(Bits::Xor) => asm.xor(a, b),
+/// A vector instruction shifts all of its lanes by one count.
+fn shift(f: &mut Lowering, op: Pure, x: Var, count: Var) -> Val {
+    match f.val(count) {
+        Val::Uniform(count) => apply(f, [&f.val(x)], |lir, [x]| lir.pure(op, &[x, count])),
+        _ => by_lane(f, [x, count], |f, args, _| f.lir.pure(op, &args)),
+    }
+}
+
+fn add_or_subtract(f: &mut Lowering, op: Binary, a: Var, b: Var) -> Val {
+    let contractions = &f.schedule.contractions;
+    let factors = |var| {
+        contractions
+            .products
+            .get(&var)
+            .map(|pair| pair.map(|v| f.val(v)))
+    };
+    let ([x, y], addend, product_is_second) = match (factors(a), factors(b)) {
+        (Some(factors), _) => (factors, f.val(b), false),
+        (_, Some(factors)) => (factors, f.val(a), true),
+        _ => return arithmetic(f, op, &f.val(a), &f.val(b)),
+    };
+    let is_total = [a, b].iter().any(|var| contractions.totals.contains(var));
+    apply(f, [&x, &y, &addend], |lir, [mut x, y, mut addend]| {
+        if is_total {
+            let product = lir.mul(x, y);
+            return match product_is_second {
+                true => combine(lir, op, addend, product),
+                false => combine(lir, op, product, addend),
+            };
+        }
+        // The fused instruction absorbs a plain negation.
+        match op {
+            Binary::Sub if product_is_second => x = lir.unfolded(Pure::Neg, &[x]),
+            Binary::Sub => addend = lir.unfolded(Pure::Neg, &[addend]),
+            _ => {}
+        }
+        lir.mul_add(x, y, addend)
+    })
+}
+
+/// A variable, which may be a fused product. It is zero in the lanes outside `mask`.
+pub fn term(f: &mut Lowering, term: Var, mask: Option<Operand>) -> Val {
+    let value = match f.schedule.contractions.products.get(&term) {
+        Some(&[a, b]) => arithmetic(f, Binary::Mul, &f.val(a), &f.val(b)),
+        None => f.val(term),
+    };
+    let nothing = Val::Uniform(empty_sum(kind_of(f.vars.ty(term).scalar())));
+    match mask {
+        Some(mask) => select(f, &Val::Varying(mask), &value, &nothing),
+        None => value,
+    }
+}
+
+/// What changes no sum, not even the sign of a zero.
+pub fn empty_sum(kind: Kind) -> Operand {
+    if kind == Kind::Float {
+        Operand::float(-0.0)
+    } else {
+        Operand::int(0)
+    }
+}
+
+/// Keeps an integer affine where it can.
+pub fn integer(f: &mut Lowering, op: Binary, a: &Val, b: &Val) -> Val {
+    let line = |value: &Val| match *value {
+        Val::Uniform(first) => Some([first, Operand::int(0)]),
+        Val::Affine { first, step } => Some([first, step]),
+        _ => None,
+    };
+    let lines = line(a)
+        .zip(line(b))
+        .filter(|_| !(a.is_uniform() && b.is_uniform()));
+    let [first, step] = match (op, lines) {
+        (Binary::Add | Binary::Sub, Some((a, b))) => {
+            [0, 1].map(|k| combine(&mut f.lir, op, a[k], b[k]))
+        }
+        (Binary::Mul, Some((line, _))) if b.is_uniform() => {
+            line.map(|part| f.lir.mul(part, b.scalar()))
+        }
+        (Binary::Mul, Some((_, line))) if a.is_uniform() => {
+            line.map(|part| f.lir.mul(part, a.scalar()))
+        }
+        _ => return arithmetic(f, op, a, b),
+    };
+    Val::Affine { first, step }
+}
+
+pub fn arithmetic(f: &mut Lowering, op: Binary, a: &Val, b: &Val) -> Val {
+    apply(f, [a, b], |lir, [a, b]| combine(lir, op, a, b))
+}
+
+/// The processor would trap on a divisor of 0, and on -1 under the lowest integer.
+fn divide(f: &mut Lowering, op: Binary, [a, b]: [Operand; 2], lane: Option<usize>) -> Operand {
+    let zero = Operand::int(0);
+    let is_nonzero = f.lir.compare(Compare::Ne, b, zero);
+    require(f, is_nonzero, lane, Failure::DivisionByZero, [a, b]);
+    let is_special = f.lir.compare(Compare::Below, b.plus(1), Operand::int(2));
+    let divisor = f.lir.select(is_special, Operand::int(1), b);
+    let result = f.lir.divide(a, divisor, op == Binary::Rem);
+    let special = if op == Binary::Rem {
+        zero
+    } else {
+        f.lir.sub(zero, a)
+    };
+    f.lir.select(is_special, special, result)
+}
+
+pub fn cast(f: &mut Lowering, to: Scalar, x: Var) -> Val {
+    use Scalar::*;
+    let value = f.val(x);
+    let is_index =
+        matches!(value, Val::Affine { .. }) && f.lanes.as_ref().is_some_and(|l| l.index == x);
+    let instruction = match (f.vars.ty(x).scalar(), to) {
+        (F32 | F64, F64) | (F32, F32) | (I32 | I64, I64) | (I32, I32) => return value,
+        (F64, F32) => return apply(f, [&value], |lir, x| lir.pure(Pure::RoundToF32, &x)),
+        (Bool, _) => {
+            let one = if to.is_float() {
+                Operand::float(1.0)
+            } else {
+                Operand::int(1)
+            };
+            return select(f, &value, &Val::Uniform(one), &Val::Uniform(one.like(0)));
+        }
+        (I64, F64) if is_index => return index_as_float(f, &value),
+        (I32 | I64, F64) => Pure::ToFloat,
+        (I32 | I64, F32) => Pure::RoundToF32,
+        (I64, I32) => Pure::WrapToI32,
+        (F32 | F64, I64) => Pure::ToInt,
+        (F32 | F64, I32) => Pure::ToInt32,
+        (_, Bool) => unreachable!("no cast gives a bool"),
+    };
+    by_lane(f, [x], |f, x, _| f.lir.pure(instruction, &x))
+}
+
+/// Exact, since no loop lives to count 2⁵³ iterations.
+fn index_as_float(f: &mut Lowering, index: &Val) -> Val {
+    let first = lane(f, index, 0);
+    let first = Val::Uniform(f.lir.pure(Pure::ToFloat, &[first]));
+    let offsets = each_lane(f, |_, lane| Operand::float(lane as f64));
+    arithmetic(f, Binary::Add, &first, &offsets)
+}
+
+pub fn combine(lir: &mut Builder, op: Binary, a: Operand, b: Operand) -> Operand {
+    let instruction = match op {
+        Binary::Add => Pure::Add,
+        Binary::Sub => Pure::Sub,
+        Binary::Mul => Pure::Mul,
+        Binary::Div => Pure::Div,
+        Binary::Max | Binary::Min => return extreme(lir, op == Binary::Max, a, b),
+        Binary::Eq => Pure::Compare(Compare::Eq),
+        Binary::Ne => Pure::Compare(Compare::Ne),
+        Binary::Lt => Pure::Compare(Compare::Lt),
+        Binary::Le => Pure::Compare(Compare::Le),
+        Binary::And | Binary::Bits(Bits::And) => Pure::And,
+        Binary::Or | Binary::Bits(Bits::Or) => Pure::Or,
+        Binary::Bits(Bits::Xor) => Pure::Xor,
         _ => unreachable!("{op:?} is not one instruction"),
-    }
+    };
+    lir.pure(instruction, &[a, b])
 }
 
-fn extreme(asm: &mut Assembler, op: Binary, a: Reg, b: Reg) -> Reg {
-    if !a.kind.is_float() {
-        let (low, high) = if op == Binary::Max { (a, b) } else { (b, a) };
-        let takes_second = asm.compare(Compare::Lt, low, high);
-        return asm.select(takes_second, b, a);
+fn extreme(lir: &mut Builder, is_max: bool, a: Operand, b: Operand) -> Operand {
+    if a.kind != Kind::Float {
+        let (low, high) = if is_max { (a, b) } else { (b, a) };
+        let takes_second = lir.compare(Compare::Lt, low, high);
+        return lir.select(takes_second, b, a);
     }
     // These give `a` if either is NaN.
-    let ordered = if op == Binary::Max {
-        asm.greater(a, b)
-    } else {
-        asm.lesser(a, b)
-    };
-    let is_nan = asm.compare(Compare::Unordered, b, b);
-    if !a.kind.is_vector() {
-        return asm.select_rarely(is_nan, b, ordered);
+    let ordered = lir.pure(if is_max { Pure::Greater } else { Pure::Lesser }, &[a, b]);
+    let is_nan = lir.compare(Compare::Unordered, b, b);
+    if !a.is_vector() {
+        // NaN is rare, so a branch is the faster here.
+        return lir.unfolded(Pure::Select, &[is_nan, b, ordered]);
     }
     // A mask of all ones is itself a NaN.
-    let poison = asm.bitcast(is_nan, Kind::Floats);
-    asm.or(ordered, poison)
+    let poison = lir.pure(Pure::Bitcast(Kind::Float), &[is_nan]);
+    lir.or(ordered, poison)
 }

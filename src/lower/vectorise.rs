@@ -1,292 +1,231 @@
-//! Runs a parallel loop several trips at a time.
+//! Runs a parallel loop several iterations at a time.
 //!
 //! ```text
-//! for each stretch of trips between boundaries {
-//!     while a whole block of trips is left { run the block }
+//! for each segment of iterations between splits {
+//!     while a whole block of iterations is left { run the block }
 //!     fold the lanes' sums into the scalar ones
-//!     run the trips left over, and the one at the boundary, singly
+//!     run the iterations left over, and the one at the split, singly
 //! }
 //! ```
-//! Where a trip can harmlessly run twice, or calls make single trips dear, the last block instead
-//! overlaps the one before, and the lanes that repeat a trip do not count. Trips with calls that
-//! are still left over run in padded blocks.
+//! The last block may instead overlap the one before, and the lanes that repeat an iteration then
+//! do not count. Or what is left over may run in padded blocks.
 
-use std::sync::Arc;
-
-use super::Lowering;
-use super::loops::{Progress, body_of, loose_body_of};
-use super::outputs::{Running, worst};
-use super::plan::{Padding, Plan};
-use super::scalars::combine;
-use super::stride::Strides;
-use super::value::{Array, Form, Lanes, Val};
-use crate::codegen::{Body, Compare, Kind, Reg};
+use super::access::{Storage, read, write};
+use super::bounds::is_proved;
+use super::buffers::pooled;
+use super::control::count_to;
+use super::lanes::{Lanes, each_lane, numbers, select, vector};
+use super::loops::{Progress, do_while, only_if, run_singly};
+use super::outputs::{Running, iteration, search, worst};
+use super::ownership::release;
+use super::scalars::{arithmetic, combine, empty_sum};
+use super::value::{Array, Form, Val, kind_of};
+use super::{Lowering, preheader};
 use crate::ir::*;
+use crate::lir::{Compare, Operand, Pressure, Pure};
+use crate::schedule::{Padding, Split, Vectorisation};
 
-impl Lowering<'_> {
-    pub fn run_vectorised(
-        &mut self,
-        running: &Running,
-        plan: &Arc<Plan>,
-        strides: &Strides,
-        start: Progress,
-        range: [Reg; 2],
-    ) -> Progress {
-        let (to, boundaries) = (range[1], &plan.variance.boundaries);
-        if boundaries.is_empty() {
-            let mut progress = self.blocks_if_any(running, plan, strides, start, to);
-            let is_whole = |trips: i64| {
-                trips % plan.width as i64 == 0 || (plan.overlaps && trips > plan.width as i64)
-            };
-            if to.minus(range[0]).is_some_and(is_whole) && plan.short_counts.is_empty() {
-                return progress;
-            }
-            if let Some(padding) = plan.padding.filter(|p| self.is_in_loop || !p.only_in_loop) {
-                progress = self.padded_if_any(running, plan, padding, progress, to);
-            }
-            return self.singles_if_any(running, progress, to);
+/// A vectorised loop being lowered.
+#[derive(Clone, Copy)]
+struct Vectorised<'r, 'a> {
+    running: &'r Running<'r>,
+    plan: &'a Vectorisation,
+}
+
+/// Runs the iterations up to `to`, of which there is at least one.
+pub fn run<'a>(
+    f: &mut Lowering<'a>,
+    running: &Running,
+    plan: &'a Vectorisation,
+    start: Progress,
+    to: Operand,
+) -> Progress {
+    let this = Vectorised { running, plan };
+    if plan.splits.is_empty() {
+        let width = plan.width as i64;
+        let is_whole = |count: i64| count % width == 0 || (plan.overlaps && count > width);
+        let has_no_rest = to.minus(start.0).is_some_and(is_whole) && plan.short_counts.is_empty();
+        let mut progress = this.blocks(f, start, to);
+        if has_no_rest {
+            return progress;
         }
-        self.do_while(running, start, Body::Nest, |this, start| {
-            let end = this.next_boundary(plan, strides, start.0, to);
-            let progress = this.blocks_if_any(running, plan, strides, start, end);
-            // Blocks start at even trips, where their stores are aligned.
-            let past = this.asm.and(end.plus(2), Reg::int(-2));
-            let is_inside = this.asm.compare(Compare::Below, past, to);
-            let past = this.asm.select(is_inside, past, to);
-            let progress = this.singles_if_any(running, progress, past);
-            (this.asm.compare(Compare::Lt, progress.0, to), progress)
-        })
+        if let Some(padding) = plan.padding {
+            progress = this.padded(f, padding, progress, to);
+        }
+        return this.singles(f, progress, to);
     }
+    do_while(f, running, start, Pressure::Nest, |f, start| {
+        let end = (plan.splits.iter()).fold(to, |end, split| next_split(f, split, start.0, end));
+        let progress = this.blocks(f, start, end);
+        // Blocks start at even indices, where their stores are aligned.
+        let past = f.lir.and(end.plus(2), Operand::int(-2));
+        let is_inside = f.lir.compare(Compare::Below, past, to);
+        let past = f.lir.select(is_inside, past, to);
+        let progress = this.singles(f, progress, past);
+        (f.lir.compare(Compare::Lt, progress.0, to), progress)
+    })
+}
 
-    fn blocks_if_any(
-        &mut self,
-        running: &Running,
-        plan: &Arc<Plan>,
-        strides: &Strides,
-        start: Progress,
-        end: Reg,
-    ) -> Progress {
-        let boundaries = &plan.variance.boundaries;
-        let fits = self
-            .asm
+impl<'r, 'a> Vectorised<'r, 'a> {
+    /// Runs as many whole blocks as fit before `end`, which may be none.
+    fn blocks(self, f: &mut Lowering<'a>, start: Progress, end: Operand) -> Progress {
+        let Self { running, plan } = self;
+        let fits = f
+            .lir
             .compare(Compare::Le, start.0, end.plus(-(plan.width as i64)));
-        let pays = self.pays(plan);
-        let mut enters = self.asm.and(fits, pays);
-        for (boundary, usual) in boundaries.iter().filter_map(|b| Some((b, b.usually?))) {
-            let holds = self.test_on_trip(strides, boundary, start.0);
-            let is_usual = if usual { holds } else { self.asm.not(holds) };
-            enters = self.asm.and(enters, is_usual);
+        let mut enters = self.and_inner_loops_are_short(f, fits);
+        for (split, usual) in plan.splits.iter().filter_map(|s| Some((s, s.usually?))) {
+            let holds = test(f, split, start.0);
+            let is_usual = if usual { holds } else { f.lir.not(holds) };
+            enters = f.lir.and(enters, is_usual);
         }
-        self.only_if(running, enters, start, |this, start| {
-            if !boundaries.is_empty() {
-                this.hoist(running.looped, strides, boundaries, [start.0, end.plus(-1)]);
+        only_if(f, running, enters, start, |f, (first, before)| {
+            for split in &plan.splits {
+                let holds = split
+                    .usually
+                    .map_or_else(|| test(f, split, first), Operand::bool);
+                f.values.insert(split.result, Val::Uniform(holds));
+                f.facts.note_done(split.result);
             }
-            this.run_blocks(running, plan, start, end)
+            preheader::run(f, running.looped, &plan.segment, [first, end.plus(-1)]);
+            self.whole_blocks(f, (first, before), end)
         })
     }
 
-    fn padded_if_any(
-        &mut self,
-        running: &Running,
-        plan: &Arc<Plan>,
+    /// Runs at least one block.
+    fn whole_blocks(
+        self,
+        f: &mut Lowering<'a>,
+        (first, before): Progress,
+        end: Operand,
+    ) -> Progress {
+        let Self { running, plan } = self;
+        let (width, lanes) = (
+            plan.width as i64,
+            Lanes::all(plan, plan.width, running.looped.index()),
+        );
+        f.lanes = Some(lanes.clone());
+        let staged = staging_buffers(f, &lanes);
+        let (wide, fresh) = self.widen(f);
+        let (reached, partial) = do_while(
+            f,
+            &wide,
+            (first, fresh),
+            running.pressure,
+            |f, (index, state)| {
+                let (start, counted) = match plan.overlaps {
+                    true => overlapping_block(f, index, end.plus(-width)),
+                    false => (index, None),
+                };
+                let indices = Val::Affine {
+                    first: start,
+                    step: Operand::int(1),
+                };
+                (staged.iter()).for_each(|(matrix, rows)| stage(f, *matrix, rows, &indices));
+                f.lanes = Some(Lanes {
+                    counted,
+                    staged: staged.iter().cloned().collect(),
+                    ..lanes
+                });
+                let next = iteration(f, &wide, &indices, &state);
+                let (index, last_start) = (
+                    start.plus(width),
+                    end.plus(if plan.overlaps { -1 } else { -width }),
+                );
+                (f.lir.compare(Compare::Le, index, last_start), (index, next))
+            },
+        );
+        let after = self.narrow(f, before, &partial);
+        f.lanes = None;
+        staged.iter().for_each(|(_, rows)| release(f, rows.owner));
+        (reached, after)
+    }
+
+    /// Runs blocks in which the lanes past the end repeat the last iteration, if enough is left.
+    fn padded(
+        self,
+        f: &mut Lowering<'a>,
         padding: Padding,
         start: Progress,
-        end: Reg,
+        end: Operand,
     ) -> Progress {
-        let last_start = end.plus(-padding.least_trips);
-        let is_enough = self.asm.compare(Compare::Le, start.0, last_start);
-        let pays = self.pays(plan);
-        let enters = self.asm.and(is_enough, pays);
-        self.only_if(running, enters, start, |this, start| {
-            this.do_while(
+        let Self { running, plan } = self;
+        let last_start = end.plus(-padding.least_iterations);
+        let is_enough = f.lir.compare(Compare::Le, start.0, last_start);
+        let enters = self.and_inner_loops_are_short(f, is_enough);
+        only_if(f, running, enters, start, |f, start| {
+            do_while(
+                f,
                 running,
                 start,
-                loose_body_of(running.looped, this.vars),
-                |this, start| {
-                    let next = this.run_padded(running, plan, padding.width, start, end);
-                    (this.asm.compare(Compare::Le, next.0, last_start), next)
+                self.pressure_of_few(),
+                |f, (first, before)| {
+                    let lanes = Lanes::all(plan, padding.width, running.looped.index());
+                    f.lanes = Some(lanes.clone());
+                    let indices = each_lane(f, |f, k| {
+                        combine(&mut f.lir, Binary::Min, first.plus(k as i64), end.plus(-1))
+                    });
+                    let (numbers, left) = (numbers(f), f.lir.sub(end, first));
+                    let is_new = arithmetic(f, Binary::Lt, &numbers, &Val::Uniform(left));
+                    f.lanes = Some(Lanes {
+                        counted: Some(vector(f, &is_new)),
+                        ..lanes
+                    });
+                    let (wide, fresh) = self.widen(f);
+                    let partial = iteration(f, &wide, &indices, &fresh);
+                    let (next, after) = (
+                        first.plus(padding.width as i64),
+                        self.narrow(f, before, &partial),
+                    );
+                    f.lanes = None;
+                    (f.lir.compare(Compare::Le, next, last_start), (next, after))
                 },
             )
         })
     }
 
-    fn singles_if_any(&mut self, running: &Running, start: Progress, end: Reg) -> Progress {
-        let is_left = self.asm.compare(Compare::Lt, start.0, end);
-        self.only_if(running, is_left, start, |this, rest| {
-            this.run_singly(running, rest, end, loose_body_of(running.looped, this.vars))
+    fn singles(self, f: &mut Lowering, start: Progress, end: Operand) -> Progress {
+        let is_left = f.lir.compare(Compare::Lt, start.0, end);
+        only_if(f, self.running, is_left, start, |f, rest| {
+            run_singly(f, self.running, rest, end, self.pressure_of_few())
         })
     }
 
-    /// Whether the inner loops are short enough that lanes across this one are the better choice.
-    fn pays(&mut self, plan: &Plan) -> Reg {
-        plan.short_counts
-            .iter()
-            .fold(Reg::bool(true), |all, &count| {
-                let is_short =
-                    self.asm
-                        .compare(Compare::Le, self.reg(count), Reg::int(plan.short_limit));
-                self.asm.and(all, is_short)
-            })
+    /// A loop of few iterations is not worth copies of what it reads.
+    fn pressure_of_few(self) -> Pressure {
+        self.running.pressure.max(Pressure::Loose)
     }
 
-    /// The first trip from `index` on that meets a boundary's limit, or else `to`.
-    fn next_boundary(&mut self, plan: &Plan, strides: &Strides, index: Reg, to: Reg) -> Reg {
-        let mut end = to;
-        for boundary in &plan.variance.boundaries {
-            let moving = self.on_trip(strides, boundary.moving, index).reg();
-            let rises = strides.rises(boundary.moving) == Some(true);
-            let wrap = Reg::int(if rises { i64::MAX } else { i64::MIN });
-            for limit in boundary
-                .may_wrap
-                .then_some(wrap)
-                .into_iter()
-                .chain([self.reg(boundary.limit)])
-            {
-                let gap = if rises {
-                    self.asm.sub(limit, moving)
-                } else {
-                    self.asm.sub(moving, limit)
-                };
-                let (left, meets) = (self.asm.sub(end, index), self.asm.add(index, gap));
-                let is_sooner = self.asm.compare(Compare::Below, gap, left);
-                end = self.asm.select(is_sooner, meets, end);
+    fn and_inner_loops_are_short(self, f: &mut Lowering, condition: Operand) -> Operand {
+        let limit = Operand::int(self.plan.short_limit);
+        let all = (self.plan.short_counts.iter()).fold(Operand::bool(true), |all, &count| {
+            let is_short = f.lir.compare(Compare::Le, f.scalar(count), limit);
+            f.lir.and(all, is_short)
+        });
+        f.lir.and(condition, all)
+    }
+
+    /// The same loop with a partial result in each lane, and those before the first block.
+    fn widen(self, f: &Lowering) -> (Running<'r>, Vec<Val>) {
+        let (mut wide, mut fresh) = (self.running.clone(), Vec::new());
+        for (output, &yielded) in wide.looped.outputs.iter().zip(&wide.looped.body.results) {
+            let kind = kind_of(f.vars.ty(yielded).scalar());
+            match output {
+                Output::Sum(_) => fresh.push(empty_sum(kind)),
+                Output::Max => fresh.push(worst(output, kind)),
+                Output::ArgMax | Output::ArgMin => {
+                    fresh.extend([Operand::int(0), worst(output, kind)])
+                }
+                _ => {}
             }
         }
-        end
-    }
-
-    fn run_blocks(
-        &mut self,
-        running: &Running,
-        plan: &Arc<Plan>,
-        (first, before): Progress,
-        end: Reg,
-    ) -> Progress {
-        let (looped, width) = (running.looped, plan.width as i64);
-        let lanes = Lanes::all(plan, plan.width, looped.index());
-        self.lanes = Some(lanes.clone());
-        let staged = self.staging_buffers(plan, looped.index());
-        let (wide, fresh) = widen(running);
-        let (reached, partial) = self.do_while(
-            &wide,
-            (first, fresh),
-            body_of(looped, self.vars),
-            |this, (index, state)| {
-                let (start, counted) = match plan.overlaps {
-                    true => this.overlapping_block(index, end.plus(-width)),
-                    false => (index, None),
-                };
-                let trips = Val::Stepped {
-                    first: start,
-                    step: Reg::int(1),
-                };
-                staged
-                    .iter()
-                    .for_each(|(matrix, rows)| this.stage(*matrix, rows, &trips));
-                this.lanes = Some(Lanes {
-                    counted,
-                    staged: staged.iter().cloned().collect(),
-                    ..lanes
-                });
-                let next = this.trip(&wide, &trips, &state);
-                let index = start.plus(width);
-                let last_start = end.plus(if plan.overlaps { -1 } else { -width });
-                (
-                    this.asm.compare(Compare::Le, index, last_start),
-                    (index, next),
-                )
-            },
-        );
-        let after = self.narrow(running, before, &partial);
-        self.lanes = None;
-        staged.iter().for_each(|(_, rows)| self.release(rows.owner));
-        (reached, after)
-    }
-
-    /// Runs one block, in which the lanes past the end repeat the last trip.
-    fn run_padded(
-        &mut self,
-        running: &Running,
-        plan: &Arc<Plan>,
-        width: usize,
-        (first, before): Progress,
-        end: Reg,
-    ) -> Progress {
-        let lanes = Lanes::all(plan, width, running.looped.index());
-        self.lanes = Some(lanes.clone());
-        let trips = self.gather_lanes(|this, lane| {
-            combine(
-                &mut this.asm,
-                Binary::Min,
-                first.plus(lane as i64),
-                end.plus(-1),
-            )
-        });
-        let (positions, left) = (
-            self.gather_lanes(|_, lane| Reg::int(lane as i64)),
-            self.asm.sub(end, first),
-        );
-        let is_new = self.arithmetic(Binary::Lt, &positions, &Val::One(left));
-        self.lanes = Some(Lanes {
-            counted: Some(self.regs(&is_new)),
-            ..lanes
-        });
-        let (wide, fresh) = widen(running);
-        let partial = self.trip(&wide, &trips, &fresh);
-        let after = self.narrow(running, before, &partial);
-        self.lanes = None;
-        (first.plus(width as i64), after)
-    }
-
-    /// Where the block that covers `index` starts, and which of its lanes are new.
-    fn overlapping_block(
-        &mut self,
-        index: Reg,
-        last_start: Reg,
-    ) -> (Reg, Option<crate::codegen::Regs>) {
-        let is_past = self.asm.compare(Compare::Lt, last_start, index);
-        let start = self.asm.select(is_past, last_start, index);
-        let repeated = self.asm.sub(index, start);
-        let positions = self.gather_lanes(|_, lane| Reg::int(lane as i64));
-        let is_new = self.arithmetic(Binary::Lt, &Val::One(repeated.plus(-1)), &positions);
-        (start, Some(self.regs(&is_new)))
-    }
-
-    fn staging_buffers(&mut self, plan: &Plan, index: Var) -> Vec<(Var, Array)> {
-        let mut buffers = Vec::new();
-        for &var in &plan.variance.staged {
-            let matrix = self.array(var);
-            if self.is_proved(index, matrix.dims[0]) {
-                let [data, owner] =
-                    self.pooled(matrix.dims[1], self.storage(self.vars.ty(var), true));
-                buffers.push((
-                    var,
-                    Array {
-                        data,
-                        owner,
-                        dims: matrix.dims[1..].into(),
-                        wide: true,
-                    },
-                ));
-            }
-        }
-        buffers
-    }
-
-    fn stage(&mut self, var: Var, rows: &Array, trips: &Val) {
-        let matrix = self.array(var);
-        let [narrow, wide] = [false, true].map(|wide| self.storage(self.vars.ty(var), wide));
-        self.count_to(rows.dims[0], |this, column| {
-            let place = this.place(&matrix, narrow, &[trips.clone(), Val::One(column)]);
-            let element = this.load(&place, narrow);
-            let place = this.place(rows, wide, &[Val::One(column)]);
-            this.store(&place, wide, &element);
-        });
+        wide.forms = vec![Form::Varying; fresh.len()];
+        (wide, fresh.into_iter().map(Val::Uniform).collect())
     }
 
     /// Folds what the lanes found into the scalar state.
-    fn narrow(&mut self, running: &Running, mut state: Vec<Val>, partial: &[Val]) -> Vec<Val> {
-        for (output, &slot) in running.looped.outputs.iter().zip(&running.slots) {
+    fn narrow(self, f: &mut Lowering, mut state: Vec<Val>, partial: &[Val]) -> Vec<Val> {
+        for (output, &slot) in self.running.looped.outputs.iter().zip(&self.running.slots) {
             match output {
                 Output::Sum(_) | Output::Max => {
                     let op = if *output == Output::Max {
@@ -294,15 +233,13 @@ impl Lowering<'_> {
                     } else {
                         Binary::Add
                     };
-                    let total = self.across_lanes(op, &partial[slot], state[slot].reg().kind);
-                    state[slot] = self.arithmetic(op, &state[slot], &total);
+                    let total = across_lanes(f, op, &partial[slot]);
+                    state[slot] = arithmetic(f, op, &state[slot], &total);
                 }
                 Output::ArgMax | Output::ArgMin => {
-                    let kind = state[slot + 1].reg().kind;
-                    let [trip, best] =
-                        self.first_winner(output, &partial[slot], &partial[slot + 1], kind);
+                    let [index, best] = first_winner(f, output, &partial[slot], &partial[slot + 1]);
                     let found =
-                        self.search(output, [&state[slot], &state[slot + 1]], [&trip, &best]);
+                        search(f, output, [&state[slot], &state[slot + 1]], [&index, &best]);
                     state[slot..slot + 2].clone_from_slice(&found);
                 }
                 _ => {}
@@ -310,53 +247,117 @@ impl Lowering<'_> {
         }
         state
     }
-
-    fn across_lanes(&mut self, op: Binary, value: &Val, kind: Kind) -> Val {
-        let mut regs = self.regs(value);
-        while regs.len() > 1 {
-            let half = regs.len() / 2;
-            regs = (0..half)
-                .map(|k| combine(&mut self.asm, op, regs[k], regs[k + half]))
-                .collect();
-        }
-        let [low, high] = [0, 1].map(|lane| self.asm.lane(regs[0], lane, kind));
-        Val::One(combine(&mut self.asm, op, low, high))
-    }
-
-    /// The best of the lanes' winners, and of equals the earliest.
-    fn first_winner(&mut self, output: &Output, trips: &Val, values: &Val, kind: Kind) -> [Val; 2] {
-        let op = if *output == Output::ArgMax {
-            Binary::Max
-        } else {
-            Binary::Min
-        };
-        let best = self.across_lanes(op, values, kind);
-        let equals = self.arithmetic(Binary::Eq, values, &best);
-        let is_nan = self.arithmetic(Binary::Ne, values, values);
-        let wins = self.arithmetic(Binary::Or, &equals, &is_nan);
-        let candidates = self.select(&wins, trips, &Val::One(Reg::int(i64::MAX)));
-        [self.across_lanes(Binary::Min, &candidates, Kind::Int), best]
-    }
 }
 
-/// The same loop with a partial result in each lane, and those before the first block.
-fn widen<'l>(running: &Running<'l>) -> (Running<'l>, Vec<Val>) {
-    let (mut wide, mut fresh) = (running.clone(), Vec::new());
-    let kind = |slot: usize| match running.forms[slot] {
-        Form::One(kind) => kind,
-        _ => unreachable!("a parallel loop keeps only scalars"),
+/// A split's comparison on a given iteration.
+fn test(f: &mut Lowering, split: &Split, index: Operand) -> Operand {
+    let (moving, limit) = (
+        preheader::evaluate(f, &split.moving, index).scalar(),
+        f.scalar(split.limit),
+    );
+    let [a, b] = if split.is_limit_first {
+        [limit, moving]
+    } else {
+        [moving, limit]
     };
-    for (output, &slot) in running.looped.outputs.iter().zip(&running.slots) {
-        match output {
-            Output::Sum(_) if kind(slot) == Kind::Float => fresh.push(Reg::float(-0.0)),
-            Output::Sum(_) => fresh.push(Reg::int(0)),
-            Output::Max => fresh.push(worst(output, Kind::Float)),
-            Output::ArgMax | Output::ArgMin => {
-                fresh.extend([Reg::int(0), worst(output, kind(slot + 1))])
-            }
-            _ => {}
-        }
+    combine(&mut f.lir, split.op, a, b)
+}
+
+/// The first iteration from `index` on that meets a split's limit, or else `end`.
+fn next_split(f: &mut Lowering, split: &Split, index: Operand, end: Operand) -> Operand {
+    let (moving, rises) = (
+        preheader::evaluate(f, &split.moving, index).scalar(),
+        split.moving.stride > 0,
+    );
+    let wrap = split
+        .may_wrap
+        .then_some(Operand::int(if rises { i64::MAX } else { i64::MIN }));
+    wrap.into_iter()
+        .chain([f.scalar(split.limit)])
+        .fold(end, |end, limit| {
+            let gap = if rises {
+                f.lir.sub(limit, moving)
+            } else {
+                f.lir.sub(moving, limit)
+            };
+            let (left, meets) = (f.lir.sub(end, index), f.lir.add(index, gap));
+            let is_sooner = f.lir.compare(Compare::Below, gap, left);
+            f.lir.select(is_sooner, meets, end)
+        })
+}
+
+/// Where the block that covers `index` starts, and which of its lanes are new.
+fn overlapping_block(
+    f: &mut Lowering,
+    index: Operand,
+    last_start: Operand,
+) -> (Operand, Option<Operand>) {
+    let is_past = f.lir.compare(Compare::Lt, last_start, index);
+    let start = f.lir.select(is_past, last_start, index);
+    let (repeated, numbers) = (f.lir.sub(index, start), numbers(f));
+    let is_new = arithmetic(f, Binary::Lt, &Val::Uniform(repeated.plus(-1)), &numbers);
+    (start, Some(vector(f, &is_new)))
+}
+
+/// Room for the lanes' rows of each staged matrix, if those rows are known to exist.
+fn staging_buffers(f: &mut Lowering, lanes: &Lanes) -> Vec<(Var, Array)> {
+    let buffer = |&var: &Var| {
+        let matrix =
+            Some(f.array(var)).filter(|matrix| is_proved(f, lanes.index, matrix.dims[0]))?;
+        let [data, owner] = pooled(f, matrix.dims[1], Storage::of(f, f.vars.ty(var), true));
+        let (dims, wide) = (matrix.dims[1..].into(), true);
+        Some((
+            var,
+            Array {
+                data,
+                owner,
+                dims,
+                wide,
+            },
+        ))
+    };
+    lanes
+        .plan
+        .uniformity
+        .staged
+        .iter()
+        .filter_map(buffer)
+        .collect()
+}
+
+fn stage(f: &mut Lowering, var: Var, rows: &Array, indices: &Val) {
+    let (matrix, ty) = (f.array(var), f.vars.ty(var));
+    count_to(f, rows.dims[0], |f, column| {
+        let element = read(f, &matrix, ty, &[indices.clone(), Val::Uniform(column)]);
+        write(f, rows, ty, &[Val::Uniform(column)], &element);
+    });
+}
+
+fn across_lanes(f: &mut Lowering, op: Binary, value: &Val) -> Val {
+    let mut rest = vector(f, value);
+    while rest.is_vector() {
+        let half = if rest.lanes == 2 {
+            Pure::Extract
+        } else {
+            Pure::Half
+        };
+        let [low, high] = [0, 1].map(|which| f.lir.pure(half(which), &[rest]));
+        rest = combine(&mut f.lir, op, low, high);
     }
-    wide.forms = fresh.iter().map(|reg| Form::Each(reg.kind)).collect();
-    (wide, fresh.into_iter().map(Val::One).collect())
+    Val::Uniform(rest)
+}
+
+/// The best of the lanes' winners, and of equals the earliest.
+fn first_winner(f: &mut Lowering, output: &Output, indices: &Val, values: &Val) -> [Val; 2] {
+    let op = if *output == Output::ArgMax {
+        Binary::Max
+    } else {
+        Binary::Min
+    };
+    let best = across_lanes(f, op, values);
+    let equals = arithmetic(f, Binary::Eq, values, &best);
+    let is_nan = arithmetic(f, Binary::Ne, values, values);
+    let wins = arithmetic(f, Binary::Or, &equals, &is_nan);
+    let candidates = select(f, &wins, indices, &Val::Uniform(Operand::int(i64::MAX)));
+    [across_lanes(f, Binary::Min, &candidates), best]
 }

@@ -221,8 +221,8 @@ impl Function {
     }
 
     /// The function at one stage of compiling, for a person to read: `source`, the name of a
-    /// pass, `clif`, `asm`, or `remarks` on how each loop was vectorised. The error for any other
-    /// name lists the stages. The text may change in any release.
+    /// pass, `schedule`, `lir`, `clif`, `asm`, or `remarks` on how each loop runs. The error for
+    /// any other name lists the stages. The text may change in any release.
     pub fn listing(&self, stage: &str, options: &Options) -> Result<String> {
         let (built, options) = self.prepare(options)?;
         call::listing(built.program, built.locations, &options, stage)

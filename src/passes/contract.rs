@@ -7,7 +7,7 @@
 //! The second is what reverse mode makes of the first. Neither makes an array that is larger than
 //! one that the nest already reads or writes. The products that would are left to `batch`.
 
-use crate::analysis::{Matrix, Nest, Product};
+use crate::analysis::{Matrix, Nest, Product, always_reads};
 use crate::ir::*;
 
 /// Gives whether it found any.
@@ -70,15 +70,9 @@ fn parts(stmt: &mut Stmt) -> (&mut VarList, &mut Loop) {
 /// Whether an array with an element for each iteration of the two outer loops exists already: the
 /// outer loop builds one, or reads one outside any branch.
 fn has_matrix(outer: &Loop, nest: &Nest) -> bool {
-    fn reads(region: &Region, indices: &[Var]) -> bool {
-        region.stmts.iter().any(|stmt| match &stmt.op {
-            Op::Prim(Prim::Index, args) => indices.iter().all(|index| args.contains(index)),
-            Op::Loop(inner) => reads(&inner.body, indices),
-            _ => false,
-        })
-    }
+    let by_both = |indices: &[Var]| nest.indices[..2].iter().all(|i| indices.contains(i));
     let is_matrix = |o: &Output| matches!(o, Output::Stack(row) if row.contains(&nest.counts[1]));
-    outer.outputs.iter().any(is_matrix) || reads(&outer.body, &nest.indices[..2])
+    outer.outputs.iter().any(is_matrix) || always_reads(&outer.body, &by_both)
 }
 
 fn extract_sums(e: &mut Emitter, stmt: &mut Stmt, Site { nest, path }: &Site) -> bool {

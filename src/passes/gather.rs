@@ -6,6 +6,7 @@
 //! ```
 //! The build can then be inlined into its reader, so that nothing is zeroed or read back.
 
+use crate::analysis::Affine;
 use crate::ir::*;
 
 /// Each addition becomes an array of its own, so many are better left as they are.
@@ -22,17 +23,10 @@ pub fn gather_accumulations(program: &mut Program) -> bool {
             *uses.entry(var).or_default() += 1;
         }
     });
-    let mut sums = Sums::default();
-    program.body.walk(&mut |stmt| {
-        if let Some((Prim::Binary(Binary::Add), &[base, by])) = stmt.prim()
-            && let Some(by) = e.vars.int(by).filter(|by| (-REACH..=REACH).contains(by))
-        {
-            sums.0.insert(stmt.results[0], (base, by));
-        }
-    });
+    let affine = Affine::of(&program.body, &e.vars);
     let mut found = false;
     program.body.rewrite(&mut |region| {
-        let mut totals = convertible(region, &uses, &sums, &e.vars);
+        let mut totals = convertible(region, &uses, &affine, &e.vars);
         if totals.is_empty() {
             return;
         }
@@ -53,7 +47,9 @@ pub fn gather_accumulations(program: &mut Program) -> bool {
                     build.into_iter().for_each(|stmt| e.push(stmt));
                     continue;
                 }
-                Op::Loop(looped) => collect(&mut e, looped, &mut stmt.results, &mut totals, &sums),
+                Op::Loop(looped) => {
+                    collect(&mut e, looped, &mut stmt.results, &mut totals, &affine)
+                }
                 _ => {}
             }
             e.push(stmt);
@@ -64,15 +60,11 @@ pub fn gather_accumulations(program: &mut Program) -> bool {
     found
 }
 
-/// The integers that are another plus a small constant.
-#[derive(Default)]
-struct Sums(VarMap<(Var, i64)>);
-
-impl Sums {
-    fn excess(&self, var: Var, over: Var) -> Option<i64> {
-        let sum = self.0.get(&var).filter(|sum| sum.0 == over);
-        sum.map(|sum| sum.1).or((var == over).then_some(0))
-    }
+/// By how much one integer exceeds another, if that is a constant within reach.
+fn excess(var: Var, over: Var, affine: &Affine, vars: &Vars) -> Option<i64> {
+    let (base, by) = affine.offset(var, vars);
+    let is_near = base == over && (-REACH..=REACH).contains(&by);
+    is_near.then_some(by).or((var == over).then_some(0))
 }
 
 struct Total {
@@ -137,7 +129,12 @@ fn additions(region: &Region, visit: &mut impl FnMut(Var, Var)) {
 }
 
 /// The region's accumulators of rank 1 whose every addition is in a loop of about their length.
-fn convertible(region: &Region, uses: &VarMap<usize>, sums: &Sums, vars: &Vars) -> VarMap<Total> {
+fn convertible(
+    region: &Region,
+    uses: &VarMap<usize>,
+    affine: &Affine,
+    vars: &Vars,
+) -> VarMap<Total> {
     let (mut lengths, mut counts) = (VarMap::default(), VarMap::<usize>::default());
     for stmt in &region.stmts {
         match &stmt.op {
@@ -164,8 +161,8 @@ fn convertible(region: &Region, uses: &VarMap<usize>, sums: &Sums, vars: &Vars) 
                 additions(&looped.body, &mut |total, index| {
                     let fits = lengths
                         .get(&total)
-                        .is_some_and(|&length| sums.excess(count, length).is_some());
-                    if fits && sums.excess(index, looped.index()).is_some() {
+                        .is_some_and(|&length| excess(count, length, affine, vars).is_some());
+                    if fits && excess(index, looped.index(), affine, vars).is_some() {
                         *counts.entry(total).or_default() += 1;
                     }
                 });
@@ -192,7 +189,7 @@ fn collect(
     looped: &mut Loop,
     results: &mut VarList,
     totals: &mut VarMap<Total>,
-    sums: &Sums,
+    affine: &Affine,
 ) {
     let mut taken = Vec::new();
     take_additions(e, &mut looped.body, totals, &mut taken);
@@ -208,13 +205,9 @@ fn collect(
         looped.body.results.push(value);
         results.push(values);
         let total = totals.get_mut(&total).expect("a convertible total");
-        let excess = looped
-            .count()
-            .and_then(|count| sums.excess(count, total.size));
-        let (offset, excess) = sums
-            .excess(index, looped.index())
-            .zip(excess)
-            .expect("a convertible addition");
+        let offset = excess(index, looped.index(), affine, &e.vars);
+        let excess = (looped.count()).and_then(|count| excess(count, total.size, affine, &e.vars));
+        let (offset, excess) = offset.zip(excess).expect("a convertible addition");
         total.terms.push(Term {
             values,
             offset,

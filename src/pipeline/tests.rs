@@ -37,7 +37,6 @@ fn each_pass_is_named_as_its_file_and_in_the_docs() {
     let mut passes = names.iter().filter(|name| !MILESTONES.contains(name));
     for name in passes.clone() {
         let file = name.replace('-', "_");
-        let file = file.replace("producer_fusion", "inlining");
         let paths = ["passes", "ad"].map(|folder| root.join("src").join(folder).join(&file));
         let exists = |path: &Path| path.is_dir() || path.with_extension("rs").is_file();
         assert!(paths.iter().any(|path| exists(path)), "no file for {name}");
@@ -51,7 +50,6 @@ fn each_pass_is_named_as_its_file_and_in_the_docs() {
             .to_str()
             .unwrap()
             .replace('_', "-");
-        let name = name.replace("inlining", "producer-fusion");
         let is_listed = name == "mod" || passes.clone().any(|pass| *pass == name);
         assert!(is_listed, "{name} has no listing");
     }

@@ -165,8 +165,8 @@ impl<A: Value, Y: Value, W: Value> Traced<A, Y, W> {
 
     /// What the compiler makes of the function, for people to read; the form may change.
     ///
-    /// The stage is the name of a pass, `"clif"`, `"asm"`, or `"remarks"` for how each loop was
-    /// vectorised or why it was not. The error for any other name lists them all.
+    /// The stage is the name of a pass, `"schedule"`, `"lir"`, `"clif"`, `"asm"`, or `"remarks"`
+    /// for how each loop runs. The error for any other name lists them all.
     pub fn listing(&self, stage: &str, options: &Options) -> Result<String> {
         let (built, options) = self.prepare(options)?;
         call::listing(built.program, built.locations, &options, stage)

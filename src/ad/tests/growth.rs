@@ -113,8 +113,8 @@ fn a_product_over_all_pairs_is_made_in_blocks() {
     ] {
         for derivative in ["value", "grad by q"] {
             let source = program(body, derivative);
-            let remarks = listing(source.clone(), Vec::new(), &Options::new(), "remarks");
-            assert!(remarks.unwrap().contains("a matrix product"), "{body}");
+            let schedule = listing(source.clone(), Vec::new(), &Options::new(), "schedule");
+            assert!(schedule.unwrap().contains("a matrix product"), "{body}");
             let native = Native::new(&source);
             let run = |native: &Native, n: usize| {
                 let mut workspace = Workspace::new();

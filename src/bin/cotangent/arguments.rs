@@ -160,8 +160,8 @@ pub struct Show {
     /// What to show [default: grad if the result is one float, else eval]
     #[arg(long, value_enum)]
     pub of: Option<Quantity>,
-    /// `source`, a pass's name, `clif`, `asm`, or `remarks` on why each loop was vectorised or
-    /// not. Any other name lists the stages
+    /// `source`, a pass's name, `schedule`, `lir`, `clif`, `asm`, or `remarks` on how each loop
+    /// runs. Any other name lists the stages
     #[arg(long, default_value = "source")]
     pub stage: String,
 }

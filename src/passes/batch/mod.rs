@@ -111,7 +111,7 @@ fn blocks(e: &mut Emitter, looped: &Loop, trip: &Trip, count: Var, size: i64) ->
             return parts;
         }
         let (zero, room) = (e.constant(0_i64), e.binary(Binary::Mul, blocks, size));
-        let all = e.prim(Prim::Reshape, &[&[parts, room], row_dims(output)].concat());
+        let all = e.prim(Prim::Reshape, &[&[parts, room], output.row_dims()].concat());
         let values = e.prim(Prim::Slice, &[all, zero, count]);
         match output.is_array() {
             true => values,
@@ -119,13 +119,6 @@ fn blocks(e: &mut Emitter, looped: &Loop, trip: &Trip, count: Var, size: i64) ->
         }
     };
     looped.outputs.iter().zip(parts).map(join).collect()
-}
-
-fn row_dims(output: &Output) -> &[Var] {
-    match output {
-        Output::Stack(dims) => dims,
-        _ => &[],
-    }
 }
 
 /// The trips from `first` on.
@@ -163,10 +156,10 @@ impl Block {
         let last = e.binary(Binary::Sub, self.rows, one);
         let padded = e.counted(size, |e, row| {
             let row = e.binary(Binary::Min, row, last);
-            vec![(Output::rows(row_dims(output)), e.index(part, &[row]))]
+            vec![(Output::rows(output.row_dims()), e.index(part, &[row]))]
         });
         (
-            Output::rows(&[&[size], row_dims(output)].concat()),
+            Output::rows(&[&[size], output.row_dims()].concat()),
             padded[0],
         )
     }

@@ -1,56 +1,16 @@
 //! An array of which each iteration touches only its own element or row is built from those.
 
-use super::linear::{Addends, addends};
 use super::{Carried, Pass, defining, replace_stmts};
+use crate::analysis::{Affine, Linear};
 use crate::ir::*;
 
 /// An index on the outer axis that moves by one with each iteration.
 pub struct Sweep {
-    index: Var,
     count: Var,
     is_reversed: bool,
     /// How many elements it leaves out at the start and at the end, if those are constants.
     margins: Option<[i64; 2]>,
-    inside: Inside,
-}
-
-/// What a loop defines, with the operands of those that are sums of integers.
-struct Inside(VarMap<Option<Addends>>);
-
-impl Inside {
-    fn of(looped: &Loop, vars: &Vars) -> Self {
-        let params = looped
-            .carried()
-            .map(|(param, ..)| param)
-            .chain([looped.index()]);
-        let mut inside: VarMap<_> = params.map(|param| (param, None)).collect();
-        looped.body.walk(&mut |stmt| {
-            inside.extend(stmt.results.iter().map(|&var| (var, addends(stmt, vars))));
-            stmt.op.bound(|&var| _ = inside.insert(var, None));
-        });
-        Self(inside)
-    }
-
-    /// By how much an integer grows with each iteration `k`, if it is a sum no deeper than this.
-    fn step(&self, var: Var, k: Var, depth: usize) -> Option<i64> {
-        let Some(addends) = self.0.get(&var).filter(|_| var != k) else {
-            return Some(i64::from(var == k));
-        };
-        let ((a, sign, b), depth) = ((*addends)?, depth.checked_sub(1)?);
-        Some(self.step(a, k, depth)? + sign * self.step(b, k, depth)?)
-    }
-
-    /// Such an integer in the first iteration.
-    fn first(&self, e: &mut Emitter, var: Var) -> Var {
-        match self.0.get(&var) {
-            None => var,
-            Some(None) => e.constant(0_i64),
-            Some(&Some((a, sign, b))) => {
-                let (a, b) = (self.first(e, a), self.first(e, b));
-                e.binary(if sign > 0 { Binary::Add } else { Binary::Sub }, a, b)
-            }
-        }
-    }
+    linear: Linear,
 }
 
 impl Sweep {
@@ -80,25 +40,27 @@ impl Pass {
         if !indices.all(|other| other == Some(index)) {
             return None;
         }
-        let inside = Inside::of(looped, &self.e.vars);
         let (vars, k) = (&self.e.vars, looped.index());
-        let step = inside.step(index, k, 4).filter(|step| step.abs() == 1)?;
+        let linear = Affine::of_loop(looped, vars)
+            .along(index, k, vars)
+            .filter(Linear::is_unit)?;
         let length = self.sizes.dims(carried.init).first();
         let margins = length.and_then(|&length| {
-            let constant =
-                |multiples: &[(i64, Var)]| self.sizes.linear(vars, multiples).as_constant();
-            let low = match step {
-                1 => constant(&[(1, index), (-1, k)])?,
-                _ => constant(&[(1, index), (1, k), (-1, count)])? + 1,
+            let low = match linear.stride {
+                1 => self.sizes.difference(vars, index, k)?,
+                _ => {
+                    self.sizes
+                        .constant(vars, &[(index, 1), (k, 1), (count, -1)])?
+                        + 1
+                }
             };
             Some([low, self.sizes.difference(vars, length, count)? - low])
         });
         let sweep = Sweep {
-            index,
             count,
-            is_reversed: step < 0,
+            is_reversed: linear.stride < 0,
             margins,
-            inside,
+            linear,
         };
         (sweep.is_in_bounds() || always_touches(&looped.body, &carried.versions.all))
             .then_some(sweep)
@@ -113,10 +75,7 @@ impl Pass {
         sweep: &Sweep,
         depth: usize,
     ) -> Vec<Stmt> {
-        let (first, dims) = (
-            sweep.inside.first(&mut self.e, sweep.index),
-            self.e.dims(carried.init),
-        );
+        let (first, dims) = (sweep.linear.first(&mut self.e), self.e.dims(carried.init));
         let row = self.on_rows(looped, carried, sweep, first);
         if dims.len() > 1 || self.is_fresh(carried.init, depth) {
             self.fresh.insert(row, depth + 1);

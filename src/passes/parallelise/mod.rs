@@ -11,7 +11,7 @@
 
 mod additions;
 mod elements;
-mod linear;
+mod sizes;
 mod sums;
 #[cfg(test)]
 mod tests;
@@ -19,7 +19,7 @@ mod versions;
 
 pub use sums::with_sums;
 
-use self::linear::Sizes;
+use self::sizes::Sizes;
 use self::versions::Versions;
 use crate::analysis::Shapes;
 use crate::ir::*;

@@ -2,7 +2,7 @@
 
 use super::Simplifier;
 use crate::ir::*;
-use crate::passes::inlining::row_loop;
+use crate::passes::producer_fusion::row_loop;
 
 /// The most elements of an array that is kept as a list of variables.
 pub const SMALL: usize = 64;

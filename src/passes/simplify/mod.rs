@@ -11,7 +11,7 @@ mod scalars;
 
 use rustc_hash::FxHashMap;
 
-use super::inlining;
+use super::producer_fusion;
 use crate::analysis::Shapes;
 use crate::ir::*;
 use place::{Scope, ScopeKind};
@@ -70,7 +70,7 @@ struct Simplifier<'a> {
     chosen_sizes: VarMap<Vec<(Var, Var)>>,
     /// The trip count of each loop index.
     counts: VarMap<Var>,
-    to_inline: inlining::Choice,
+    to_inline: producer_fusion::Choice,
     /// The builds not emitted, by their old results. Unrolling and inlining meet a build many
     /// times, so each meeting has a number.
     delayed: VarMap<(&'a Stmt, usize)>,
@@ -82,7 +82,8 @@ struct Simplifier<'a> {
 
 impl<'a> Simplifier<'a> {
     fn new(program: &'a Program, goal: Goal) -> Self {
-        let to_inline = (goal.rewrite && goal.inline_builds).then(|| inlining::choose(program));
+        let to_inline =
+            (goal.rewrite && goal.inline_builds).then(|| producer_fusion::choose(program));
         let size = program.body.size();
         Self {
             goal,

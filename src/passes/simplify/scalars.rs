@@ -4,6 +4,7 @@
 use cotangent_runtime::math::POWER_GUARD;
 
 use super::Simplifier;
+use crate::analysis::plus_constant;
 use crate::interp;
 use crate::ir::*;
 
@@ -55,12 +56,8 @@ impl Simplifier<'_> {
 
     /// An integer as a variable plus a constant.
     fn offset(&self, var: Var) -> (Var, i64) {
-        match self.definition(var) {
-            Some((Prim::Binary(Binary::Add), &[base, by])) => {
-                self.e.vars.int(by).map_or((var, 0), |by| (base, by))
-            }
-            _ => (var, 0),
-        }
+        let sum = |(prim, args)| plus_constant(prim, args, &self.e.vars);
+        self.definition(var).and_then(sum).unwrap_or((var, 0))
     }
 
     /// Literals go last, so that rules and sharing need look only one way.

@@ -4,8 +4,7 @@ use cotangent_runtime::math::Level;
 
 use super::generate::Case;
 use super::tape::Tape;
-use crate::call::contained;
-use crate::lower;
+use crate::call::{Native, contained};
 use crate::pipeline::{self, Presence};
 use crate::settings::Settings;
 use crate::syntax::Module;
@@ -29,7 +28,7 @@ fn programs_compile_for_aarch64() {
             let source = module.build(function).unwrap().program;
             let compile = || {
                 let core = pipeline::run(source, presence, &settings, &mut |_, _| {}).unwrap();
-                Ok(lower::compile(&core, &settings)
+                Ok(Native::compile(&core, &settings)
                     .unwrap()
                     .listings
                     .machine_code)

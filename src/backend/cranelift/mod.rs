@@ -1,40 +1,57 @@
-//! Compiles assembled functions, and owns their memory.
+//! Compiles functions with Cranelift, and owns their memory.
+//!
+//! Cranelift's own optimiser is off. It sinks arithmetic to its first use, which makes vector loops
+//! spill, and it costs compile time. The low-level IR has been shared and hoisted already.
 
+mod calls;
+mod function;
+mod instructions;
 mod libcalls;
+mod registers;
+mod spills;
+mod vectors;
 
 use std::fmt::Write;
 use std::sync::Mutex;
 
 use cotangent_runtime::math::Level;
-use cranelift_codegen::ir::{self, AbiParam, InstBuilder, types};
 use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_jit::JITModule;
 use cranelift_module::{FuncId, Module as _, ModuleError};
 
-use super::{Assembler, Features, Kind, Reg};
+use super::symbols::Symbols;
+use crate::lir::{Function, FunctionId};
 use crate::settings::Settings;
 use crate::{Error, ErrorKind, Result};
 
-/// Executable memory, which is freed when this is dropped.
-pub struct Code(Mutex<Option<JITModule>>);
+/// Executable memory and the data that it refers to, which are freed when this is dropped.
+pub struct Code {
+    jit: Mutex<Option<JITModule>>,
+    symbols: Symbols,
+}
 
 impl Drop for Code {
     fn drop(&mut self) {
-        if let Ok(Some(module)) = self.0.get_mut().map(Option::take) {
-            // SAFETY: `lower::Native` holds the only pointer into the code, beside this owner.
+        if let Ok(Some(module)) = self.jit.get_mut().map(Option::take) {
+            // SAFETY: `call::Native` holds the only pointer into the code, beside this owner.
             unsafe { module.free_memory() };
         }
     }
 }
 
-/// A function from integers to a status.
+/// What the target can do in one instruction.
 #[derive(Clone, Copy)]
-pub struct Routine(FuncId);
+struct Features {
+    fma: bool,
+    /// A blend, and operands in memory at any alignment.
+    avx: bool,
+}
 
 pub struct Module {
     code: Code,
     features: Features,
+    functions: Vec<FuncId>,
     error: Option<Error>,
     /// The CLIF and the machine code, if they are wanted.
     pub listings: Option<[String; 2]>,
@@ -100,9 +117,8 @@ fn target(level: Level) -> Result<OwnedTargetIsa> {
 }
 
 impl Module {
-    /// `level` is at most the host's.
-    pub fn new(level: Level, settings: &Settings) -> Result<Self> {
-        let isa = target(level)?;
+    pub fn new(settings: &Settings) -> Result<Self> {
+        let isa = target(settings.level)?;
         #[cfg(test)]
         let isa = match settings.is_aarch64 {
             true => (isa::lookup_by_name("aarch64-unknown-linux-gnu").map_err(internal)?)
@@ -112,75 +128,52 @@ impl Module {
         };
         let features = Features {
             fma: isa.has_native_fma(),
-            avx: level > Level::Baseline,
+            avx: settings.level > Level::Baseline,
         };
-        let module = JITModule::new(libcalls::builder(isa));
         Ok(Self {
-            code: Code(Mutex::new(Some(module))),
+            code: Code {
+                jit: Mutex::new(Some(JITModule::new(libcalls::builder(isa)))),
+                symbols: Symbols::new(settings.level),
+            },
             features,
+            functions: Vec::new(),
             error: None,
             listings: settings.listings.then(Default::default),
         })
     }
 
     fn jit(&mut self) -> &mut JITModule {
-        let module = self.code.0.get_mut().ok().and_then(Option::as_mut);
+        let module = self.code.jit.get_mut().ok().and_then(Option::as_mut);
         module.expect("the module lives until it is dropped")
     }
 
-    /// Starts a function of so many integers, and gives them.
-    pub fn begin(&mut self, arity: usize) -> (Assembler, Vec<Reg>) {
-        let mut signature = self.jit().make_signature();
-        signature.params = vec![AbiParam::new(types::I64); arity];
-        signature.returns.push(AbiParam::new(types::I64));
-        let mut function = ir::Function::with_name_signature(Default::default(), signature);
-        let entry = function.dfg.make_block();
-        function.layout.append_block(entry);
-        (0..arity).for_each(|_| _ = function.dfg.append_block_param(entry, types::I64));
-        let mut assembler = Assembler::new(function, entry, self.features);
-        let params = assembler.params();
-        (assembler, params)
-    }
-
-    /// A failure is reported by `finish`.
-    pub fn define(&mut self, assembler: Assembler) -> Routine {
-        let mut context = cranelift_codegen::Context::for_function(assembler.function);
+    /// Compiles a function that calls only earlier ones. A failure is reported by `finish`.
+    pub fn define(&mut self, function: &Function) -> FunctionId {
+        let clif = function::translate(self, function);
+        let mut context = cranelift_codegen::Context::for_function(clif);
         if let Some([clif, _]) = &mut self.listings {
             _ = writeln!(clif, "{}", context.func.display());
             context.set_disasm(true);
         }
-        let id = self
-            .jit()
-            .declare_anonymous_function(&context.func.signature);
+        let id = (self.jit()).declare_anonymous_function(&context.func.signature);
         let id = id.expect("an anonymous function clashes with none");
         if let Err(error) = self.jit().define_function(id, &mut context) {
             self.error = Some(explain(error));
         }
         if let Some([_, machine_code]) = &mut self.listings {
-            machine_code.extend(
-                context
-                    .compiled_code()
-                    .and_then(|code| code.vcode.as_deref()),
-            );
+            let code = context.compiled_code();
+            machine_code.extend(code.and_then(|code| code.vcode.as_deref()));
         }
-        Routine(id)
+        self.functions.push(id);
+        FunctionId(self.functions.len() - 1)
     }
 
-    /// The absolute address of a routine, since two may lie further apart than a call reaches.
-    pub fn address(&mut self, assembler: &mut Assembler, routine: Routine) -> Reg {
-        let function = self
-            .jit()
-            .declare_func_in_func(routine.0, &mut assembler.function);
-        assembler.function.dfg.ext_funcs[function].colocated = false;
-        let value = assembler.cursor(None).ins().func_addr(types::I64, function);
-        assembler.define(Kind::Int, value)
-    }
-
-    /// Makes the code executable, and gives the address of one routine.
-    pub fn finish(mut self, entry: Routine) -> Result<(Code, *const u8)> {
+    /// Makes the code executable, and gives the address of one function.
+    pub fn finish(mut self, entry: FunctionId) -> Result<(Code, *const u8)> {
         self.error.take().map_or(Ok(()), Err)?;
         self.jit().finalize_definitions().map_err(explain)?;
-        let address = self.jit().get_finalized_function(entry.0);
+        let entry = self.functions[entry.0];
+        let address = self.jit().get_finalized_function(entry);
         Ok((self.code, address))
     }
 }

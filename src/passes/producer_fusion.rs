@@ -13,7 +13,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{Product, has_effects, volatile_arrays};
+use crate::analysis::{Affine, Product, cost, has_effects, volatile_arrays};
 use crate::ir::*;
 
 /// Arithmetic of this cost or less is cheaper to repeat than to store and load.
@@ -38,6 +38,7 @@ pub fn choose(program: &Program) -> Choice {
     let mut survey = Survey {
         vars: &program.vars,
         volatile: volatile_arrays(&program.body, &program.vars),
+        affine: Affine::of(&program.body, &program.vars),
         ..Survey::new(&program.vars)
     };
     survey.region(&program.body);
@@ -167,9 +168,7 @@ struct Survey<'a> {
     /// The indices of the loops around the current statement.
     loops: Vec<Var>,
     counts: VarMap<Var>,
-    /// For an integer that differs on every trip of a loop, that loop's index.
-    follows: VarMap<Var>,
-    depth_of: VarMap<usize>,
+    affine: Affine,
     /// The results of searches. Reading a winner again is little beside the search.
     winners: VarSet,
     /// For each open region, the overwrites up to the end of its current statement.
@@ -186,8 +185,7 @@ impl<'a> Survey<'a> {
             build_of: VarMap::default(),
             loops: Vec::new(),
             counts: VarMap::default(),
-            follows: VarMap::default(),
-            depth_of: VarMap::default(),
+            affine: Affine::default(),
             winners: VarSet::default(),
             writes: Vec::new(),
         }
@@ -226,15 +224,6 @@ impl<'a> Survey<'a> {
     fn stmt(&mut self, stmt: &'a Stmt) {
         match &stmt.op {
             Op::Prim(Prim::Index, args) => self.read(args[0], &args[1..], stmt.results[0]),
-            Op::Prim(Prim::Binary(Binary::Add | Binary::Sub), args) => {
-                for (moving, offset) in [(args[0], args[1]), (args[1], args[0])] {
-                    if let Some(&index) = self.follows.get(&moving)
-                        && self.depth(offset) < self.depth(index)
-                    {
-                        self.follows.insert(stmt.results[0], index);
-                    }
-                }
-            }
             op => op.operands(|&var| self.need_whole(var)),
         }
         if let Some(looped) = stmt.as_loop() {
@@ -253,21 +242,8 @@ impl<'a> Survey<'a> {
         let index = stmt.as_loop().map(Loop::index);
         self.loops.extend(index);
         (self.counts).extend(index.zip(stmt.as_loop().and_then(Loop::count)));
-        self.follows.extend(index.map(|index| (index, index)));
-        stmt.op.bound(|&var| self.note_depth(var));
         stmt.op.regions().into_iter().for_each(|r| self.region(r));
         self.loops.truncate(self.loops.len() - index.iter().len());
-        stmt.results.iter().for_each(|&var| self.note_depth(var));
-    }
-
-    fn note_depth(&mut self, var: Var) {
-        if *self.vars.ty(var) == Type::I64 {
-            self.depth_of.insert(var, self.loops.len());
-        }
-    }
-
-    fn depth(&self, var: Var) -> usize {
-        self.depth_of.get(&var).copied().unwrap_or(0)
     }
 
     fn need_whole(&mut self, var: Var) {
@@ -282,10 +258,8 @@ impl<'a> Survey<'a> {
         };
         self.read_row(id, array, indices[0]);
         let build = &mut self.builds[id];
-        let axis_of = |index| {
-            indices
-                .iter()
-                .position(|i| self.follows.get(i) == Some(index))
+        let axis_of = |&index: &Var| {
+            (indices.iter()).position(|&i| self.affine.moves_by_one(i, index, self.vars))
         };
         let swept: Option<Vec<usize>> = self.loops[build.depth..].iter().map(axis_of).collect();
         let read = match swept {
@@ -308,9 +282,9 @@ impl<'a> Survey<'a> {
     fn read_row(&mut self, id: usize, array: Var, index: Var) {
         let (stmt, depth) = (self.builds[id].stmt, self.builds[id].depth);
         let around = &self.loops[depth..];
-        let inner = match self.depth(index).saturating_sub(depth) {
+        let inner = match self.affine.depth(index).saturating_sub(depth) {
             0 => Some(around),
-            1 if self.follows.get(&index) == around.first() => Some(&around[1..]),
+            1 if self.affine.moves_by_one(index, around[0], self.vars) => Some(&around[1..]),
             _ => None,
         };
         let length = stmt.as_loop().and_then(Loop::count);
@@ -351,11 +325,14 @@ impl<'a> Survey<'a> {
                     0
                 }
                 Op::If(..) => REPEATABLE + 1,
-                Op::Prim(Prim::Index | Prim::Select | Prim::Cast(_), _) => 0,
+                Op::Prim(Prim::Index | Prim::Select | Prim::Cast(_) | Prim::Pack, _) => 0,
                 Op::Prim(Prim::Zero | Prim::Inject | Prim::StopGradient, _) => 0,
-                Op::Prim(Prim::Binary(Binary::Div | Binary::Rem), _) => REPEATABLE + 1,
-                Op::Prim(Prim::Unary(Unary::Sqrt), _) => REPEATABLE + 1,
-                Op::Prim(prim, _) if prim.is_cheap() => usize::from(is_float()),
+                Op::Prim(prim, args) if prim.is_cheap() => {
+                    match (cost::cycles(prim, args, self.vars) / cost::ARITHMETIC) as usize {
+                        1 => usize::from(is_float()),
+                        operations => operations,
+                    }
+                }
                 _ => COSTLY,
             };
         });

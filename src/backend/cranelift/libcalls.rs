@@ -37,7 +37,7 @@ fn address(call: LibCall) -> Option<*const u8> {
         LibCall::NearestF64 => method!(f64::round_ties_even(x)),
         LibCall::FmaF32 => method!(f32::mul_add(x, y, z)),
         LibCall::FmaF64 => method!(f64::mul_add(x, y, z)),
-        // Stack probes are inline. The rest serve what the assembler cannot express: structures
+        // Stack probes are inline. The rest serve what the low-level IR cannot express: structures
         // passed by value, thread-locals, and shuffles of bytes.
         LibCall::Probestack
         | LibCall::Memcpy

@@ -1,42 +1,17 @@
-//! Integers as sums of other integers, to compare indices and sizes.
+//! The sizes of arrays, and how indices compare with them.
 
-use crate::analysis::Shapes;
+use crate::analysis::{Affine, Shapes};
 use crate::ir::*;
-
-/// How many additions deep a sum is followed.
-const DEPTH: usize = 6;
 
 pub struct Sizes {
     shapes: Shapes,
-    sums: VarMap<Addends>,
-}
-
-/// Of a sum or difference of integers: its first operand, the sign of its second, and that.
-pub type Addends = (Var, i64, Var);
-
-pub fn addends(stmt: &Stmt, vars: &Vars) -> Option<Addends> {
-    let (a, sign, b) = match stmt.prim()? {
-        (Prim::Binary(Binary::Add), &[a, b]) => (a, 1, b),
-        (Prim::Binary(Binary::Sub), &[a, b]) => (a, -1, b),
-        _ => return None,
-    };
-    (*vars.ty(a) == Type::I64).then_some((a, sign, b))
-}
-
-/// A constant, plus multiples of variables.
-#[derive(Default)]
-pub struct Linear {
-    terms: VarMap<i64>,
-    constant: i64,
+    affine: Affine,
 }
 
 impl Sizes {
     pub fn new(program: &Program, shapes: Shapes) -> Self {
-        let mut sums = VarMap::default();
-        program.body.walk(&mut |stmt| {
-            sums.extend(addends(stmt, &program.vars).map(|addends| (stmt.results[0], addends)));
-        });
-        let mut sizes = Self { shapes, sums };
+        let affine = Affine::of(&program.body, &program.vars);
+        let mut sizes = Self { shapes, affine };
         let mut measured = VarMap::default();
         program.body.walk(&mut |stmt| {
             if let Some((Prim::Dim(_), &[array])) = stmt.prim() {
@@ -99,39 +74,14 @@ impl Sizes {
         self.shapes.dims.insert(row, dims);
     }
 
-    /// The sum of these multiples.
-    pub fn linear(&self, vars: &Vars, multiples: &[(i64, Var)]) -> Linear {
-        let mut sum = Linear::default();
-        for &(factor, var) in multiples {
-            self.add(vars, &mut sum, factor, var, DEPTH);
-        }
-        sum.terms.retain(|_, factor| *factor != 0);
-        sum
+    /// The sum of these multiples, if that is a constant too small to make a size wrap.
+    pub fn constant(&self, vars: &Vars, multiples: &[(Var, i64)]) -> Option<i64> {
+        let sum = (self.affine).constant_sum(multiples, |var| self.shapes.canonical(var), vars);
+        sum.filter(|&sum| i32::try_from(sum).is_ok())
     }
 
-    fn add(&self, vars: &Vars, sum: &mut Linear, factor: i64, var: Var, depth: usize) {
-        let var = self.shapes.canonical(var);
-        match (vars.int(var), self.sums.get(&var).copied()) {
-            (Some(value), _) => {
-                sum.constant = sum.constant.wrapping_add(value.wrapping_mul(factor))
-            }
-            (_, Some((a, sign, b))) if depth > 0 => {
-                self.add(vars, sum, factor, a, depth - 1);
-                self.add(vars, sum, factor * sign, b, depth - 1);
-            }
-            _ => *sum.terms.entry(var).or_default() += factor,
-        }
-    }
-
-    /// `a - b`, if that is a constant.
+    /// `a - b`, likewise.
     pub fn difference(&self, vars: &Vars, a: Var, b: Var) -> Option<i64> {
-        self.linear(vars, &[(1, a), (-1, b)]).as_constant()
-    }
-}
-
-impl Linear {
-    /// Its value, if it has no variables and is too small to make a size wrap.
-    pub fn as_constant(&self) -> Option<i64> {
-        (self.terms.is_empty() && i32::try_from(self.constant).is_ok()).then_some(self.constant)
+        self.constant(vars, &[(a, 1), (b, -1)])
     }
 }

@@ -1,0 +1,85 @@
+//! The addresses that symbols have in this process.
+
+use std::sync::Arc;
+
+use cotangent_runtime as runtime;
+use cotangent_runtime::kernel::{self, Bound};
+use cotangent_runtime::math::{self, Level};
+
+use crate::ir::{Array, Elements};
+use crate::lir::{Routine, Symbol};
+
+/// Keeps alive the data whose addresses it has given out.
+pub struct Symbols {
+    level: Level,
+    tables: Vec<Arc<Array>>,
+    kernels: Vec<Arc<Bound>>,
+}
+
+impl Symbols {
+    pub fn new(level: Level) -> Self {
+        Self {
+            level,
+            tables: Vec::new(),
+            kernels: Vec::new(),
+        }
+    }
+
+    /// Of any symbol but a function of the module itself.
+    pub fn address(&mut self, symbol: &Symbol) -> *const () {
+        match symbol {
+            Symbol::Runtime(routine) => routine_address(*routine),
+            Symbol::Math(function) => function.scalar(self.level) as _,
+            Symbol::Math2(function) => function.scalar() as _,
+            Symbol::Random(distribution) => distribution.draw() as _,
+            Symbol::Table(table) => {
+                self.tables.push(table.1.clone());
+                elements_address(&table.1.elements)
+            }
+            Symbol::Kernel(kernel) => {
+                let (kernel, level) = (kernel.clone(), self.level);
+                let bound = self.kernels.push_mut(Arc::new(Bound { kernel, level }));
+                Arc::as_ptr(bound).cast()
+            }
+            Symbol::Function(_) => unreachable!("the module knows its own functions"),
+        }
+    }
+
+    /// Of the kernel that takes eight floats in four registers, and stores its results.
+    pub fn wide_address(&self, symbol: &Symbol) -> *const () {
+        let kernel = match symbol {
+            Symbol::Math(function) => function.wide(self.level),
+            Symbol::Runtime(Routine::SinCos) => math::wide_sin_cos(self.level),
+            _ => None,
+        };
+        kernel.expect("a function that takes a vector").cast()
+    }
+}
+
+fn routine_address(routine: Routine) -> *const () {
+    match routine {
+        Routine::Allocate => runtime::allocate as _,
+        Routine::Release => runtime::release as _,
+        Routine::Duplicate => runtime::duplicate as _,
+        Routine::Grow => runtime::grow as _,
+        Routine::Copy => runtime::copy as _,
+        Routine::Fill => runtime::fill as _,
+        Routine::Multiply => runtime::multiply as _,
+        Routine::Share => runtime::share as _,
+        Routine::RunKernel => kernel::run_kernel as _,
+        Routine::Powi => math::powi as _,
+        Routine::Special => math::special as _,
+        Routine::SinCos => math::sin_cos as _,
+    }
+}
+
+fn elements_address(elements: &Elements) -> *const () {
+    match elements {
+        Elements::F64(elements) => elements.as_ptr().cast(),
+        Elements::F32(elements) => elements.as_ptr().cast(),
+        Elements::I64(elements) => elements.as_ptr().cast(),
+        Elements::I32(elements) => elements.as_ptr().cast(),
+        Elements::Bool(elements) => elements.as_ptr().cast(),
+        Elements::Arrays(_) => unreachable!("a table holds scalars"),
+    }
+}

@@ -1,0 +1,96 @@
+//! An addition to an accumulator: a scalar one, a vector one, a sum across the lanes, or one for
+//! each lane, by how its place varies.
+
+use super::Lowering;
+use super::access::{Place, addresses, locate};
+use super::control::side;
+use super::lanes::{lane, vector};
+use super::scalars::term;
+use super::value::Val;
+use crate::ir::*;
+use crate::lir::{Compare, Operand, Operands, Pure};
+
+pub fn accumulate(f: &mut Lowering, args: &[Var]) {
+    let &[total, ref indices @ .., value] = args else {
+        unreachable!("an accumulation has an accumulator and a value");
+    };
+    let (mut place, storage) = locate(f, total, indices);
+    let (mut is_shared, mut mask) = (false, None);
+    if let Some(lanes) = &f.lanes {
+        let is_hazard = || lanes.plan.hazards.contains(&args[..=indices.len()]);
+        if matches!(place, Place::Consecutive(_)) && !f.varies(total) && is_hazard() {
+            place = Place::Each(addresses(f, &place, storage));
+        }
+        // An accumulator from outside the vectorised loop hears from every lane that counts. But a
+        // lane that repeats an iteration stores its results again, so it needs its own totals.
+        is_shared = !lanes
+            .plan
+            .uniformity
+            .is_local(f.schedule.buffers.root(total));
+        mask = match is_shared {
+            true => lanes.counted,
+            false => lanes.active.filter(|_| f.varies(total)),
+        };
+    }
+    let factors = |f: &mut Lowering| -> Vec<Val> {
+        match f
+            .schedule
+            .contractions
+            .products
+            .get(&value)
+            .filter(|_| mask.is_none())
+        {
+            Some(factors) => factors.iter().map(|&factor| f.val(factor)).collect(),
+            None => vec![term(f, value, mask)],
+        }
+    };
+    let vectors =
+        |f: &mut Lowering| -> Operands { factors(f).iter().map(|x| vector(f, x)).collect() };
+    match place {
+        Place::One(address) if is_shared => {
+            let sum = match vectors(f)[..] {
+                [a, b] => f.lir.dot(a, b),
+                ref terms => f.lir.pure(Pure::Sum, terms),
+            };
+            f.lir.add_to(address, &[sum]);
+        }
+        Place::One(address) => {
+            let scalars: Operands = factors(f).iter().map(Val::scalar).collect();
+            f.lir.add_to(address, &scalars);
+        }
+        Place::Consecutive(address) => {
+            let vectors = vectors(f);
+            f.lir.add_to(address, &vectors);
+        }
+        Place::Each(addresses) => {
+            let value = term(f, value, mask);
+            let is_loaded = |&index: &Var| matches!(f.val(index), Val::Varying(_));
+            let may_meet = is_shared && indices.iter().any(is_loaded);
+            for (k, pair) in addresses.chunks(2).enumerate() {
+                let terms = [0, 1].map(|n| lane(f, &value, 2 * k + n));
+                add_neighbours(f, [pair[0], pair[1]], terms, may_meet);
+            }
+        }
+    }
+}
+
+/// An addition to the place just added to waits for that store. So where grouped indices meet, the
+/// two terms go in as one.
+fn add_neighbours(f: &mut Lowering, addresses: [Operand; 2], terms: [Operand; 2], may_meet: bool) {
+    let add = |f: &mut Lowering, meet: bool| {
+        if meet {
+            let both = f.lir.add(terms[0], terms[1]);
+            f.lir.add_to(addresses[0], &[both]);
+        } else {
+            (0..2).for_each(|k| f.lir.add_to(addresses[k], &[terms[k]]));
+        }
+        Operands::new()
+    };
+    if may_meet {
+        let meet = f.lir.compare(Compare::Eq, addresses[0], addresses[1]);
+        let sides = [true, false].map(|meet| side(f, false, |f| add(f, meet)));
+        f.lir.branch(meet, sides, false);
+    } else {
+        add(f, false);
+    }
+}

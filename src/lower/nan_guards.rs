@@ -1,0 +1,52 @@
+//! NaN guards. Their tests wait while only float arithmetic follows, and then share one branch.
+
+use super::Lowering;
+use super::bounds::forbid;
+use super::lanes::apply;
+use super::scalars::arithmetic;
+use super::value::Val;
+use crate::ir::*;
+use crate::lir::{Compare, Pure};
+
+/// More values than this would be spilled while they wait.
+const UNTESTED: usize = 8;
+
+pub fn guard(f: &mut Lowering, x: Var) -> Val {
+    f.guarded.push(f.val(x));
+    f.val(x)
+}
+
+/// Tests the waiting values, unless they can wait for this statement too.
+pub fn before(f: &mut Lowering, stmt: &Stmt) {
+    let can_wait = matches!(
+        stmt.prim(),
+        Some((Prim::Vouch | Prim::Binary(_) | Prim::Unary(_), _))
+    ) && f.vars.ty(stmt.results[0]).holds_floats()
+        && f.guarded.len() < UNTESTED;
+    if !can_wait {
+        test(f);
+    }
+}
+
+/// Tests the waiting values, two to a comparison.
+pub fn test(f: &mut Lowering) {
+    let mut found: Option<Val> = None;
+    for pair in std::mem::take(&mut f.guarded).chunks(2) {
+        let is_nan = apply(f, [&pair[0], &pair[pair.len() - 1]], |lir, [a, b]| {
+            lir.compare(Compare::Unordered, a, b)
+        });
+        found = Some(match found {
+            Some(earlier) => arithmetic(f, Binary::Or, &earlier, &is_nan),
+            None => is_nan,
+        });
+    }
+    let any = match found {
+        None => return,
+        Some(Val::Varying(mask)) => {
+            let mask = f.active().map_or(mask, |active| f.lir.and(mask, active));
+            f.lir.pure(Pure::Any, &[mask])
+        }
+        Some(is_nan) => is_nan.scalar(),
+    };
+    forbid(f, any, Failure::Unsure);
+}

@@ -1,0 +1,146 @@
+//! What is done once before a loop that is known to run: conditions, views and bounds checks.
+
+use smallvec::SmallVec;
+
+use super::{Context, Split};
+use crate::analysis::Linear;
+use crate::ir::*;
+
+#[derive(Default)]
+pub struct Preheader {
+    /// The statements of the body to run early, by position.
+    pub statements: Vec<usize>,
+    pub checks: Vec<HoistedCheck>,
+}
+
+/// The branches around a statement: each condition, and whether it holds.
+pub type Guards = SmallVec<[(Var, bool); 2]>;
+
+/// An index that is fixed or moves by one, so that checking its ends checks it on every iteration.
+pub struct HoistedCheck {
+    /// These are the same on every iteration.
+    pub guards: Guards,
+    pub index: Var,
+    pub linear: Linear,
+    pub extent: Extent,
+    pub at: Position,
+}
+
+/// What an index must lie below.
+#[derive(Clone, Copy)]
+pub enum Extent {
+    Size(Var),
+    /// An axis of an array.
+    Axis(Var, usize),
+}
+
+struct Search<'a> {
+    cx: &'a Context<'a>,
+    looped: &'a Loop,
+    /// The body's values that are known before the loop.
+    early: VarSet,
+    guards: Guards,
+    checks: Vec<HoistedCheck>,
+}
+
+impl Preheader {
+    /// For iterations that lie on one side of each of the `splits`, and after an `earlier` one.
+    pub(super) fn of(
+        cx: &Context,
+        looped: &Loop,
+        splits: &[Split],
+        earlier: Option<&Self>,
+    ) -> Self {
+        let stmts = &looped.body.stmts;
+        let done = earlier.into_iter().flat_map(|earlier| &earlier.statements);
+        let known = done.map(|&at| stmts[at].results[0]);
+        let mut search = Search {
+            cx,
+            looped,
+            early: known
+                .chain(splits.iter().map(|split| split.result))
+                .collect(),
+            guards: Guards::new(),
+            checks: Vec::new(),
+        };
+        let statements = (0..stmts.len())
+            .filter(|&at| search.takes(&stmts[at]))
+            .collect();
+        search.region(&looped.body);
+        let checks = search.checks;
+        Self { statements, checks }
+    }
+}
+
+impl Search<'_> {
+    fn is_fixed(&self, var: Var) -> bool {
+        self.cx.affine.is_outside(var, self.looped.index()) || self.early.contains(&var)
+    }
+
+    /// Whether a statement runs early, because checks may rest on it.
+    fn takes(&mut self, stmt: &Stmt) -> bool {
+        let (Some((prim, args)), &[result]) = (stmt.prim(), &stmt.results[..]) else {
+            return false;
+        };
+        let (ty, buffers) = (self.cx.vars.ty(result), &self.cx.schedule.buffers);
+        let is_view = prim.is_view() && !ty.is_scalar() && !buffers.counted_rows.contains(&result);
+        (ty.is(Scalar::Bool) || matches!(prim, Prim::Dim(_)) || is_view)
+            && args.iter().all(|&arg| self.is_fixed(arg))
+            && self.early.insert(result)
+    }
+
+    fn region(&mut self, region: &Region) {
+        for stmt in &region.stmts {
+            match (&stmt.op, stmt.prim()) {
+                (&Op::If(condition, ref sides), _) if self.is_fixed(condition) => {
+                    for (side, holds) in sides.iter().zip([true, false]) {
+                        self.guards.push((condition, holds));
+                        self.region(side);
+                        self.guards.pop();
+                    }
+                }
+                (_, Some((Prim::Check(Failure::Index), &[index, size]))) if self.is_fixed(size) => {
+                    self.check(index, Extent::Size(size), stmt.at);
+                }
+                (_, Some((Prim::Index, &[array, ref indices @ ..])))
+                | (_, Some((Prim::Accumulate | Prim::Update, &[array, ref indices @ .., _]))) => {
+                    if let Some(array) = self.same_shape_outside(array) {
+                        for (axis, &index) in indices.iter().enumerate() {
+                            self.check(index, Extent::Axis(array, axis), stmt.at);
+                        }
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// An array that is known before the loop, and has this one's shape.
+    fn same_shape_outside(&self, array: Var) -> Option<Var> {
+        let first_state = self.looped.outputs.iter().find_map(|output| match *output {
+            Output::Carry {
+                param,
+                init,
+                same_shape: true,
+            } if param == array => Some(init),
+            _ => None,
+        });
+        first_state.or(self.is_fixed(array).then_some(array))
+    }
+
+    fn check(&mut self, index: Var, extent: Extent, at: Position) {
+        let linear = self
+            .cx
+            .affine
+            .along(index, self.looped.index(), self.cx.vars);
+        if let Some(linear) = linear.filter(|linear| linear.stride.unsigned_abs() <= 1) {
+            self.checks.push(HoistedCheck {
+                guards: self.guards.clone(),
+                index,
+                linear,
+                extent,
+                at,
+            });
+        }
+    }
+}

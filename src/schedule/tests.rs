@@ -1,0 +1,227 @@
+//! What is decided for programs of known kinds.
+
+use super::*;
+use crate::call::listing;
+use crate::pipeline::{self, Presence};
+use crate::syntax::Module;
+
+const PARAMETERS: &str = "x: [f64; n], y: [f64; n], a: [f64; m, n], at: [i64; n], k: i64";
+
+fn text(result: &str, body: &str) -> String {
+    format!("fn f({PARAMETERS}) -> {result} {{\n{body}\n}}")
+}
+
+struct Scheduled(Program, Schedule);
+
+impl Scheduled {
+    fn of(result: &str, body: &str) -> Self {
+        Self::with(result, body, Settings::default())
+    }
+
+    fn with(result: &str, body: &str, settings: Settings) -> Self {
+        let function = Module::new("f.ct", &text(result, body)).and_then(|module| module.build(0));
+        let source = function.unwrap_or_else(|error| panic!("{error}")).program;
+        let core = pipeline::run(source, Presence::Ignored, &settings, &mut |_, _| {}).unwrap();
+        let schedule = Schedule::of(&core, &settings);
+        Self(core, schedule)
+    }
+
+    /// Outer loops first.
+    fn loops(&self) -> Vec<&LoopSchedule> {
+        let mut indices = Vec::new();
+        (self.0.body).walk(&mut |stmt| indices.extend(stmt.as_loop().map(Loop::index)));
+        indices.iter().map(|index| &self.1.loops[index]).collect()
+    }
+
+    /// For each loop, why it has no lanes of its own.
+    fn reasons(&self) -> Vec<Option<Reason>> {
+        let reason = |own: &LoopSchedule| match own.execution {
+            Execution::Scalar(reason) => Some(reason),
+            _ => None,
+        };
+        self.loops().into_iter().map(reason).collect()
+    }
+
+    fn hoisted_checks(&self) -> usize {
+        let count = |own: &LoopSchedule| match &own.execution {
+            Execution::Vector(plan) => own.preheader.checks.len() + plan.segment.checks.len(),
+            _ => own.preheader.checks.len(),
+        };
+        self.loops().into_iter().map(count).sum()
+    }
+
+    fn stored_arrays(&self) -> Vec<Var> {
+        let mut arrays = Vec::new();
+        self.0.body.walk(&mut |stmt| {
+            if stmt.as_loop().is_some() || matches!(stmt.prim(), Some((Prim::Fill | Prim::Pack, _)))
+            {
+                let results = stmt.results.iter();
+                arrays.extend(results.filter(|&&var| !self.0.vars.ty(var).is_scalar()));
+            }
+        });
+        arrays
+    }
+}
+
+#[test]
+fn maps_sums_and_their_gradients_have_lanes() {
+    for (result, body) in [
+        ("[f64; n]", "build(n, |i| x[i] * y[i] + 1.0)"),
+        ("f64", "sum(build(n, |i| exp(x[i]) * y[i]))"),
+        (
+            "f64",
+            "sum(build(n, |i| if x[i] > 0.0 { x[i] } else { y[i] * y[i] }))",
+        ),
+        (
+            "[f64; n]",
+            "grad(|x| sum(build(n, |i| sin(x[i]) * y[i])), x)",
+        ),
+    ] {
+        assert_eq!(Scheduled::of(result, body).reasons(), [None], "{body}");
+    }
+}
+
+#[test]
+fn a_loop_without_lanes_has_its_reason() {
+    let recurrence = Scheduled::of("f64", "fold(x, 0.0, |s, v| sin(s) + v)");
+    assert_eq!(recurrence.reasons(), [Some(Reason::Recurrence)]);
+
+    let triangle = "build(n, |i| sum(build(i, |j| x[j] * y[i - j])))";
+    let triangle = Scheduled::of("[f64; n]", triangle);
+    assert_eq!(triangle.reasons(), [Some(Reason::InnerLengthVaries), None]);
+
+    let settings = Settings {
+        vectorise: false,
+        ..Settings::default()
+    };
+    let off = Scheduled::with("f64", "sum(x)", settings);
+    assert_eq!(off.reasons(), [Some(Reason::TurnedOff)]);
+}
+
+#[test]
+fn lanes_go_across_the_loop_of_a_nest_that_suits_them() {
+    let rows = Scheduled::of(
+        "[f64; m]",
+        "build(m, |i| sum(build(n, |j| a[i, j] * x[j])))",
+    );
+    assert_eq!(rows.reasons()[1], None);
+
+    let recurrences = Scheduled::of("[f64; n]", "build(n, |i| fold(y, x[i], |s, v| sin(s) + v))");
+    assert_eq!(recurrences.reasons(), [None, Some(Reason::Recurrence)]);
+}
+
+#[test]
+fn a_matrix_product_is_one_call() {
+    let body = "build((m, m), |i, j| sum(build(n, |l| a[i, l] * a[j, l])))";
+    let product = Scheduled::of("[f64; m, m]", body);
+    let is_product = |own: &&LoopSchedule| matches!(own.execution, Execution::Product(_));
+    let is_supported = cotangent_runtime::Product::is_supported(product.1.level);
+    assert_eq!(product.loops().iter().any(is_product), is_supported);
+}
+
+#[test]
+fn a_check_leaves_its_loop_if_the_ends_stand_for_the_rest() {
+    for (element, checks) in [
+        ("x[i + k]", 1),
+        ("x[k - i]", 1),
+        ("x[i + k] * y[k - i]", 2),
+        ("if k > 3 { x[i + k] } else { 1.0 }", 1),
+        ("x[i * i]", 0),
+        ("if y[i] > 0.0 { x[i + k] } else { 1.0 }", 0),
+    ] {
+        let body = format!("sum(build(n, |i| {element}))");
+        let is_own = |index: Var, scheduled: &Scheduled| scheduled.1.loops.contains_key(&index);
+        let scheduled = Scheduled::of("f64", &body);
+        // A loop's own index is checked there too, at no cost where its count is the size.
+        let all = scheduled
+            .loops()
+            .into_iter()
+            .flat_map(|own| &own.preheader.checks);
+        let own = all.filter(|check| is_own(check.index, &scheduled)).count();
+        assert_eq!(scheduled.hoisted_checks() - own, checks, "{element}");
+    }
+}
+
+#[test]
+fn arrays_that_are_only_passed_along_are_not_stored() {
+    let chain = "let u = map(x, |v| exp(v)); let w = build(n, |i| u[i] * y[i]); sum(w)";
+    assert_eq!(Scheduled::of("f64", chain).stored_arrays(), []);
+
+    let gradient = "grad(|x| sum(map(map(x, |v| v * v), |v| sin(v))), x)";
+    let gradient = Scheduled::of("[f64; n]", gradient);
+    let [result] = gradient.stored_arrays()[..] else {
+        panic!("{}", gradient.0)
+    };
+    assert!(gradient.1.buffers.outputs.contains(&result));
+}
+
+#[test]
+fn rows_are_built_in_place_and_small_arrays_on_the_stack() {
+    let rows = Scheduled::of("[f64; m, n]", "build((m, n), |i, j| a[i, j] + x[j])");
+    let [matrix, row] = rows.stored_arrays()[..] else {
+        panic!("{}", rows.0)
+    };
+    assert!(rows.1.buffers.outputs.contains(&matrix) && rows.1.buffers.in_place.contains(&row));
+
+    let table = "let t = build(100, |i| exp(x[0] * (i as f64))); sum(build(n, |i| t[at[i]]))";
+    let table = Scheduled::of("f64", table);
+    assert!(matches!(table.stored_arrays()[..], [t] if table.1.buffers.on_stack.contains(&t)));
+}
+
+#[test]
+fn only_the_outermost_parallel_loop_is_shared() {
+    let settings = Settings {
+        parallel: true,
+        ..Settings::default()
+    };
+    let body = "build(m, |i| sum(build(n, |j| exp(a[i, j]))))";
+    let nest = Scheduled::with("[f64; m]", body, settings);
+    let shared = Vec::from_iter(nest.loops().iter().map(|own| own.shared.is_some()));
+    assert_eq!(shared, [true, false]);
+}
+
+fn shown(result: &str, body: &str, stage: &str) -> String {
+    let function = Module::new("f.ct", &text(result, body))
+        .unwrap()
+        .build(0)
+        .unwrap();
+    listing(
+        function.program,
+        function.locations,
+        &Default::default(),
+        stage,
+    )
+    .unwrap()
+}
+
+#[test]
+fn remarks_give_each_loop_of_the_source_once() {
+    let body = "let u = build(n, |i|\n  fold(y, x[i], |s, v| sin(s) + v));\nfold(at, 0.0, |s, i| cos(s) * u[i])";
+    let remarks = shown("f64", body, "remarks");
+    let [outer, inner, last] = Vec::from_iter(remarks.lines())[..] else {
+        panic!("{remarks}")
+    };
+    let width = outer.strip_prefix("f.ct:2:9: ").expect(outer);
+    assert!(width.ends_with(" lanes"), "{outer}");
+    assert_eq!(
+        inner,
+        format!("f.ct:3:3: {width}, across an enclosing loop")
+    );
+    let (cause, cure) = Reason::Recurrence.explain();
+    assert_eq!(last, format!("f.ct:4:1: scalar, since {cause} ({cure})"));
+}
+
+#[test]
+fn the_schedule_and_the_low_level_ir_have_listings() {
+    let body = "sum(build(n, |i| exp(x[i + k])))";
+    let schedule = shown("f64", body, "schedule");
+    assert!(
+        schedule.contains(" lanes") && schedule.contains("before it: check"),
+        "{schedule}"
+    );
+    let lir = shown("f64", body, "lir");
+    assert!(
+        lir.starts_with("@function0 = ") && lir.contains("@exp"),
+        "{lir}"
+    );
+}
