@@ -16,6 +16,9 @@
 //! | `$1 $2` | a function of one or two floats, in a safe range |
 //! | `^` | hides all but the latest name from here on |
 
+pub mod library;
+pub mod statements;
+
 pub type Forms = &'static [(usize, &'static str)];
 
 pub const ANY_TYPE: Forms = &[
@@ -67,6 +70,8 @@ pub const DIFFERENTIABLE: Forms = &[
 
 pub const F64: Forms = &[
     (16, "($f + $f)"),
+    (1, "random_uniform($i, $i)"),
+    (1, "random_normal(7, $i)"),
     (8, "($f - $f)"),
     (22, "($f * $f)"),
     (4, "($f / (abs($f) + 0.5))"),
@@ -140,6 +145,12 @@ pub const F32: Forms = &[
 pub const I64: Forms = &[
     (20, "($i + $i)"),
     (14, "($i - $i)"),
+    (3, "($i & $i)"),
+    (2, "($i | $i)"),
+    (3, "exclusive($i, $i)"),
+    (2, "($i << ($i & 3))"),
+    (2, "($i >> $i)"),
+    (1, "($i >> 1)"),
     (10, "($i * $i)"),
     (8, "($i / ($c + 1))"),
     (8, "($i % ($c + 1))"),
@@ -163,6 +174,8 @@ pub const I64: Forms = &[
 pub const I32: Forms = &[
     (30, "($i as i32)"),
     (15, "($j + $j)"),
+    (3, "($j & $j)"),
+    (3, "($j << ($i & 3))"),
     (10, "($j * $j)"),
     (5, "($j / 3i32)"),
     (5, "($j * 1073741824i32)"),
@@ -173,6 +186,7 @@ pub const I32: Forms = &[
 pub const BOOL: Forms = &[
     (40, "($f < $f)"),
     (10, "($f >= $f)"),
+    (1, "($b | $b)"),
     (3, "($f == $f)"),
     (2, "($f != $f)"),
     (25, "($i < $i)"),
@@ -351,6 +365,22 @@ pub const UNARY: &[&str] = &[
     "tame_lgamma",
     "tame_digamma",
     "log_ndtr",
+    "asinh",
+    "log_sigmoid",
+    "ndtr",
+    "round",
+    "trunc",
+    "i1e",
+    "tame_acosh",
+    "tame_atanh",
+    "tame_cbrt",
+    "tame_exp2",
+    "tame_log2",
+    "tame_recip",
+    "tame_logit",
+    "tame_log1mexp",
+    "tame_ndtri",
+    "tame_i0e",
 ];
 
 pub const BINARY: &[&str] = &[
@@ -363,6 +393,13 @@ pub const BINARY: &[&str] = &[
     "pow",
     "tame_xlogy",
     "tame_rem",
+    "logaddexp",
+    "tame_hypot",
+    "tame_clamp",
+    "tame_rem_euclid",
+    "tame_lbeta",
+    "tame_gammainc",
+    "tame_betainc",
 ];
 
 /// Functions that a program may call, each on one line.
@@ -383,6 +420,23 @@ fn tame_atan2(y: f64, x: f64) -> f64 { atan2(y, x + 0.125) }
 fn tame_pow(x: f64, y: f64) -> f64 { pow(x * x + 0.5, sin(y)) }
 fn tame_xlogy(x: f64, y: f64) -> f64 { xlogy(x, y * y + 0.5) }
 fn tame_rem(x: f64, y: f64) -> f64 { x % (y * y + 0.7) }
+fn tame_acosh(x: f64) -> f64 { acosh(x * x + 1.5) }
+fn tame_atanh(x: f64) -> f64 { atanh(0.9 * sin(x)) }
+fn tame_cbrt(x: f64) -> f64 { cbrt(sin(x) - 1.5) }
+fn tame_exp2(x: f64) -> f64 { exp2(sin(x)) }
+fn tame_log2(x: f64) -> f64 { log2(x * x + 0.5) + log10(2.0 + sin(x)) }
+fn tame_recip(x: f64) -> f64 { recip(x * x + 0.5) }
+fn tame_logit(x: f64) -> f64 { logit(0.5 + 0.4 * sin(x)) }
+fn tame_log1mexp(x: f64) -> f64 { log1mexp(sin(x) - 1.25) }
+fn tame_ndtri(x: f64) -> f64 { ndtri(0.5 + 0.45 * sin(x)) }
+fn tame_i0e(x: f64) -> f64 { i0e(x * x + 0.25) }
+fn tame_hypot(x: f64, y: f64) -> f64 { hypot(x, y * y + 0.25) }
+fn tame_clamp(x: f64, y: f64) -> f64 { clamp(x, y - 0.625, y + 0.875) }
+fn tame_rem_euclid(x: f64, y: f64) -> f64 { rem_euclid(x, y * y + 0.75) }
+fn tame_lbeta(x: f64, y: f64) -> f64 { lbeta(1.5 + sin(x), 2.0 + cos(y)) }
+fn tame_gammainc(x: f64, y: f64) -> f64 { gammainc(1.5 + sin(x), 2.0 + cos(y)) + 2.0 * gammaincc(2.0 + cos(y), 1.5 + sin(x)) }
+fn tame_betainc(x: f64, y: f64) -> f64 { betainc(1.5 + sin(x), 2.0 + cos(y), 0.5 + 0.4 * sin(x + y)) }
+fn exclusive(a: i64, b: i64) -> i64 { a ^ b }
 fn definite(a: [f64; n, n]) -> [f64; n, n] { build((n, n), |i, j| if i == j { n as f64 + 1.0 } else { sin(a[i, j]) }) }
 ";
 

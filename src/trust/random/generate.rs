@@ -108,7 +108,9 @@ impl Case {
     /// The model file. With a stand-in, the functions that can fail give that number instead.
     pub fn text(&self, stand_in: Option<f64>) -> String {
         let is_called = |signature: &str| self.body.contains(signature.split('(').next().unwrap());
-        let library = LIBRARY.split_inclusive('\n');
+        let library = [LIBRARY, forms::library::FUNCTIONS]
+            .into_iter()
+            .flat_map(|text| text.split_inclusive('\n'));
         let mut text: String = library.filter(|line| is_called(&line[3..])).collect();
         for (signature, test, body) in RISKY.iter().filter(|risky| is_called(risky.0)) {
             let result = &signature[signature.len() - 3..];
@@ -220,7 +222,7 @@ impl Generator<'_> {
 fn forms_of(ty: &Ty) -> Vec<Forms> {
     use forms::*;
     match ty {
-        Ty::F64 => vec![F64, ANY_TYPE, DIFFERENTIABLE],
+        Ty::F64 => vec![F64, library::F64, statements::F64, ANY_TYPE, DIFFERENTIABLE],
         Ty::F32 => vec![F32, F32, ANY_TYPE, DIFFERENTIABLE],
         Ty::I64 => vec![I64, I64, ANY_TYPE],
         Ty::I32 => vec![I32, I32, ANY_TYPE],
@@ -231,8 +233,24 @@ fn forms_of(ty: &Ty) -> Vec<Forms> {
         Ty::Either(_) => vec![EITHER, ANY_TYPE],
         Ty::Array(element, sizes) => match (&**element, &sizes[..]) {
             (_, [size]) if size == ANY => vec![RAGGED, ANY_TYPE],
-            (Ty::F64, [_]) => vec![VECTOR, FLOAT_ARRAY, FLOAT_VECTOR, ANY_TYPE, DIFFERENTIABLE],
-            (Ty::F64, _) => vec![MATRIX, FLOAT_ARRAY, FLOAT_MATRIX, ANY_TYPE, DIFFERENTIABLE],
+            (Ty::F64, [_]) => vec![
+                VECTOR,
+                FLOAT_ARRAY,
+                FLOAT_VECTOR,
+                library::VECTOR,
+                statements::VECTOR,
+                ANY_TYPE,
+                DIFFERENTIABLE,
+            ],
+            (Ty::F64, _) => vec![
+                MATRIX,
+                FLOAT_ARRAY,
+                FLOAT_MATRIX,
+                library::MATRIX,
+                statements::MATRIX,
+                ANY_TYPE,
+                DIFFERENTIABLE,
+            ],
             (_, [_]) => vec![VECTOR, ANY_TYPE],
             _ => vec![MATRIX, ANY_TYPE],
         },
