@@ -21,7 +21,8 @@
 //! | load a function at run time | [`model`] |
 //!
 //! The features `argmin` and `nuts` add modules of adapters for those solvers, and `ndarray` and
-//! `nalgebra` let those crates' arrays be arguments and results.
+//! `nalgebra` let those crates' arrays be arguments and results. `faer` adds `eigh`, `svd`, `qr`,
+//! `lstsq`, and fast factorisations of large matrices.
 //!
 //! The traits are there to be named in bounds. Only this crate and its macros implement them, so
 //! they may gain items in any release, and their hidden items may change.
@@ -78,7 +79,7 @@ pub mod prelude {
 /// For the expansions of the macros alone.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::call::{Offers, Place, Reader};
+    pub use crate::call::{OutputBuffers, Place, Reader};
     pub use crate::trace::data::summable::{Extent, Extents, Summable};
     pub use crate::trace::{session::Node, value::Type};
 
@@ -90,6 +91,10 @@ pub mod __private {
 #[cfg(doctest)]
 #[doc = include_str!("../docs/language.md")]
 struct LanguageReference;
+
+#[cfg(all(doctest, feature = "faer"))]
+#[doc = include_str!("../docs/library.md")]
+struct Library;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

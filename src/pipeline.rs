@@ -23,8 +23,8 @@ type Rewrite = fn(&mut Program) -> bool;
 /// Each with its name, and the most times that it runs. The program settles after each run.
 const LOOP_PASSES: [(&str, Rewrite, usize); 5] = [
     ("invariant-fission", passes::invariant_fission, 1),
-    ("contract", passes::extract_products, 1),
-    ("gather", passes::gather_accumulations, 1),
+    ("contract", passes::contract, 1),
+    ("gather", passes::gather, 1),
     ("copy-fission", passes::copy_fission, 1),
     ("horizontal-fusion", passes::horizontal_fusion, ROUNDS),
 ];
@@ -69,7 +69,7 @@ pub fn run(
     let mut pipeline = Pipeline {
         goal: Goal {
             rewrite: settings.simplify,
-            inline_builds: settings.fuse,
+            fuse_producers: settings.fuse,
             is_last_order: false,
         },
         stage: Stage::Source,
@@ -160,22 +160,22 @@ impl Pipeline<'_> {
             }
             self.done(name, &program);
         }
-        let is_batched = passes::batch_products(&mut program, settings.batching);
+        let is_batched = passes::batch(&mut program, settings.batching);
         self.done("batch", &program);
-        if passes::distribute_calls(&mut program) || is_batched {
+        if passes::distribute(&mut program) || is_batched {
             self.prune(&mut program);
             // Producer fusion would put the products and the calls back.
             program = self.settle(program, self.without_fusion());
         }
         self.done("distribute", &program);
-        program = passes::promote_accumulations(program);
+        program = passes::promote(program);
         self.done("promote", &program);
         program
     }
 
     fn without_fusion(&self) -> Goal {
         Goal {
-            inline_builds: false,
+            fuse_producers: false,
             ..self.goal
         }
     }
@@ -196,20 +196,20 @@ impl Pipeline<'_> {
     fn settle(&mut self, mut program: Program, goal: Goal) -> Program {
         for round in 0..ROUNDS {
             // Which builds to fuse shows only once sizes are resolved and dead reads are gone.
-            let inline_builds = goal.inline_builds && round > 0;
+            let fuse_producers = goal.fuse_producers && round > 0;
             let goal_now = Goal {
-                inline_builds,
+                fuse_producers,
                 ..goal
             };
             let simplified = passes::simplify(&program, goal_now);
             program = simplified.program;
             let mut progressed = simplified.progressed;
-            let may_restructure = goal.rewrite && goal.inline_builds && round + 1 < ROUNDS;
-            if goal.rewrite && inline_builds {
+            let may_restructure = goal.rewrite && goal.fuse_producers && round + 1 < ROUNDS;
+            if goal.rewrite && fuse_producers {
                 self.ran("producer-fusion", progressed, &program);
             }
             if may_restructure {
-                let changed = passes::unpack_small_arrays(&mut program, &simplified.shapes);
+                let changed = passes::unpack(&mut program, &simplified.shapes);
                 progressed |= self.ran("unpack", changed, &program);
             }
             passes::prune(&mut program);

@@ -40,7 +40,7 @@ impl Default for Settings {
 #[derive(Clone, Copy, Debug)]
 pub struct Batching {
     pub block: i64,
-    pub least_trips: i64,
+    pub least_iterations: i64,
     /// Of both axes of at least one shared matrix, whose mean must be twice this.
     pub least_size: i64,
 }
@@ -48,7 +48,7 @@ pub struct Batching {
 impl Batching {
     pub const USUAL: Self = Self {
         block: 64,
-        least_trips: 16,
+        least_iterations: 16,
         least_size: 8,
     };
 
@@ -56,7 +56,7 @@ impl Batching {
     #[cfg(test)]
     pub const EAGER: Self = Self {
         block: 3,
-        least_trips: 2,
+        least_iterations: 2,
         least_size: 0,
     };
 }

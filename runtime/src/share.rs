@@ -1,4 +1,4 @@
-//! Shares a loop's trips among threads, with results that do not depend on their timing.
+//! Shares a loop's iterations among threads, with results that do not depend on their timing.
 
 mod helpers;
 
@@ -20,7 +20,7 @@ const WORK_PER_PRIVATE_ELEMENT: u64 = 8;
 /// Chunks start at multiples of this, so that only the last has a partial vector.
 const LANES: u64 = 8;
 
-/// Runs the trips `from..to` of a loop, and gives 0 or the status of a failure.
+/// Runs the iterations `from..to` of a loop, and gives 0 or the status of a failure.
 ///
 /// It only adds to `sums` and `totals`, and nothing that it allocates outlives it. Counts are not
 /// atomic, so it must neither retain nor release an owner that it finds through `environment`.
@@ -33,7 +33,7 @@ pub type Task = unsafe extern "C" fn(
     sums: *mut f64,
 ) -> u64;
 
-/// An accumulator that any trip may add to.
+/// An accumulator that any iteration may add to.
 #[repr(C)]
 pub struct Total {
     /// The first element.
@@ -46,7 +46,7 @@ pub struct Total {
 #[repr(align(128))]
 pub(crate) struct Chunk {
     pub context: Context,
-    trips: Range<u64>,
+    iterations: Range<u64>,
     totals: Vec<*mut f64>,
     sums: *mut f64,
     status: u64,
@@ -141,13 +141,13 @@ impl Job<'_> {
         };
         let ready = chunks.iter_mut().enumerate().all(|(k, chunk)| {
             chunk.inherit(parent, parts);
-            chunk.trips = boundary(k)..boundary(k + 1);
+            chunk.iterations = boundary(k)..boundary(k + 1);
             chunk.find_room(self, k == 0).is_some()
         });
         let status = parent.helpers.as_mut().filter(|_| ready).map(|helpers| {
             let first = AtomicPtr::new(chunks.as_mut_ptr());
-            // SAFETY: each chunk is run once, and has its own trips, context, totals and sums. A
-            // task does not unwind.
+            // SAFETY: each chunk is run once, and has its own iterations, context, totals and sums.
+            // A task does not unwind.
             unsafe {
                 helpers.for_each(parts, &|k| (*first.load(Relaxed).add(k)).run(self, k == 0))
             };
@@ -169,7 +169,7 @@ impl Chunk {
     fn new() -> Self {
         Self {
             context: Context::default(),
-            trips: 0..0,
+            iterations: 0..0,
             totals: Vec::new(),
             sums: null_mut(),
             status: 0,
@@ -214,7 +214,7 @@ impl Chunk {
     /// # Safety
     /// As for [`share`], and `find_room` has sized this chunk's buffers for the job.
     unsafe fn run(&mut self, job: &Job, is_first: bool) {
-        let Range { start, end } = self.trips;
+        let Range { start, end } = self.iterations;
         // SAFETY: `find_room` sized the buffers, and the caller of `share` vouches for the task.
         unsafe {
             if !is_first {

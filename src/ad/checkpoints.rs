@@ -1,16 +1,16 @@
 //! Drops the `recompute`s that would keep more than their tape.
 
-use crate::analysis::volatile_arrays;
+use crate::analysis::consumed_arrays;
 use crate::ir::*;
 
-/// Running again needs every array that was read, so one that is later overwritten must be copied.
-/// Code without loops has a tape of a few numbers, which is always the smaller.
+/// A `recompute` keeps the arrays that it reads, which forces a copy of any that is later updated
+/// in place. Code without loops has a tape of a few numbers, which is always the smaller.
 pub fn dissolve_wasteful(function: &mut Region, vars: &Vars) {
-    let volatile = volatile_arrays(function, vars);
+    let consumed = consumed_arrays(function, vars);
     let is_wasteful = |stmt: &Stmt| {
         matches!(stmt.op, Op::Recompute(_))
             && !stmt.any(&mut |inner| inner.as_loop().is_some())
-            && stmt.free().iter().any(|var| volatile.contains(var))
+            && stmt.free().iter().any(|var| consumed.contains(var))
     };
     let mut renamer = Renamer::default();
     function.rewrite(&mut |region| {

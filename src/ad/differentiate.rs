@@ -93,7 +93,7 @@ fn passes(e: &mut Emitter, mut derive: Derive, activity: &Activity, shapes: &Sha
         stmts: rows.stmts,
         results: linear.results,
     };
-    e.repeat(Trips::Count(count), outputs, body).to_vec()
+    e.repeat(Iterations::Count(count), outputs, body).to_vec()
 }
 
 /// A custom rule says nothing about what its function captures.

@@ -9,8 +9,9 @@ use super::{Rejection, floats, is_derivative};
 use crate::analysis::{Activity, influenced};
 use crate::ir::*;
 
-/// Unfolds the operations that will, or if there are none, gives those in the innermost
-/// derivatives their surrogates. Gives whether it changed anything; simplify and repeat until not.
+/// Unfolds each external operation that can be unfolded now. If there is none, adds surrogates for
+/// those inside the innermost derivatives. Gives whether it changed anything: the caller simplifies
+/// and repeats until it does not.
 pub fn expand_externals(program: &mut Program, is_last_order: bool) -> Result<bool, Rejection> {
     if !program.body.any(&mut is_external) {
         return Ok(false);
@@ -24,7 +25,7 @@ pub fn expand_externals(program: &mut Program, is_last_order: bool) -> Result<bo
         renamer: Renamer::default(),
     };
     expander.unfold(&mut program.body, 0, &VarSet::default())?;
-    // What unfolds may hold a derivative, which would be taken before the surrogates' own.
+    // Unfolded code may contain a derivative, which changes which derivatives are innermost.
     if expander.renamer.0.is_empty() {
         expander.find_innermost(&mut program.body)?;
     }

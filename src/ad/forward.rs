@@ -1,7 +1,7 @@
 //! Forward mode: every active value gets a tangent, computed beside it.
 
 use super::external::{apply_rule, ends};
-use super::{floats, rules, without_rule, zero_like};
+use super::{deep_zero, floats, rules, without_rule};
 use crate::analysis::{Activity, Shapes};
 use crate::ir::*;
 
@@ -39,7 +39,7 @@ struct Forward<'a> {
 impl Forward<'_> {
     fn tangent(&mut self, var: Var) -> Var {
         let known = self.tangents.get(&var).copied();
-        known.unwrap_or_else(|| zero_like(self.e, self.shapes, var))
+        known.unwrap_or_else(|| deep_zero(self.e, self.shapes, var))
     }
 
     fn bind_fresh(&mut self, primal: Var) -> Var {
@@ -50,7 +50,7 @@ impl Forward<'_> {
 
     fn stmt(&mut self, mut stmt: Stmt) {
         self.e.at = Position {
-            pass: Pass::Forward,
+            phase: Phase::Forward,
             ..stmt.at
         };
         let active: Vec<usize> = (0..stmt.results.len())
@@ -170,14 +170,15 @@ impl Forward<'_> {
         if (stmt.as_external()).is_some_and(|call| !call.operation.is_attachment()) {
             let shapes = self.shapes;
             let absent =
-                |e: &mut Emitter| results.iter().map(|&y| zero_like(e, shapes, y)).collect();
+                |e: &mut Emitter| results.iter().map(|&y| deep_zero(e, shapes, y)).collect();
             let seeds = (Mode::Forward, &tangents[..]);
             tangents = apply_rule(self.e, &stmt, self.activity, seeds, absent);
         }
         self.tangents.extend(results.into_iter().zip(tangents));
     }
 
-    /// The rule is linear in the cotangent, so its own reverse derivative there is its transpose.
+    /// A custom reverse rule is linear in the cotangent, so differentiating it in reverse mode
+    /// transposes it into a forward rule.
     fn custom(&mut self, stmt: Stmt) {
         let Op::Custom(custom) = &stmt.op else {
             unreachable!("a custom rule");

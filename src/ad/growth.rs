@@ -7,7 +7,7 @@ use crate::limits;
 
 /// Smaller code is quick to make, and its growth often slows down.
 const TRIED: usize = 20_000;
-/// A function of any size may have derivatives so many times as large.
+/// Derivatives may always be this many times as large as their function, even past the limit.
 const FACTOR: usize = 100;
 
 /// The sizes that the most deeply nested derivative has had, order by order.

@@ -3,11 +3,12 @@
 //! ```text
 //! y, dy = loop |i| { A; dA }    =>    y, tape = loop |i| A;  dy = loop |i| dA(tape[i])
 //! ```
-//! The function's control never depends on a tangent, so each loop and branch parts into two like it.
+//! The function's control never depends on a tangent, so each loop and branch splits into a primal
+//! one and a linear one with the same control.
 
 use super::tape::{Taping, drop_additions, trip_count};
 use super::{Parted, forward};
-use crate::analysis::{Activity, Shapes, influenced, sweeps_array, volatile_arrays};
+use crate::analysis::{Activity, Shapes, consumed_arrays, influenced, sweeps_array};
 use crate::ir::*;
 
 /// The function, and the code that gives the tangents of its results that hold floats.
@@ -16,7 +17,7 @@ pub fn derive(e: &mut Emitter, derive: Derive, activity: &Activity, shapes: &Sha
     let mut joint = e.region(|e| forward::derive(e, derive, activity, shapes));
     let mut parting = Parting {
         linear: influenced(&joint.stmts, seeds, &mut e.vars),
-        volatile: volatile_arrays(&joint, &e.vars),
+        consumed: consumed_arrays(&joint, &e.vars),
         is_in_loop: false,
         e,
     };
@@ -30,7 +31,7 @@ struct Parting<'a> {
     e: &'a mut Emitter,
     /// The variables that depend on the direction.
     linear: VarSet,
-    volatile: VarSet,
+    consumed: VarSet,
     is_in_loop: bool,
 }
 
@@ -52,15 +53,15 @@ fn decider(op: &Op) -> Option<Var> {
 }
 
 /// Whether a loop sweeps an array, and has no inner loop that would keep a tape.
-fn tapes_a_trip_for_each_element(looped: &Loop, vars: &Vars) -> bool {
+fn tapes_an_iteration_for_each_element(looped: &Loop, vars: &Vars) -> bool {
     let mut tapes = |stmt: &Stmt| stmt.as_loop().is_some_and(|inner| !inner.is_reduction());
     sweeps_array(looped, vars) && !looped.body.any(&mut tapes)
 }
 
 impl Parting<'_> {
     fn taping(&self) -> Taping<'_> {
-        let (vars, volatile) = (&self.e.vars, &self.volatile);
-        Taping { vars, volatile }
+        let (vars, consumed) = (&self.e.vars, &self.consumed);
+        Taping { vars, consumed }
     }
 
     /// Takes the linear statements and the flagged results out of a region.
@@ -80,7 +81,8 @@ impl Parting<'_> {
                     linear.stmts.push(stmt);
                     continue;
                 }
-                // Around an external operation's rule, a tangent's size or presence decides.
+                // Around an external operation's rule, control may depend on a tangent's size or
+                // presence.
                 _ if decider(&stmt.op).is_some_and(|var| self.linear.contains(&var)) => {
                     linear.stmts.push(stmt);
                     continue;
@@ -101,14 +103,14 @@ impl Parting<'_> {
     fn rerun(&mut self, stmt: &Stmt) -> Option<Stmt> {
         let is_reduction = (stmt.as_loop()).is_some_and(|looped| {
             looped.is_reduction()
-                && (self.is_in_loop || !tapes_a_trip_for_each_element(looped, &self.e.vars))
+                && (self.is_in_loop || !tapes_an_iteration_for_each_element(looped, &self.e.vars))
         });
         if !is_reduction && !matches!(stmt.op, Op::Recompute(_)) {
             return None;
         }
         let mut primal = stmt.free();
         primal.retain(|var| !self.linear.contains(var));
-        if is_reduction && primal.iter().any(|var| self.volatile.contains(var)) {
+        if is_reduction && primal.iter().any(|var| self.consumed.contains(var)) {
             return None;
         }
         let mut copy = Renamer::default().copy(&mut self.e.vars, stmt);
@@ -156,14 +158,14 @@ impl Parting<'_> {
         let mut body = self.region(&mut looped.body, is_linear);
         self.is_in_loop = was_in_loop;
         let outputs = take(&mut looped.outputs, is_linear);
-        let trips = Trips::Count(trip_count(self.e, looped, results));
+        let iterations = Iterations::Count(trip_count(self.e, looped, results));
         let carried: Vec<Var> = looped.carried().map(|(param, ..)| param).collect();
         let needs = (self.taping()).needs(&looped.body.stmts, &carried, &mut body, false);
-        let trip = self.e.vars.fresh(Type::I64);
-        needs.supply_from_loop(self.e, (looped, results), |_| trip, &mut body);
-        body.params = vec![trip];
+        let iteration = self.e.vars.fresh(Type::I64);
+        needs.supply_from_loop(self.e, (looped, results), |_| iteration, &mut body);
+        body.params = vec![iteration];
         Op::Loop(Box::new(Loop {
-            trips,
+            iterations,
             outputs,
             body,
         }))

@@ -51,7 +51,7 @@ struct Parted {
 
 /// CHAD's `DeepZero`: a linear value of a primal one's shape, with every element absent. Only a
 /// ragged array is read for its shape.
-fn zero_like(e: &mut Emitter, shapes: &Shapes, primal: Var) -> Var {
+fn deep_zero(e: &mut Emitter, shapes: &Shapes, primal: Var) -> Var {
     let dims = match e.ty(primal).is_scalar() {
         true => VarList::new(),
         false => shapes.of(primal),

@@ -1,5 +1,5 @@
-//! Makes good the primal values that derivative code names from a region of its own, by
-//! recomputing or by taping each.
+//! Restores the primal values that derivative code reads when it is in a separate region. Each is
+//! recomputed or taped.
 
 use rustc_hash::FxHashMap;
 
@@ -7,10 +7,10 @@ use crate::ir::*;
 
 pub struct Taping<'a> {
     pub vars: &'a Vars,
-    pub volatile: &'a VarSet,
+    pub consumed: &'a VarSet,
 }
 
-/// What the derivative of a region needs of it.
+/// The primal values of a region that its derivative code reads, by how each is restored.
 #[derive(Default)]
 pub struct Needs {
     /// The statements to run again, in order.
@@ -73,7 +73,7 @@ impl Taping<'_> {
             if wanted.is_empty() {
                 continue;
             }
-            // One number of an array is less to keep than the array.
+            // Taping one element takes less memory than taping its array.
             let keeps_array = match stmt.prim() {
                 Some((Prim::Dim(_), args)) => local.contains(&args[0]),
                 Some((Prim::Index, args)) => {
@@ -105,12 +105,13 @@ impl Taping<'_> {
     /// Whether all that a statement reads is still there, unchanged, after the function.
     pub fn can_run_later(&self, stmt: &Stmt) -> bool {
         let lasts =
-            |var: &Var| !self.volatile.contains(var) && !self.vars.ty(*var).is_accumulator();
+            |var: &Var| !self.consumed.contains(var) && !self.vars.ty(*var).is_accumulator();
         stmt.free().iter().all(lasts)
     }
 }
 
-/// A rule may call what the primal code calls too, as that of `sin(x)` does beside `cos(x)`.
+/// Reuses the primal code's calls in derivative code: the rule of `sin(x)` calls `cos(x)`, which
+/// the primal code may already have.
 fn share_calls(primal: &[Stmt], later: &mut Region) {
     fn call(stmt: &Stmt) -> Option<(&Prim, &[Var])> {
         stmt.prim().filter(|(prim, _)| prim.is_call())
@@ -132,8 +133,8 @@ fn share_calls(primal: &[Stmt], later: &mut Region) {
 }
 
 impl Needs {
-    /// Has the loop, whose results these are, store its tape, and `later` read the trip that
-    /// `index` emits.
+    /// Adds outputs to the loop that store its tape, and makes `later` read the tape at the
+    /// iteration that `index` emits.
     pub fn supply_from_loop(
         self,
         e: &mut Emitter,
@@ -153,7 +154,7 @@ impl Needs {
         self.supply(&mut e.vars, prologue, restored, later);
     }
 
-    /// Has one side of a branch, whose results these are, give its tape to `later`.
+    /// Adds results to the branch that carry one side's tape, and makes `later` read them.
     pub fn supply_from_branch(
         self,
         e: &mut Emitter,
@@ -186,7 +187,7 @@ impl Needs {
     }
 }
 
-/// The number of trips that the loop makes. A while loop gains a result for it.
+/// The loop's trip count. A while loop gains a result for it.
 pub fn trip_count(e: &mut Emitter, looped: &mut Loop, results: &mut VarList) -> Var {
     looped.count().unwrap_or_else(|| {
         let (zero, one) = (e.constant(0_i64), e.constant(1_i64));
@@ -208,7 +209,7 @@ fn add_output(
     result
 }
 
-/// An array that each trip builds in one shape is written straight into a flat tape. Any other
+/// An array that each iteration builds in one shape is written straight into a flat tape. Any other
 /// is taped by reference, in O(1).
 fn tape_output(looped: &Loop, var: Var) -> Output {
     let defines = |var: &Var| {
@@ -236,7 +237,8 @@ fn tape_output(looped: &Loop, var: Var) -> Output {
         .map_or(Output::Collect, Output::Stack)
 }
 
-/// The first run has made the additions to `outer` accumulators, which are closed by now.
+/// Drops replayed additions to the `outer` accumulators: the first run made them, and those
+/// accumulators are closed.
 pub fn drop_additions(stmts: &mut Vec<Stmt>, outer: &mut VarSet) {
     stmts.retain_mut(|stmt| {
         if let Some((_, [first, ..])) = stmt.prim()

@@ -38,7 +38,7 @@ fn flows(stmt: &Stmt, vars: &Vars, link: &mut impl FnMut(Var, Var)) {
         Op::Prim(prim, args) => {
             for &result in &stmt.results {
                 args.iter().for_each(|&arg| link(arg, result));
-                // What is added to a part is added to the whole.
+                // Adding to a view of an accumulator also changes the accumulator.
                 if prim.is_view() && vars.ty(result).is_accumulator() {
                     link(result, args[0]);
                 }

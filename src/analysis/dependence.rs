@@ -35,7 +35,7 @@ impl Dependents {
             || !consumed(stmt, vars).is_disjoint(&self.arrays_read)
     }
 
-    /// Takes the next statement in, if it depends on those gathered.
+    /// Adds the next statement to the set, if it depends on a statement in the set.
     pub fn admit(&mut self, stmt: &Stmt, vars: &Vars) -> bool {
         let depends = self.must_precede(stmt, vars);
         if depends {
@@ -56,7 +56,8 @@ impl Dependents {
     }
 }
 
-/// What decides a statement's order among others. Keep it, where a statement is asked often.
+/// What a statement reads and consumes, which decides what it may be reordered with. Cache it for a
+/// statement that is tested often.
 pub struct Footprint {
     free: VarList,
     consumed: VarSet,
@@ -141,7 +142,7 @@ fn link(stmts: &[Stmt], control: Option<Var>, graph: &mut Graph, vars: &mut Vars
                     let sources = operands.iter().chain([&looped.body.results[k]]);
                     sources.for_each(|&source| graph.link(source, stmt.results[k]));
                 }
-                let (Trips::Count(var) | Trips::While(var)) = looped.trips;
+                let (Iterations::Count(var) | Iterations::While(var)) = looped.iterations;
                 var
             }
             Op::Recompute(inner) => {

@@ -22,7 +22,7 @@ impl Graph {
         reach(&self.predecessors, sinks)
     }
 
-    /// Visits each `(from, to)` where control flow makes `to` the very value `from`.
+    /// Visits each `(from, to)` where a branch or loop passes `from` on unchanged as `to`.
     pub fn moves(stmt: &Stmt, mut visit: impl FnMut(Var, Var)) {
         let mut pair =
             |from: &[Var], to: &[Var]| from.iter().zip(to).for_each(|(&a, &b)| visit(a, b));

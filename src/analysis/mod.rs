@@ -2,19 +2,19 @@
 
 mod activity;
 mod affine;
+mod consumed;
 pub mod cost;
 mod dependence;
 mod graph;
 pub mod identity;
 mod product;
 mod sweeps;
-mod volatility;
 
 pub use activity::Activity;
 pub use affine::{Affine, Linear, plus_constant};
+pub use consumed::{consumed, consumed_arrays};
 pub use dependence::{Dependents, Footprint, Prerequisites, has_effects, influenced};
 pub use graph::Graph;
 pub use identity::Shapes;
 pub use product::{Matrix, Nest, Product};
 pub use sweeps::{always_reads, sweeps_array};
-pub use volatility::{consumed, volatile_arrays};

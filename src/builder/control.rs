@@ -2,7 +2,7 @@
 
 use super::{Builder, Term, Ty};
 use crate::error::Result;
-use crate::ir::{Op, Output, Region, Trips, Type, Var};
+use crate::ir::{Iterations, Op, Output, Region, Type, Var};
 
 fn carries(state: &Term, init: &Term) -> Vec<Output> {
     let pairs = state.leaves.iter().zip(&init.leaves);
@@ -60,7 +60,7 @@ impl Builder {
         self.branch_on(either.var(), || left(payload(0)), || right(payload(1)))
     }
 
-    /// The body of a loop, given the trip's index.
+    /// The body of a loop, given the iteration's index.
     pub(super) fn loop_body(&self, body: impl FnOnce(Var) -> Result<Term>) -> Result<(Region, Ty)> {
         let index = self.emit(|e| e.vars.fresh(Type::I64));
         self.enclose(vec![index], || body(index))
@@ -75,11 +75,11 @@ impl Builder {
     ) -> Result<(Vec<Var>, Ty)> {
         let (body, ty) = self.loop_body(body)?;
         let outputs = vec![output; body.results.len()];
-        let leaves = self.emit(|e| e.repeat(Trips::Count(count), outputs, body));
+        let leaves = self.emit(|e| e.repeat(Iterations::Count(count), outputs, body));
         Ok((leaves.to_vec(), ty))
     }
 
-    /// A counted loop whose `step` takes the state and the trip's index.
+    /// A counted loop whose `step` takes the state and the iteration's index.
     pub(super) fn carry(
         &self,
         count: Var,
@@ -90,7 +90,7 @@ impl Builder {
         let outputs = carries(&state, init);
         let (body, ty) = self.loop_body(|index| step(state, index))?;
         self.expect_state(&init.ty, &ty)?;
-        let leaves = self.emit(|e| e.repeat(Trips::Count(count), outputs, body));
+        let leaves = self.emit(|e| e.repeat(Iterations::Count(count), outputs, body));
         self.term(ty, leaves.to_vec())
     }
 
@@ -101,7 +101,7 @@ impl Builder {
         Err(self.mismatch("a loop's next state", &format!("`{init}`"), next))
     }
 
-    /// `step` takes the state and the trip's index.
+    /// `step` takes the state and the iteration's index.
     pub fn iterate(
         &self,
         count: &Term,
@@ -138,7 +138,7 @@ impl Builder {
         let width = outputs.len();
         outputs.resize(2 * width, Output::Collect);
         body.results.extend_from_within(..);
-        let leaves = self.emit(|e| e.repeat(Trips::Count(count), outputs, body));
+        let leaves = self.emit(|e| e.repeat(Iterations::Count(count), outputs, body));
         self.term(Ty::array(ty, 1), leaves[width..].to_vec())
     }
 
@@ -161,7 +161,7 @@ impl Builder {
             self.expect_state(&init.ty, &next.ty)?;
             tested(next)
         })?;
-        let leaves = self.emit(|e| e.repeat(Trips::While(current.var()), outputs, body));
+        let leaves = self.emit(|e| e.repeat(Iterations::While(current.var()), outputs, body));
         self.term(init.ty.clone(), leaves[1..].to_vec())
     }
 

@@ -4,7 +4,7 @@ use cranelift_entity::EntityRef;
 
 use super::{Builder, Term, Ty};
 use crate::error::{Location, Result};
-use crate::ir::{Emitter, Op, Program, Region, Trips, Var, Vars};
+use crate::ir::{Emitter, Iterations, Op, Program, Region, Var, Vars};
 
 /// A finished function. The program's parameters and results are the leaves of these types.
 #[derive(Clone)]
@@ -79,7 +79,7 @@ impl Builder {
                 stmt.results.iter_mut().for_each(rename);
                 stmt.op.bound_mut(rename);
                 if let Op::Loop(looped) = &mut stmt.op
-                    && let Trips::While(test) = &mut looped.trips
+                    && let Iterations::While(test) = &mut looped.iterations
                 {
                     rename(test);
                 }

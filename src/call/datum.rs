@@ -41,7 +41,7 @@ impl Executable {
                 None => place.borrow(&[position.len()], position),
             },
             &mut results,
-            |(_, gradient), offers| offers.offer(1, gradient),
+            |(_, gradient), buffers| buffers.lend(1, gradient),
             |(value, gradient), reader| {
                 *value = reader.leaf()?.scalar()?;
                 reader.skip(1).leaf()?.copy_to(gradient)

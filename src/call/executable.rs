@@ -7,9 +7,10 @@ use rayon::ThreadPool;
 
 use super::native::Native;
 use super::results::Layout;
-use super::source::{Source, contained};
+use super::source::Source;
 use super::view::Kind;
-use super::{Backend, Offers, Options, Place, Reader, View, Workspace, datum};
+use super::{Backend, Options, OutputBuffers, Place, Reader, View, Workspace, datum};
+use crate::contain::contained;
 use crate::error::Location;
 use crate::interp::{self, Limits};
 use crate::ir::{Datum, Failure, Fault, Program};
@@ -29,8 +30,8 @@ enum Engine {
     Interpreter(Box<Program>),
     Native {
         fast: Box<Native>,
-        /// Tracks presence, for the calls in which the fast code cannot vouch for its result.
-        careful: OnceLock<Result<Box<Native>>>,
+        /// Tracks presence, for the calls in which a NaN guard of the fast code fails.
+        fallback: OnceLock<Result<Box<Native>>>,
     },
 }
 
@@ -43,7 +44,7 @@ impl Executable {
             Backend::Interpreter => Engine::Interpreter(source.interpretable(&settings)?.into()),
             Backend::Native => Engine::Native {
                 fast: source.native(Presence::Ignored, &settings)?.into(),
-                careful: OnceLock::new(),
+                fallback: OnceLock::new(),
             },
         };
         Ok(Self {
@@ -75,7 +76,7 @@ impl Executable {
         Ok(results)
     }
 
-    /// Calls the function. `write` gives each of so many leaves of the arguments, `offer` lends
+    /// Calls the function. `write` gives each of so many leaves of the arguments, `lend` lends
     /// buffers of the destination, and `read` takes the results.
     #[inline(always)]
     pub fn call<'a, D>(
@@ -84,16 +85,19 @@ impl Executable {
         leaves: usize,
         write: impl Fn(usize, Place<'a, '_>) -> Result<()>,
         destination: &mut D,
-        offer: impl for<'o> FnOnce(&'o mut D, &mut Offers<'o, '_>),
+        lend: impl for<'o> FnOnce(&'o mut D, &mut OutputBuffers<'o, '_>),
         read: impl FnOnce(&mut D, Reader) -> Result<()>,
     ) -> Result<()> {
         let layout = &self.layout;
         self.load(workspace, leaves, write)?;
-        offer(destination, &mut Offers::new(layout, &mut workspace.words));
+        lend(
+            destination,
+            &mut OutputBuffers::new(layout, &mut workspace.words),
+        );
         // The interpreter's results, which the words point into.
         let mut kept = None;
         // SAFETY: the arguments are borrowed for `'a`, and nothing touches the destination, or so
-        // the buffers that it offered, before the results are settled. They then lie in the
+        // the output buffers that it lent, before the results are settled. They then lie in the
         // arguments, `kept`, `self` or the workspace, all of which `read` can only read.
         let outcome = unsafe {
             self.run(workspace, &mut kept)
@@ -155,7 +159,8 @@ impl Executable {
     }
 
     /// # Safety
-    /// The workspace holds this function's arguments and offers, and what they borrow is alive.
+    /// The workspace holds this function's arguments and output buffers, and what they borrow is
+    /// alive.
     #[inline(always)]
     unsafe fn run(&self, workspace: &mut Workspace, kept: &mut Option<Vec<Datum>>) -> Result<()> {
         if workspace.context.interrupt_flag().load(Ordering::Relaxed) {
@@ -164,9 +169,9 @@ impl Executable {
         // SAFETY: as the caller promises.
         unsafe {
             match &self.engine {
-                Engine::Native { fast, careful } => match self.enter(fast, workspace) {
+                Engine::Native { fast, fallback } => match self.enter(fast, workspace) {
                     0 => Ok(()),
-                    status => self.recover(fast, status, careful, workspace),
+                    status => self.recover(fast, status, fallback, workspace),
                 },
                 Engine::Interpreter(program) => self.interpret(program, workspace, kept),
             }
@@ -181,8 +186,8 @@ impl Executable {
             workspace.use_threads(pool);
         }
         let words = workspace.words.as_mut_ptr();
-        // SAFETY: each argument was checked against its parameter, and each offer against its
-        // result. Generated code checks every index itself, and never writes to an argument.
+        // SAFETY: each argument was checked against its parameter, and each output buffer against
+        // its result. Generated code checks every index itself, and never writes to an argument.
         unsafe {
             (native.entry)(
                 &mut workspace.context,
@@ -192,7 +197,7 @@ impl Executable {
         }
     }
 
-    /// After the fast code has failed: its error, or the careful code's outcome.
+    /// After the fast code has failed: its error, or the fallback's outcome.
     ///
     /// # Safety
     /// As for `run`.
@@ -201,26 +206,26 @@ impl Executable {
         &self,
         fast: &Native,
         status: u64,
-        careful: &OnceLock<Result<Box<Native>>>,
+        fallback: &OnceLock<Result<Box<Native>>>,
         workspace: &mut Workspace,
     ) -> Result<()> {
         let mut last = fault(fast, status, workspace);
-        if last.failure == Failure::Unsure {
+        if last.failure == Failure::Fallback {
             let compile = || {
                 Ok(self
                     .source
                     .native(Presence::Tracked, &self.settings)?
                     .into())
             };
-            let careful = careful
+            let fallback = fallback
                 .get_or_init(compile)
                 .as_ref()
                 .map_err(Error::clone)?;
             workspace.context.reset();
             // SAFETY: the first run wrote to no argument.
-            match unsafe { self.enter(careful, workspace) } {
+            match unsafe { self.enter(fallback, workspace) } {
                 0 => return Ok(()),
-                status => last = fault(careful, status, workspace),
+                status => last = fault(fallback, status, workspace),
             }
         }
         Err(self.fail(&last, workspace))
@@ -276,7 +281,7 @@ fn fault(native: &Native, status: u64, workspace: &Workspace) -> Fault {
     }
 }
 
-/// Uses the interrupt up, so that the next call runs.
+/// Clears the interrupt, so that it does not stop the next call too.
 #[cold]
 fn interrupted(workspace: &Workspace) -> Error {
     workspace.interrupter().withdraw();

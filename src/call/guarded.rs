@@ -21,7 +21,8 @@ impl Workspace {
 }
 
 impl Executable {
-    /// As `call_data`. A buffer is offered for each result that `like` shows to be an array of `f64`.
+    /// As `call_data`. An output buffer is lent for each result that `like` shows to be an array of
+    /// `f64`.
     pub fn call_guarded(
         &self,
         workspace: &mut Workspace,
@@ -39,15 +40,15 @@ impl Executable {
             Some((array.shape.clone(), GuardedFloats::new(side, floats)))
         };
         let guarded: Vec<_> = arguments.iter().map(guard).collect();
-        let mut offered: Vec<_> = like.iter().map(guard).collect();
-        for (_, floats) in offered.iter_mut().flatten() {
+        let mut lent: Vec<_> = like.iter().map(guard).collect();
+        for (_, floats) in lent.iter_mut().flatten() {
             floats.fill(f64::MAX);
         }
         let mut results = Vec::new();
-        let read = |offered: &mut Vec<Guarded>, reader: Reader| {
-            for (leaf, offer) in offered.iter_mut().enumerate() {
+        let read = |lent: &mut Vec<Guarded>, reader: Reader| {
+            for (leaf, output_buffer) in lent.iter_mut().enumerate() {
                 let view = reader.skip(leaf).leaf()?;
-                results.push(match offer {
+                results.push(match output_buffer {
                     Some((_, floats)) => {
                         view.copy_to(floats)?;
                         let (shape, elements) =
@@ -66,12 +67,12 @@ impl Executable {
                 Some((shape, floats)) => place.borrow(shape, floats),
                 None => datum::write(&arguments[leaf], place),
             },
-            &mut offered,
-            |offered, offers| {
-                for (leaf, offer) in offered.iter_mut().enumerate() {
-                    offer
+            &mut lent,
+            |lent, buffers| {
+                for (leaf, output_buffer) in lent.iter_mut().enumerate() {
+                    output_buffer
                         .iter_mut()
-                        .for_each(|(_, floats)| offers.offer(leaf, floats));
+                        .for_each(|(_, floats)| buffers.lend(leaf, floats));
                 }
             },
             read,

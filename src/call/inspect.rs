@@ -2,8 +2,9 @@
 
 use super::executable::limits;
 use super::native::{self, Native};
-use super::source::{Source, contained};
+use super::source::Source;
 use super::{Executable, Options, Workspace};
+use crate::contain::contained;
 use crate::error::Location;
 use crate::interp;
 use crate::ir::{Datum, Program};
@@ -85,7 +86,7 @@ impl Executable {
         let Some((at, value)) = found else {
             return Ok(());
         };
-        let pass = at.pass.name();
+        let pass = at.phase.name();
         let message = format!("{value} arises in the {pass} pass, and reaches the result");
         Err(self.source.locate(Error::new(ErrorKind::Run, message), at))
     }

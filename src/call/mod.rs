@@ -28,7 +28,6 @@ pub use native::Native;
 pub use options::{Backend, CpuLevel, Optimisation, Options};
 pub use place::{Place, element_count, misshapen};
 pub use primitive::Primitive;
-pub use results::{Offers, Reader};
-pub use source::contained;
+pub use results::{OutputBuffers, Reader};
 pub use view::View;
 pub use workspace::{Interrupter, Workspace};

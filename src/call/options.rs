@@ -30,7 +30,7 @@ pub enum Optimisation {
     Simplify,
     /// Merging loops, so that the arrays between them are never stored.
     Fuse,
-    /// Running several trips of a loop in one instruction.
+    /// Running several iterations of a loop in one instruction.
     Vectorise,
 }
 

@@ -64,7 +64,8 @@ impl<'a, 'w> Place<'a, 'w> {
                 _ => {
                     words.write(ptr::dangling::<u64>() as u64);
                     words.add(1).write(owner);
-                    // A fill of unknown length is a call, which vectors and matrices can do without.
+                    // Filling a slice of unknown length compiles to a call, so ranks 1 and 2 avoid
+                    // it.
                     words.add(HEADER).write(0);
                     words.add(HEADER + ty.rank() - 1).write(0);
                     if ty.rank() > 2 {

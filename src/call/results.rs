@@ -1,4 +1,4 @@
-//! Where a call's values lie among its words, the buffers offered for results, and reading them.
+//! Where a call's values lie among its words, the output buffers, and reading results.
 
 use std::marker::PhantomData;
 
@@ -7,17 +7,17 @@ use super::scratch::Scratch;
 use super::view::Kind;
 use super::{Primitive, View};
 use crate::ir::{Program, Scalar, Type, Var};
-use crate::lower::OFFER_WORDS;
+use crate::lower::OUTPUT_BUFFER_WORDS;
 use crate::{Error, ErrorKind, Result};
 
-const NO_OFFER: u64 = u64::MAX;
+const NO_BUFFER: u64 = u64::MAX;
 
 pub struct Leaf {
     pub ty: Type,
     /// The index of its first word.
     pub at: usize,
-    /// For an array result, the index of its offer.
-    offer: Option<usize>,
+    /// For an array result, the index of the words that describe its output buffer.
+    output_buffer: Option<usize>,
 }
 
 /// A result that is an array.
@@ -25,20 +25,21 @@ struct ArrayResult {
     at: usize,
     rank: usize,
     element_bytes: usize,
-    /// The index of three words: the offered address and count, and once the results are settled,
-    /// whether the result is there.
-    offer: usize,
+    /// The index of three words: the output buffer's address and count, and once the results are
+    /// settled, whether the result is there.
+    output_buffer: usize,
 }
 
-/// A call's words: the arguments, then the results, then the offers.
+/// A call's words: the arguments, then the results, then the output buffers.
 pub struct Layout {
     pub arguments: Vec<Leaf>,
     pub results: Vec<Leaf>,
     pub results_at: usize,
     pub word_count: usize,
     arrays: Vec<ArrayResult>,
-    /// An array of arrays could point into an offered buffer, so with one there are no offers.
-    takes_offers: bool,
+    /// An array of arrays could point into an output buffer, so a function that returns one takes
+    /// none.
+    takes_output_buffers: bool,
 }
 
 impl Layout {
@@ -47,8 +48,12 @@ impl Layout {
             let leaf = |&var| {
                 let (ty, at) = (program.vars.ty(var).clone(), *next);
                 *next += stride(&ty).div_ceil(8);
-                let offer = None;
-                Leaf { ty, at, offer }
+                let output_buffer = None;
+                Leaf {
+                    ty,
+                    at,
+                    output_buffer,
+                }
             };
             vars.iter().map(leaf).collect()
         };
@@ -58,18 +63,18 @@ impl Layout {
         let mut results = lay_out(&program.body.results, &mut next);
         let mut arrays = Vec::new();
         for leaf in results.iter_mut().filter(|leaf| !leaf.ty.is_scalar()) {
-            leaf.offer = Some(next);
+            leaf.output_buffer = Some(next);
             arrays.push(ArrayResult {
                 at: leaf.at,
                 rank: leaf.ty.rank(),
                 element_bytes: stride(leaf.ty.element()),
-                offer: next,
+                output_buffer: next,
             });
-            next += OFFER_WORDS;
+            next += OUTPUT_BUFFER_WORDS;
         }
         Self {
             arrays,
-            takes_offers: !results.iter().any(|leaf| leaf.ty.is_nested()),
+            takes_output_buffers: !results.iter().any(|leaf| leaf.ty.is_nested()),
             arguments,
             results,
             results_at,
@@ -77,20 +82,24 @@ impl Layout {
         }
     }
 
-    /// Notes which results were delivered, and moves to scratch memory any that lies in a buffer
-    /// offered for another.
+    /// Notes which results were delivered, and moves to scratch memory any that lies in another
+    /// result's output buffer.
     ///
     /// # Safety
-    /// The words hold a call's results, and the offered buffers are still borrowed.
+    /// The words hold a call's results, and the output buffers are still borrowed.
     #[inline(always)]
     pub unsafe fn settle(&self, words: &mut [u64], scratch: &mut Scratch) -> Result<()> {
         for array in &self.arrays {
             let sizes = &words[array.at + HEADER..][..array.rank];
             let count = sizes.iter().fold(1, |all, size| size.saturating_mul(all));
-            let (address, offer) = (words[array.at], &mut words[array.offer..][..OFFER_WORDS]);
-            let is_delivered = count != NO_OFFER && offer[0] == address && offer[1] == count;
-            offer[2] = is_delivered.into();
-            if !is_delivered && self.is_offered(address, words) {
+            let (address, output_buffer) = (
+                words[array.at],
+                &mut words[array.output_buffer..][..OUTPUT_BUFFER_WORDS],
+            );
+            let is_delivered =
+                count != NO_BUFFER && output_buffer[0] == address && output_buffer[1] == count;
+            output_buffer[2] = is_delivered.into();
+            if !is_delivered && self.is_in_output_buffer(address, words) {
                 let (count, bytes) = (count as usize, array.element_bytes);
                 let copy = scratch.take(count, bytes)?;
                 // SAFETY: the result has so many bytes, and so has the new buffer.
@@ -101,11 +110,11 @@ impl Layout {
         Ok(())
     }
 
-    fn is_offered(&self, address: u64, words: &[u64]) -> bool {
+    fn is_in_output_buffer(&self, address: u64, words: &[u64]) -> bool {
         self.arrays.iter().any(|array| {
-            let (start, count) = (words[array.offer], words[array.offer + 1]);
+            let (start, count) = (words[array.output_buffer], words[array.output_buffer + 1]);
             let bytes = array.element_bytes as u64;
-            count != NO_OFFER && (start..start + count * bytes).contains(&address)
+            count != NO_BUFFER && (start..start + count * bytes).contains(&address)
         })
     }
 }
@@ -113,22 +122,24 @@ impl Layout {
 impl Leaf {
     #[inline(always)]
     fn is_delivered(&self, words: &[u64]) -> bool {
-        self.offer.and_then(|offer| words.get(offer + 2)) == Some(&1)
+        self.output_buffer
+            .and_then(|output_buffer| words.get(output_buffer + 2))
+            == Some(&1)
     }
 }
 
 /// Takes buffers, borrowed for `'o`, in which native code may build results.
-pub struct Offers<'o, 'w> {
+pub struct OutputBuffers<'o, 'w> {
     layout: &'w Layout,
     words: &'w mut [u64],
     borrow: PhantomData<fn(&'o ()) -> &'o ()>,
 }
 
-impl<'o, 'w> Offers<'o, 'w> {
+impl<'o, 'w> OutputBuffers<'o, 'w> {
     #[inline]
     pub(super) fn new(layout: &'w Layout, words: &'w mut [u64]) -> Self {
         for array in &layout.arrays {
-            words[array.offer + 1] = NO_OFFER;
+            words[array.output_buffer + 1] = NO_BUFFER;
         }
         let borrow = PhantomData;
         Self {
@@ -138,18 +149,18 @@ impl<'o, 'w> Offers<'o, 'w> {
         }
     }
 
-    /// Offers a buffer for a leaf of the result. One that does not suit is ignored.
+    /// Lends an output buffer for a leaf of the result. One that does not suit is ignored.
     #[inline]
-    pub(crate) fn offer<T: Primitive>(&mut self, leaf: usize, buffer: &'o mut [T]) {
+    pub(crate) fn lend<T: Primitive>(&mut self, leaf: usize, buffer: &'o mut [T]) {
         if let Some(leaf) = self.layout.results.get(leaf)
-            && let Some(offer) = leaf.offer
-            && self.layout.takes_offers
+            && let Some(output_buffer) = leaf.output_buffer
+            && self.layout.takes_output_buffers
             && T::SCALAR != Scalar::Bool
             && leaf.ty.element().is(T::SCALAR)
             && !buffer.is_empty()
         {
-            self.words[offer + 1] = buffer.len() as u64;
-            self.words[offer] = buffer.as_mut_ptr() as u64;
+            self.words[output_buffer + 1] = buffer.len() as u64;
+            self.words[output_buffer] = buffer.as_mut_ptr() as u64;
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::native::Native;
 use super::options::FixedSize;
-pub use crate::contain::contained;
+use crate::contain::contained;
 use crate::error::Location;
 use crate::ir::{Emitter, Failure, Fault, Position, Prim, Program};
 use crate::pipeline::{self, Presence, Step};
@@ -80,7 +80,7 @@ impl Source {
     pub fn explain(&self, fault: &Fault) -> Error {
         let kind = match fault.failure {
             Failure::Memory => ErrorKind::Limit,
-            Failure::Unsure => ErrorKind::Internal,
+            Failure::Fallback => ErrorKind::Internal,
             _ => ErrorKind::Run,
         };
         self.locate(Error::new(kind, fault.message()), fault.at)

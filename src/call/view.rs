@@ -22,7 +22,7 @@ pub enum Kind {
     Whole,
     /// A scalar takes its own size here, and not a word.
     Element,
-    /// An array that was written to the buffer that its destination offered. Its elements are
+    /// An array that was written to its destination's output buffer. Its elements are
     /// never read through the view, since the destination is free to move them.
     Delivered,
 }

@@ -19,7 +19,7 @@ use super::scratch::Scratch;
 pub struct Workspace {
     pub(super) context: Context,
     pub(super) scratch: Scratch,
-    /// The words of the arguments, of the results, and of the offers as they were made.
+    /// The words of the arguments, of the results, and of the output buffers.
     pub(super) words: Vec<u64>,
     /// The address of the context's thread pool, which saves a call from counting references.
     pool: usize,

@@ -1,4 +1,4 @@
-//! Runs loops, and gathers what their trips yield.
+//! Runs loops, and gathers what their iterations yield.
 
 use std::sync::atomic::Ordering;
 
@@ -9,11 +9,11 @@ use super::liveness::Step;
 use super::machine::Machine;
 use super::provenance::Mark;
 use super::{Fallible, stop};
-use crate::ir::{Binary, Failure, Literal, Loop, Output, Scalar, Trips, Var};
+use crate::ir::{Binary, Failure, Iterations, Literal, Loop, Output, Scalar, Var};
 
 /// One of a loop's results, as far as it is known.
 enum Partial<M> {
-    /// The state for `param`, which moves there for the length of each trip.
+    /// The state for `param`, which moves there for the length of each iteration.
     Carried {
         param: Var,
         state: Value<M>,
@@ -22,7 +22,7 @@ enum Partial<M> {
     Searched {
         largest: bool,
         best: Option<Literal>,
-        trip: i64,
+        iteration: i64,
     },
     /// Rows of this shape, or with no axes elements.
     Gathered(Buffer<M>, Shape),
@@ -36,16 +36,16 @@ impl<M: Mark> Machine<'_, M> {
             partials.push(self.start(output, result, count as usize)?);
         }
         self.empty(&step.consumed);
-        let (body, mut trip) = (&step.plans[0], 0);
+        let (body, mut iteration) = (&step.plans[0], 0);
         loop {
             for partial in &mut partials {
                 if let Partial::Carried { param, state } = partial {
                     self.set(*param, std::mem::take(state));
                 }
             }
-            match looped.trips {
-                Trips::Count(_) if trip == count => break,
-                Trips::While(test) if self.int(test) == 0 => break,
+            match looped.iterations {
+                Iterations::Count(_) if iteration == count => break,
+                Iterations::While(test) if self.int(test) == 0 => break,
                 _ if self.interrupted.load(Ordering::Relaxed) => {
                     return Err(stop(Failure::Interrupted, 0, 0));
                 }
@@ -55,16 +55,16 @@ impl<M: Mark> Machine<'_, M> {
                 }
                 _ => {}
             }
-            self.set(looped.index(), Value::Number(Number::new(trip)));
+            self.set(looped.index(), Value::Number(Number::new(iteration)));
             self.run(body)?;
             for (partial, &yielded) in partials.iter_mut().zip(&looped.body.results) {
-                self.absorb(partial, yielded, trip)?;
+                self.absorb(partial, yielded, iteration)?;
             }
             self.empty(&body.yielded);
-            trip += 1;
+            iteration += 1;
         }
         for (partial, &result) in partials.into_iter().zip(&step.stmt.results) {
-            let value = self.finish(partial, trip as usize);
+            let value = self.finish(partial, iteration as usize);
             self.set(result, value);
         }
         Ok(())
@@ -87,7 +87,7 @@ impl<M: Mark> Machine<'_, M> {
             Output::ArgMax | Output::ArgMin => Partial::Searched {
                 largest: *output == Output::ArgMax,
                 best: None,
-                trip: 0,
+                iteration: 0,
             },
             Output::Collect => return gathered(Shape::new()),
             Output::Stack(ref sizes) => return gathered(self.shape(sizes)),
@@ -110,11 +110,11 @@ impl<M: Mark> Machine<'_, M> {
             Partial::Searched {
                 largest,
                 best,
-                trip,
+                iteration,
             } => {
                 let next = self.number(yielded).value;
                 if best.is_none_or(|best| beats(next, best, *largest)) {
-                    (*best, *trip) = (Some(next), now);
+                    (*best, *iteration) = (Some(next), now);
                 }
             }
             Partial::Gathered(buffer, row) if row.is_empty() => {
@@ -129,7 +129,7 @@ impl<M: Mark> Machine<'_, M> {
         Ok(())
     }
 
-    fn finish(&mut self, partial: Partial<M>, trips: usize) -> Value<M> {
+    fn finish(&mut self, partial: Partial<M>, iterations: usize) -> Value<M> {
         match partial {
             Partial::Carried { param, .. } => {
                 let last = self.read(param);
@@ -137,9 +137,9 @@ impl<M: Mark> Machine<'_, M> {
                 last
             }
             Partial::Reduced(_, total) => Value::Number(self.stamp(total)),
-            Partial::Searched { trip, .. } => Value::Number(Number::new(trip)),
+            Partial::Searched { iteration, .. } => Value::Number(Number::new(iteration)),
             Partial::Gathered(buffer, mut shape) => {
-                shape.insert(0, trips);
+                shape.insert(0, iterations);
                 Value::Array(buffer.finish(shape))
             }
         }

@@ -28,7 +28,7 @@ use provenance::Origin;
 pub struct Limits {
     /// The most bytes in live arrays, apart from arguments and constants. Any scalar takes a word.
     pub memory: usize,
-    /// Read before each trip of a loop.
+    /// Read before each iteration of a loop.
     pub interrupted: Arc<AtomicBool>,
 }
 

@@ -105,7 +105,7 @@ impl<M: Mark> Machine<'_, M> {
     fn compute<const N: usize>(&self, prim: &Prim, args: [Number<M>; N]) -> Fallible<Number<M>> {
         let Some(value) = scalar(prim, &args.map(|arg| arg.value)) else {
             return Err(match prim {
-                Prim::Vouch => stop(Failure::Unsure, 0, 0),
+                Prim::NanGuard => stop(Failure::Fallback, 0, 0),
                 _ => stop(Failure::DivisionByZero, args[0].value.int(), 0),
             });
         };

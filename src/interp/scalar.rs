@@ -29,8 +29,8 @@ pub fn scalar(prim: &Prim, args: &[Literal]) -> Option<Literal> {
         (Prim::Scale, &[linear, partial]) => (linear.float() * partial.float() + 0.0).into(),
         (Prim::Inject | Prim::Total, &[x]) => (x.float() + 0.0).into(),
         (Prim::IsPresent, &[linear]) => (!is_absent(linear)).into(),
-        (Prim::IsCareful, []) => true.into(),
-        (Prim::Vouch, &[x]) if !x.float().is_nan() => x,
+        (Prim::IsFallback, []) => true.into(),
+        (Prim::NanGuard, &[x]) if !x.float().is_nan() => x,
         _ => return None,
     })
 }

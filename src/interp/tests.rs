@@ -119,12 +119,12 @@ fn opening_a_dead_array_copies_nothing() {
 }
 
 #[test]
-fn huge_outputs_are_refused_before_the_first_trip() {
+fn huge_outputs_are_refused_before_the_first_iteration() {
     for (size, elements) in [(10_000_000, 100_000_000_000_000), (1i64 << 32, i64::MAX)] {
         let huge = program(|e| {
             let n = e.constant(size);
             vec![e.build(&[n, n], &mut |e, at| {
-                e.check(Failure::Raised("a trip ran".into()), n, n);
+                e.check(Failure::Raised("an iteration ran".into()), n, n);
                 at[0]
             })]
         });
@@ -143,7 +143,7 @@ fn an_endless_loop_meets_the_limit_or_the_interrupt() {
         let mut body = e.region(|_| vec![yes, yes]);
         body.params.push(e.vars.fresh(Type::I64));
         let outputs = vec![Output::carry(test, yes), Output::Collect];
-        e.repeat(Trips::While(test), outputs, body).to_vec()
+        e.repeat(Iterations::While(test), outputs, body).to_vec()
     });
     for (stopped, failure) in [(false, Failure::Memory), (true, Failure::Interrupted)] {
         let limits = Limits {
@@ -158,14 +158,14 @@ fn an_endless_loop_meets_the_limit_or_the_interrupt() {
 }
 
 #[test]
-fn a_trips_temporaries_end_with_it() {
+fn an_iterations_temporaries_end_with_it() {
     let outcome = outcome(|e| {
         let (n, zero) = (e.constant(N), e.constant(0.0));
-        let trip = |e: &mut Emitter, i| {
+        let iteration = |e: &mut Emitter, i| {
             let temporary = ones(e, &[n]);
             vec![(Output::Sum(zero), e.index(temporary, &[i]))]
         };
-        e.counted(n, trip).to_vec()
+        e.counted(n, iteration).to_vec()
     });
     assert_eq!(floats(&outcome.unwrap().results[0]), [N as f64]);
 }
@@ -194,7 +194,7 @@ fn array_operations_check_their_operands() {
 #[test]
 fn searches_take_the_first_nan_or_else_the_first_winner() {
     let nan = f64::NAN;
-    for (values, largest, trips) in [
+    for (values, largest, iterations) in [
         ([1.0, 3.0, 3.0, 1.0], 3.0, [1i64, 0]),
         ([1.0, 3.0, nan, nan], nan, [2, 2]),
     ] {
@@ -202,10 +202,11 @@ fn searches_take_the_first_nan_or_else_the_first_winner() {
             let (values, four) = (values.map(|x| e.constant(x)), e.constant(4i64));
             let array = e.prim(Prim::Pack, &values);
             let outputs = [Output::Max, Output::ArgMax, Output::ArgMin];
-            let trip = |e: &mut Emitter, i| outputs.map(|o| (o, e.index(array, &[i]))).to_vec();
-            e.counted(four, trip).to_vec()
+            let iteration =
+                |e: &mut Emitter, i| outputs.map(|o| (o, e.index(array, &[i]))).to_vec();
+            e.counted(four, iteration).to_vec()
         });
-        let expected = [largest.into(), trips[0].into(), trips[1].into()];
+        let expected = [largest.into(), iterations[0].into(), iterations[1].into()];
         assert_eq!(outcome.unwrap().results, expected.map(Datum::Scalar));
     }
 }
@@ -221,7 +222,7 @@ fn scalars_follow_the_conventions() {
     );
     let divide = |b: i64| scalar(&Prim::Binary(Binary::Div), &[i64::MIN.into(), b.into()]);
     assert_eq!([divide(-1), divide(0)], [Some(i64::MIN.into()), None]);
-    assert_eq!(scalar(&Prim::Vouch, &[f64::NAN.into()]), None);
+    assert_eq!(scalar(&Prim::NanGuard, &[f64::NAN.into()]), None);
 }
 
 #[test]

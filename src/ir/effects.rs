@@ -93,7 +93,7 @@ impl Prim {
             Self::Unary(U::Call(_)) | Self::Binary(B::Call(_) | B::Random(_)) | Self::Call(_)
                                           => (Call,    Reads,    Never,       Movable, Computes),
             Self::Select                  => (Inline,  Reads,    Never,       Movable, Moves),
-            Self::Check(_) | Self::Vouch  => (Inline,  Reads,    Possibly,    Movable, Computes),
+            Self::Check(_) | Self::NanGuard  => (Inline,  Reads,    Possibly,    Movable, Computes),
 
             Self::Table(_) | Self::Dim(_) => (Nothing, Reads,    Never,       Movable, Computes),
             Self::Empty(_)                => (Nothing, Reads,    Never,       Pinned,  Computes),
@@ -107,7 +107,7 @@ impl Prim {
             Self::Accumulate              => (Memory,  Adds,     Possibly,    Unique,  Computes),
             Self::Close                   => (Memory,  Releases, Never,       Unique,  Moves),
 
-            Self::Zero | Self::IsCareful  => (Nothing, Reads,    Never,       Movable, Monoid),
+            Self::Zero | Self::IsFallback  => (Nothing, Reads,    Never,       Movable, Monoid),
             Self::Plus | Self::Scale | Self::Inject | Self::IsPresent
                                           => (Inline,  Reads,    Never,       Movable, Monoid),
             // It is lowered to a NaN guard.

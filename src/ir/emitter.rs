@@ -144,9 +144,14 @@ impl Emitter {
         self.vars.fresh(ty)
     }
 
-    pub fn repeat(&mut self, trips: Trips, outputs: Vec<Output>, body: Region) -> VarList {
+    pub fn repeat(
+        &mut self,
+        iterations: Iterations,
+        outputs: Vec<Output>,
+        body: Region,
+    ) -> VarList {
         self.emit(Op::Loop(Box::new(Loop {
-            trips,
+            iterations,
             outputs,
             body,
         })))
@@ -162,7 +167,7 @@ impl Emitter {
         self.open();
         let (outputs, results) = body(self, index).into_iter().unzip();
         let body = self.close(vec![index], results);
-        self.repeat(Trips::Count(count), outputs, body)
+        self.repeat(Iterations::Count(count), outputs, body)
     }
 
     /// An array with these sizes, from its element at given indices. No sizes give the element.

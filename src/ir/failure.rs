@@ -31,8 +31,9 @@ pub enum Failure {
     Interrupted,
     /// An external operation's kernel failed, with the message whose key is `a`.
     Kernel,
-    /// Code that ignores presence cannot vouch for its result. See the note in `passes::unmonoid`.
-    Unsure,
+    /// A NaN guard of the fast version has failed, so the call must run the fallback. See the note
+    /// in `passes::unmonoid`.
+    Fallback,
 }
 
 /// What must hold of `a` and `b` for a `Check` to pass.
@@ -98,7 +99,7 @@ impl Fault {
             Failure::Memory => format!("memory refused for {a} elements of {b} bytes"),
             Failure::Kernel => cotangent_runtime::kernel::failure_text(a),
             Failure::Interrupted => "interrupted".into(),
-            Failure::Unsure => "internal error: a derivative was left unchecked".into(),
+            Failure::Fallback => "internal error: a derivative was left unchecked".into(),
         }
     }
 }

@@ -65,19 +65,19 @@ pub struct Stmt {
 pub struct Position {
     /// An index into the front end's table of locations.
     pub location: u32,
-    pub pass: Pass,
+    pub phase: Phase,
 }
 
 /// Whether a statement computes the user's function or a derivative of it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Pass {
+pub enum Phase {
     #[default]
     Primal,
     Forward,
     Reverse,
 }
 
-impl Pass {
+impl Phase {
     pub fn name(self) -> &'static str {
         match self {
             Self::Primal => "primal",
@@ -102,27 +102,27 @@ pub enum Op {
 
 /// The one loop: every build, map, reduction, fold, scan and while loop.
 ///
-/// The body's one parameter counts the trips from 0. Its `k`th result goes to `outputs[k]`, which
-/// makes the statement's `k`th result. Without a `Carry`, the trips are independent.
+/// The body's one parameter counts the iterations from 0. Its `k`th result goes to `outputs[k]`,
+/// which makes the statement's `k`th result. Without a `Carry`, the iterations are independent.
 #[derive(Clone)]
 pub struct Loop {
-    pub trips: Trips,
+    pub iterations: Iterations,
     pub outputs: Vec<Output>,
     pub body: Region,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Trips {
+pub enum Iterations {
     /// So many, or none if the count is negative.
     Count(Var),
-    /// For as long as this `bool`, the `param` of a `Carry`, holds before the trip.
+    /// For as long as this `bool`, the `param` of a `Carry`, holds before the iteration.
     While(Var),
 }
 
-/// What a loop does with a value that its body yields on each trip.
+/// What a loop does with a value that its body yields in each iteration.
 #[derive(Clone, PartialEq, Eq)]
 pub enum Output {
-    /// Hands it to the next trip as `param`, and gives the last. `same_shape` records that an
+    /// Hands it to the next iteration as `param`, and gives the last. `same_shape` records that an
     /// array is known to keep the shape of `init`.
     ///
     /// CHAD's `Fold1Inner` is a loop with this output. It keeps the order of the elements, so it
@@ -136,13 +136,15 @@ pub enum Output {
     Sum(Var),
     /// The largest `f64`: NaN if any is, `-inf` if there is none. It has no derivative.
     Max,
-    /// The trip of the first NaN, or else of the first largest `f64` or `i64`; 0 with no trips.
-    /// CHAD's `Maximum1Inner` is this and a read of the winner, which alone gets a cotangent.
+    /// The iteration of the first NaN, or else of the first largest `f64` or `i64`; 0 with no
+    /// iterations. CHAD's `Maximum1Inner` is this and a read of the winner, which alone gets a
+    /// cotangent.
     ArgMax,
     /// As `ArgMax`, of the smallest.
     ArgMin,
-    /// An array of rank 1 with an element a trip. The elements may be arrays of any shapes.
-    /// CHAD's `Build` is a parallel loop with this output, or with `Stack` for each further axis.
+    /// An array of rank 1 with an element for each iteration. The elements may be arrays of any
+    /// shapes. CHAD's `Build` is a parallel loop with this output, or with `Stack` for each further
+    /// axis.
     Collect,
     /// An array of one rank more than the yielded arrays, which must have these sizes.
     Stack(VarList),
@@ -197,13 +199,13 @@ impl Loop {
     }
 
     pub fn count(&self) -> Option<Var> {
-        match self.trips {
-            Trips::Count(count) => Some(count),
-            Trips::While(_) => None,
+        match self.iterations {
+            Iterations::Count(count) => Some(count),
+            Iterations::While(_) => None,
         }
     }
 
-    /// Whether the trips may run in any order.
+    /// Whether the iterations may run in any order.
     pub fn is_parallel(&self) -> bool {
         self.carried().next().is_none()
     }

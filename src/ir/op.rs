@@ -136,11 +136,11 @@ pub enum Prim {
     Total,
     /// `(linear)`: whether it is known to be present.
     IsPresent,
-    /// Whether this is the careful version of the program, which tracks presence. The other may
-    /// leave rare cases to it, with a `Vouch` that fails.
-    IsCareful,
-    /// `(x)`: `x`, or [`Failure::Unsure`] if it is NaN.
-    Vouch,
+    /// Whether this is the fallback version of the program, which tracks presence. The fast version
+    /// may leave rare cases to it, with a NaN guard that fails.
+    IsFallback,
+    /// `(x)`: `x`, or [`Failure::Fallback`] if it is NaN.
+    NanGuard,
 }
 
 impl Prim {
@@ -197,8 +197,8 @@ impl Prim {
             }
             (Self::Close, [total @ Type::Accumulator(..)]) => total.closed(),
             (Self::Zero, []) | (Self::Plus | Self::Scale, [F, F]) => Type::F64,
-            (Self::Inject | Self::Total | Self::Vouch, [F]) => Type::F64,
-            (Self::IsPresent, [F]) | (Self::IsCareful, []) => Type::BOOL,
+            (Self::Inject | Self::Total | Self::NanGuard, [F]) => Type::F64,
+            (Self::IsPresent, [F]) | (Self::IsFallback, []) => Type::BOOL,
             _ => return None,
         }))
     }

@@ -54,11 +54,11 @@ pub fn heading(vars: &Vars, op: &Op) -> String {
         Op::If(condition, _) => format!("if {}", vars.name(*condition)),
         Op::Loop(looped) => {
             let outputs: Vec<_> = looped.outputs.iter().map(|o| output(vars, o)).collect();
-            let trips = match looped.trips {
-                Trips::Count(count) => format!("loop {}", vars.name(count)),
-                Trips::While(test) => format!("while {test}"),
+            let iterations = match looped.iterations {
+                Iterations::Count(count) => format!("loop {}", vars.name(count)),
+                Iterations::While(test) => format!("while {test}"),
             };
-            format!("{trips} ({})", outputs.join(", "))
+            format!("{iterations} ({})", outputs.join(", "))
         }
         Op::Recompute(_) => "recompute".into(),
         Op::Custom(custom) => format!("custom {}", names(vars, &custom.args)),

@@ -158,9 +158,11 @@ impl Verifier<'_> {
 
     fn loop_fits(&self, looped: &Loop) -> bool {
         let ty = |var| self.vars.ty(var);
-        let trips = match looped.trips {
-            Trips::Count(count) => *ty(count) == Type::I64,
-            Trips::While(test) => *ty(test) == Type::BOOL && looped.carried().any(|c| c.0 == test),
+        let iterations = match looped.iterations {
+            Iterations::Count(count) => *ty(count) == Type::I64,
+            Iterations::While(test) => {
+                *ty(test) == Type::BOOL && looped.carried().any(|c| c.0 == test)
+            }
         };
         let yield_fits = |(output, &value): (&Output, &Var)| {
             let number = [Type::F64, Type::I64].contains(ty(value));
@@ -173,7 +175,7 @@ impl Verifier<'_> {
                 Output::Stack(dims) => !dims.is_empty() && dims.len() == ty(value).rank(),
             }
         };
-        trips
+        iterations
             && self.types(&looped.body.params) == [Type::I64]
             && looped.outputs.len() == looped.body.results.len()
             && (looped.outputs.iter().zip(&looped.body.results)).all(yield_fits)

@@ -25,7 +25,7 @@ macro_rules! traversals {
                 Self::Prim(_, args) => args.$iter().for_each(visit),
                 Self::If(condition, _) => visit(condition),
                 Self::Loop(looped) => {
-                    if let Trips::Count(count) = &$($mut)? looped.trips {
+                    if let Iterations::Count(count) = &$($mut)? looped.iterations {
                         visit(count);
                     }
                     for output in looped.outputs.$iter() {
@@ -240,7 +240,7 @@ impl Renamer {
         stmt.op.operands_mut(|var| *var = self.get(*var));
         stmt.op.bound_mut(|var| self.bind(vars, var));
         if let Op::Loop(looped) = &mut stmt.op
-            && let Trips::While(test) = &mut looped.trips
+            && let Iterations::While(test) = &mut looped.iterations
         {
             *test = self.get(*test);
         }

@@ -43,7 +43,8 @@ fn vectors_have_any_width_and_invariants_leave_loops() {
 
 #[test]
 fn the_verifier_names_each_kind_of_fault() {
-    let faults: [(&str, fn(&mut Function)); 4] = [
+    type Damage = fn(&mut Function);
+    let faults: [(&str, Damage); 4] = [
         ("out of scope", |f| {
             let inside = loop_body(f).params[1];
             f.body.insts.last_mut().unwrap().args[1] = inside;

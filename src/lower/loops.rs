@@ -39,7 +39,7 @@ pub fn repeat(f: &mut Lowering, stmt: &Stmt, looped: &Loop) -> Vec<Val> {
 
 fn run_while(f: &mut Lowering, running: &Running, state: Vec<Val>) -> Progress {
     let looped = running.looped;
-    let is_test = |o: &Output| matches!(*o, Output::Carry { param, .. } if Trips::While(param) == looped.trips);
+    let is_test = |o: &Output| matches!(*o, Output::Carry { param, .. } if Iterations::While(param) == looped.iterations);
     let test = running.slots[looped
         .outputs
         .iter()

@@ -10,9 +10,9 @@
 //!
 //! A scalar is one word, the bits of an `ir::Literal`. An array is its data's address, its owner
 //! and its sizes, and an array of arrays holds such words as its elements. After the results come
-//! [`OFFER_WORDS`] for each that is an array. The first two name an output buffer: its address and
-//! its exact number of elements, or `u64::MAX` for none. A result ends up in the output buffer, in
-//! an argument, in a constant or in the context's memory.
+//! [`OUTPUT_BUFFER_WORDS`] for each that is an array. The first two name an output buffer: its
+//! address and its exact number of elements, or `u64::MAX` for none. A result ends up in the output
+//! buffer, in an argument, in a constant or in the context's memory.
 
 mod access;
 mod accumulate;
@@ -46,7 +46,7 @@ use buffers::Destination;
 use context::{Lowering, Unit};
 use value::{load_value, store_value, word_bytes};
 
-pub const OFFER_WORDS: usize = 3;
+pub const OUTPUT_BUFFER_WORDS: usize = 3;
 
 pub struct Lowered {
     pub entry: FunctionId,
@@ -88,7 +88,7 @@ pub fn lower(
         if schedule.buffers.outputs.contains(&built) {
             f.destinations.insert(built, Destination::Output(output));
         }
-        output = output.plus(8 * OFFER_WORDS as i64);
+        output = output.plus(8 * OUTPUT_BUFFER_WORDS as i64);
     }
     for (value, &var) in regions::run(&mut f, body, Vec::new())
         .iter()

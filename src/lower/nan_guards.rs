@@ -20,7 +20,7 @@ pub fn guard(f: &mut Lowering, x: Var) -> Val {
 pub fn before(f: &mut Lowering, stmt: &Stmt) {
     let can_wait = matches!(
         stmt.prim(),
-        Some((Prim::Vouch | Prim::Binary(_) | Prim::Unary(_), _))
+        Some((Prim::NanGuard | Prim::Binary(_) | Prim::Unary(_), _))
     ) && f.vars.ty(stmt.results[0]).holds_floats()
         && f.guarded.len() < UNTESTED;
     if !can_wait {
@@ -48,5 +48,5 @@ pub fn test(f: &mut Lowering) {
         }
         Some(is_nan) => is_nan.scalar(),
     };
-    forbid(f, any, Failure::Unsure);
+    forbid(f, any, Failure::Fallback);
 }

@@ -90,7 +90,7 @@ fn primitive(f: &mut Lowering, prim: &Prim, args: &[Var], result: Var) -> Val {
             let [condition, a, b] = [condition, a, b].map(|var| f.val(var));
             lanes::select(f, &condition, &a, &b)
         }
-        (Prim::Vouch, &[x]) => nan_guards::guard(f, x),
+        (Prim::NanGuard, &[x]) => nan_guards::guard(f, x),
         _ => arrays::primitive(f, prim, args, result),
     }
 }

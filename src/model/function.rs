@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use super::{Type, Value, leaves, listed, refusal};
 use crate::builder::{Builder, Built, Term, Ty};
-use crate::call::{self, Executable, contained};
+use crate::call::{self, Executable};
+use crate::contain::contained;
 use crate::syntax::{Declared, Module, Signature};
 use crate::{Options, Result, Workspace};
 

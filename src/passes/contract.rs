@@ -11,7 +11,7 @@ use crate::analysis::{Matrix, Nest, Product, always_reads};
 use crate::ir::*;
 
 /// Gives whether it found any.
-pub fn extract_products(program: &mut Program) -> bool {
+pub fn contract(program: &mut Program) -> bool {
     let mut found = false;
     program.replace_stmts(|e, mut stmt| {
         let mut additions = Vec::new();
@@ -102,7 +102,7 @@ fn extract_sums(e: &mut Emitter, stmt: &mut Stmt, Site { nest, path }: &Site) ->
             };
             vec![matrices.iter().fold(init, add)]
         });
-        // The last addition takes over the sum's name, which leaves the loop's own output dead.
+        // The last addition defines the sum's variable, so the loop's own output becomes dead.
         std::mem::swap(
             &mut reads.stmts.last_mut().expect("an addition").results[0],
             &mut results[k],
@@ -183,7 +183,7 @@ fn extract_additions(
 
 pub fn add_product(e: &mut Emitter, total: &Matrix, product: &Product) {
     let matrix = product.build(e);
-    // With no inner trips nothing was added, and the place need not exist.
+    // If the inner loop is empty it adds nothing, so its indices may be out of bounds.
     let zero = e.constant(0_i64);
     let is_empty = e.binary(Binary::Le, product.counts[2], zero);
     let rows = e.select(is_empty, zero, product.counts[0]);

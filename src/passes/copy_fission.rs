@@ -60,7 +60,7 @@ fn as_copy(stmt: &Stmt, k: usize, vars: &Vars) -> Option<Stmt> {
         || Stmt {
             results: stmt.results[k..=k].into(),
             op: Op::Loop(Box::new(Loop {
-                trips: looped.trips,
+                iterations: looped.iterations,
                 outputs: vec![Output::Collect],
                 body,
             })),

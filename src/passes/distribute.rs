@@ -15,10 +15,10 @@ use crate::ir::*;
 /// The most arrays that are put on either side of one loop.
 const ARRAYS: usize = 4;
 /// A loop that is known to be shorter fills no vector.
-const TRIPS: i64 = 8;
+const ITERATIONS: i64 = 8;
 
 /// Gives whether it changed anything. Dead code is left behind.
-pub fn distribute_calls(program: &mut Program) -> bool {
+pub fn distribute(program: &mut Program) -> bool {
     let mut e = Emitter::new(std::mem::take(&mut program.vars));
     let changed = region(&mut e, &mut program.body);
     program.vars = e.vars;
@@ -54,9 +54,10 @@ fn is_wide_call(stmt: &Stmt) -> bool {
     matches!(stmt.prim(), Some((Prim::Unary(Unary::Call(f)), _)) if f.wide(Level::Baseline).is_some())
 }
 
-/// It must read or build an array with an element a trip, so that the new arrays are no larger.
+/// It must read or build an array with an element for each iteration, so that the new arrays are no
+/// larger.
 fn is_long_recurrence(looped: &Loop, vars: &Vars) -> bool {
-    let is_long = |count| vars.int(count).is_none_or(|count| count >= TRIPS);
+    let is_long = |count| vars.int(count).is_none_or(|count| count >= ITERATIONS);
     (looped.outputs.iter().any(Output::is_array) || sweeps_array(looped, vars))
         && !looped.is_parallel()
         && looped.count().is_some_and(is_long)
@@ -100,7 +101,7 @@ impl Roles {
     }
 }
 
-/// The roots and all that they depend on within a trip, as far back as the `stops`.
+/// The roots and all that they depend on within an iteration, as far back as the `stops`.
 fn needed(looped: &Loop, roots: &[Var], stops: impl Fn(Var) -> bool) -> VarSet {
     let mut needed: VarSet = roots.iter().copied().collect();
     for stmt in looped.body.stmts.iter().rev() {
@@ -123,7 +124,7 @@ fn parallel_part(
     let needed = needed(looped, &results, is_stored);
     let is_wanted =
         |stmt: &&Stmt| (stmt.results.iter()).any(|&v| needed.contains(&v) && !is_stored(v));
-    let trip = Region {
+    let iteration = Region {
         params: stored
             .iter()
             .map(|pair| pair.0)
@@ -142,11 +143,11 @@ fn parallel_part(
     let mut body = e.region(|e| {
         let reads = stored.iter().map(|pair| e.index(pair.1, &[index]));
         let args: Vec<Var> = reads.chain([index]).collect();
-        e.inline(&trip, &args)
+        e.inline(&iteration, &args)
     });
     body.params = vec![index];
     e.statement(Op::Loop(Box::new(Loop {
-        trips: looped.trips,
+        iterations: looped.iterations,
         outputs,
         body,
     })))

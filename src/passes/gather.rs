@@ -4,7 +4,7 @@
 //! t = open(a);  loop n |i| { t[i + c] += x };  b = close(t)
 //!     =>    g = loop n |i| { yield x };  b = build |j| { a[j] + g[j - c] where that exists }
 //! ```
-//! The build can then be inlined into its reader, so that nothing is zeroed or read back.
+//! The build can then be fused into its reader, so that nothing is zeroed or read back.
 
 use crate::analysis::Affine;
 use crate::ir::*;
@@ -15,7 +15,7 @@ const ADDITIONS: usize = 4;
 const REACH: i64 = 4;
 
 /// Gives whether it found any.
-pub fn gather_accumulations(program: &mut Program) -> bool {
+pub fn gather(program: &mut Program) -> bool {
     let mut e = Emitter::new(std::mem::take(&mut program.vars));
     let mut uses = VarMap::<usize>::default();
     program.body.uses(&mut |var| {
@@ -89,11 +89,11 @@ impl Total {
             self.terms.iter().fold(first, |sum, term| {
                 let [back, from_end, zero] =
                     [-term.offset, -term.offset - term.excess, 0].map(|k| e.constant(k));
-                let [trip, against_end] =
+                let [iteration, against_end] =
                     [back, from_end].map(|by| e.binary(Binary::Add, j[0], by));
                 let mut exists = e.constant(true);
                 for (may_fail, op, a, b) in [
-                    (term.offset > 0, Binary::Le, zero, trip),
+                    (term.offset > 0, Binary::Le, zero, iteration),
                     (
                         term.offset + term.excess < 0,
                         Binary::Lt,
@@ -107,7 +107,7 @@ impl Total {
                     }
                 }
                 let with = e.region(|e| {
-                    let value = e.index(term.values, &[trip]);
+                    let value = e.index(term.values, &[iteration]);
                     vec![e.binary(Binary::Add, sum, value)]
                 });
                 let without = e.region(|_| vec![sum]);

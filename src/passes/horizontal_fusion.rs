@@ -45,14 +45,17 @@ pub fn horizontal_fusion(program: &mut Program) -> bool {
     merged
 }
 
-/// The earliest statement that `second` should join, so that a branch joins its twin and not its
-/// twin's successor. Nothing between the two may both follow the one and precede the other.
+/// The earliest statement that `second` should join, so that a reverse branch joins its own primal
+/// branch and not a later one on the same condition. No statement between the two may depend on the
+/// first and be needed by the second.
 fn partner(earlier: &[Placed], second: &Stmt, vars: &Vars) -> Option<usize> {
     let is_alike = |first: &Stmt| match (&first.op, &second.op) {
         (Op::If(a, _), Op::If(b, _)) => {
             a == b && !first.results.is_empty() && !second.results.is_empty()
         }
-        (Op::Loop(a), Op::Loop(b)) => a.trips == b.trips && a.is_parallel() && b.is_parallel(),
+        (Op::Loop(a), Op::Loop(b)) => {
+            a.iterations == b.iterations && a.is_parallel() && b.is_parallel()
+        }
         _ => false,
     };
     let window = if second.prim().is_some() { 0 } else { WINDOW };
@@ -91,7 +94,7 @@ fn loops_fit([first, second]: [&Stmt; 2], [a, b]: [&Loop; 2], vars: &Vars) -> bo
     uses == aligned && is_flat(b) && (aligned > 0 || (is_small() && shares_reads()))
 }
 
-/// If the statement reads what `producer` yields on trip `index`: the yielded variable.
+/// If the statement reads what `producer` yields in iteration `index`: the yielded variable.
 fn aligned_read(stmt: &Stmt, producer: &Stmt, index: Var) -> Option<Var> {
     let (Prim::Index, &[array, first, ..]) = stmt.prim()? else {
         return None;

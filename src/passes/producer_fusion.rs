@@ -13,7 +13,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{Affine, Product, cost, has_effects, volatile_arrays};
+use crate::analysis::{Affine, Product, consumed_arrays, cost, has_effects};
 use crate::ir::*;
 
 /// Arithmetic of this cost or less is cheaper to repeat than to store and load.
@@ -37,7 +37,7 @@ pub struct Choice {
 pub fn choose(program: &Program) -> Choice {
     let mut survey = Survey {
         vars: &program.vars,
-        volatile: volatile_arrays(&program.body, &program.vars),
+        consumed: consumed_arrays(&program.body, &program.vars),
         affine: Affine::of(&program.body, &program.vars),
         ..Survey::new(&program.vars)
     };
@@ -97,7 +97,7 @@ fn grows(stmt: &Stmt) -> bool {
 struct Weight {
     size: usize,
     arithmetic: usize,
-    reads_volatile: bool,
+    reads_consumed: bool,
     /// Whether the time of one read depends on a size.
     grows: bool,
     /// Whether that holds of the work that the elements of a row share.
@@ -136,7 +136,7 @@ enum Read {
 impl Build<'_> {
     fn pays(&self, weight: Weight) -> bool {
         let count = |kind| self.reads.values().filter(|&&read| read == kind).count();
-        if weight.reads_volatile && self.is_read_after_write {
+        if weight.reads_consumed && self.is_read_after_write {
             return false;
         }
         if weight.size * self.elements.len().saturating_sub(self.stmt.results.len()) > GROWTH {
@@ -160,7 +160,7 @@ impl Build<'_> {
 
 struct Survey<'a> {
     vars: &'a Vars,
-    volatile: VarSet,
+    consumed: VarSet,
     /// The values that loops add up.
     summed: VarSet,
     builds: Vec<Build<'a>>,
@@ -179,7 +179,7 @@ impl<'a> Survey<'a> {
     fn new(vars: &'a Vars) -> Self {
         Self {
             vars,
-            volatile: VarSet::default(),
+            consumed: VarSet::default(),
             summed: VarSet::default(),
             builds: Vec::new(),
             build_of: VarMap::default(),
@@ -198,7 +198,7 @@ impl<'a> Survey<'a> {
             let mut overwrites =
                 |s: &Stmt| matches!(s.prim(), Some((Prim::Update | Prim::Open, _)));
             self.writes[level] +=
-                usize::from(!self.volatile.is_empty() && stmt.any(&mut overwrites));
+                usize::from(!self.consumed.is_empty() && stmt.any(&mut overwrites));
             self.stmt(stmt);
             if is_build(stmt) && !has_effects(stmt, self.vars) {
                 let id = self.builds.len();
@@ -302,7 +302,7 @@ impl<'a> Survey<'a> {
             let operand = chosen.get(&var).copied().unwrap_or_default();
             weight.size += operand.size;
             weight.arithmetic += operand.arithmetic;
-            weight.reads_volatile |= operand.reads_volatile || self.volatile.contains(&var);
+            weight.reads_consumed |= operand.reads_consumed || self.consumed.contains(&var);
             weight.row_grows |= operand.row_grows && axes(build) > 1;
         });
         let mut is_long = |stmt: &Stmt| {

@@ -1,4 +1,4 @@
-//! Keeps in a register what a loop adds to one element on every trip.
+//! Keeps in a register what a loop adds to one element in every iteration.
 //!
 //! ```text
 //! loop n |i| { total[k] += x }    =>    s = loop n (sum) |i| { yield x };  if n > 0 { total[k] += s }
@@ -6,9 +6,9 @@
 
 use crate::ir::*;
 
-pub fn promote_accumulations(mut program: Program) -> Program {
+pub fn promote(mut program: Program) -> Program {
     program.replace_stmts(|e, mut stmt| {
-        let after = promote(e, &mut stmt);
+        let after = take_additions(e, &mut stmt);
         let count = stmt.as_loop().and_then(Loop::count);
         e.push(stmt);
         if let Some(count) = count.filter(|_| !after.is_empty()) {
@@ -25,7 +25,7 @@ pub fn promote_accumulations(mut program: Program) -> Program {
 }
 
 /// Gives the accumulations that were taken out of a counted loop.
-fn promote(e: &mut Emitter, stmt: &mut Stmt) -> Vec<Stmt> {
+fn take_additions(e: &mut Emitter, stmt: &mut Stmt) -> Vec<Stmt> {
     let Op::Loop(looped) = &mut stmt.op else {
         return Vec::new();
     };

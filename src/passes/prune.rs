@@ -17,7 +17,7 @@ pub fn prune(program: &mut Program) {
     sweep(&mut program.body, &live, &kept);
 }
 
-/// A statement's identity between marking and sweeping.
+/// A statement's address, which identifies it from the mark phase to the sweep phase.
 type Id = *const Stmt;
 
 #[derive(Clone, Copy)]
@@ -157,7 +157,7 @@ impl<'a> Marker<'a> {
         }
         match &stmt.op {
             Op::Loop(looped) => {
-                let (Trips::Count(var) | Trips::While(var)) = looped.trips;
+                let (Iterations::Count(var) | Iterations::While(var)) = looped.iterations;
                 self.pending.push(var);
             }
             op => op.operands(|&var| self.pending.push(var)),

@@ -37,7 +37,7 @@ pub fn tabulate(program: &mut Program) -> bool {
 
 struct Search<'a> {
     e: &'a mut Emitter,
-    /// That of the outer loop.
+    /// The outer loop's trip count.
     count: Var,
     local: VarSet,
     /// The index and count of each inner loop around the current statement.

@@ -12,8 +12,8 @@
 //!
 //! [`Presence::Ignored`] drops that test too. An absent value is then a zero, which either stays
 //! a zero or meets a partial that is not finite and becomes NaN. Linear operations never lose a
-//! NaN, so a derivative without one is the derivative that tracking would give. `Vouch` looks at
-//! each finished number; if it fails, the caller runs the tracked program instead.
+//! NaN, so a derivative without one is the derivative that tracking would give. A NaN guard tests
+//! each finished number; if one fails, the caller runs the fallback, which is the tracked program.
 
 mod gain;
 
@@ -24,7 +24,7 @@ use crate::ir::*;
 /// How linear values are lowered. See the note above.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Presence {
-    /// Fast, and fails with [`Failure::Unsure`] where presence could have changed the result.
+    /// Fast, and fails with [`Failure::Fallback`] where presence could have changed the result.
     Ignored,
     Tracked,
 }
@@ -54,7 +54,7 @@ pub fn unmonoid(mut program: Program, presence: Presence, gain: f64) -> Program 
         Some((Prim::Binary(Binary::Div), &[a, b]))
             if presence == Presence::Ignored
                 && is_last_order
-                && stmt.at.pass != Pass::Primal
+                && stmt.at.phase != Phase::Primal
                 && e.vars.literal(a).is_none()
                 && e.ty(a).holds_floats() =>
         {
@@ -62,7 +62,7 @@ pub fn unmonoid(mut program: Program, presence: Presence, gain: f64) -> Program 
                 .0
                 .insert(stmt.results[0], multiply_by_reciprocal(e, a, b));
         }
-        Some((Prim::Check(Failure::Unsure), _)) if presence == Presence::Tracked => {}
+        Some((Prim::Check(Failure::Fallback), _)) if presence == Presence::Tracked => {}
         _ => e.push(stmt),
     });
     program.body.substitute(&mut |var| lowered.get(var));
@@ -89,7 +89,7 @@ fn lower(e: &mut Emitter, prim: &Prim, args: &[Var], presence: Presence, gain: f
     let tracked = presence == Presence::Tracked;
     match (prim, args) {
         (Prim::Zero, []) => absent,
-        (Prim::IsCareful, []) => e.constant(tracked),
+        (Prim::IsFallback, []) => e.constant(tracked),
         (Prim::Plus, &[a, b]) => e.binary(Binary::Add, a, b),
         (Prim::Scale, &[linear, partial]) if tracked => {
             let product = e.binary(Binary::Mul, linear, partial);
@@ -105,22 +105,22 @@ fn lower(e: &mut Emitter, prim: &Prim, args: &[Var], presence: Presence, gain: f
         }
         (Prim::Total, &[linear]) if gain != 1.0 => {
             let (finite, unit) = (nan_unless_finite(e, linear), e.constant(gain.recip()));
-            let vouched = e.prim(Prim::Vouch, &[finite]);
-            let total = e.binary(Binary::Mul, vouched, unit);
+            let guarded = e.prim(Prim::NanGuard, &[finite]);
+            let total = e.binary(Binary::Mul, guarded, unit);
             e.binary(Binary::Add, total, zero)
         }
         (Prim::Inject, &[x]) => e.binary(Binary::Add, x, absent),
         (Prim::Total, &[linear]) => {
-            let vouched = e.prim(Prim::Vouch, &[linear]);
-            e.binary(Binary::Add, vouched, zero)
+            let guarded = e.prim(Prim::NanGuard, &[linear]);
+            e.binary(Binary::Add, guarded, zero)
         }
         (Prim::IsPresent, &[linear]) if tracked => {
             let is_absent = e.unary(Unary::IsNegativeZero, linear);
             e.unary(Unary::Not, is_absent)
         }
         (Prim::IsPresent, &[linear]) => {
-            let vouched = e.prim(Prim::Vouch, &[linear]);
-            e.binary(Binary::Ne, vouched, zero)
+            let guarded = e.prim(Prim::NanGuard, &[linear]);
+            e.binary(Binary::Ne, guarded, zero)
         }
         _ => unreachable!("not a monoid operation"),
     }

@@ -6,7 +6,7 @@ use crate::ir::*;
 const ELEMENTS: usize = 16;
 
 /// `shapes` must describe this very program. Gives whether it changed.
-pub fn unpack_small_arrays(program: &mut Program, shapes: &Shapes) -> bool {
+pub fn unpack(program: &mut Program, shapes: &Shapes) -> bool {
     let (mut packed, mut placeholders) = (VarSet::default(), VarSet::default());
     program.body.walk(&mut |stmt| match stmt.prim() {
         Some((Prim::Pack, _)) if !program.vars.ty(stmt.results[0]).is_nested() => {
@@ -33,7 +33,8 @@ pub fn unpack_small_arrays(program: &mut Program, shapes: &Shapes) -> bool {
                         ..
                     }
                 ),
-                // What was hoisted from a loop that does not run lacks its recorded shape.
+                // An array hoisted out of a loop is empty if that loop does not run, whatever shape
+                // is recorded for it.
                 Op::If(_, sides) => !sides.iter().any(|s| placeholders.contains(&s.results[k])),
                 _ => false,
             };
@@ -43,7 +44,8 @@ pub fn unpack_small_arrays(program: &mut Program, shapes: &Shapes) -> bool {
                     .regions()
                     .iter()
                     .any(|inner| packed.contains(&inner.results[k]))
-                // Not the canonical sizes: those may rest on a later check of this very array.
+                // The canonical sizes are not used, since a later check of this same array may be
+                // what proves them.
                 && let Some(dims) = shapes.dims.get(&stmt.results[k])
                 && let Some(small) = Small::of(dims, &e.vars)
             {

@@ -2,7 +2,7 @@
 //!
 //! An array that has no place named here comes from the pool.
 
-use crate::analysis::volatile_arrays;
+use crate::analysis::consumed_arrays;
 use crate::ir::*;
 
 pub const STACK_ARRAY_BYTES: i64 = 4096;
@@ -33,7 +33,7 @@ struct Survey<'a> {
     buffers: Buffers,
     vars: &'a Vars,
     is_used_once: &'a dyn Fn(Var) -> bool,
-    volatile: VarSet,
+    consumed: VarSet,
     /// The arrays that are handed on or overwritten, and so need a counted buffer of their own.
     escaping: VarSet,
 }
@@ -45,7 +45,7 @@ impl Buffers {
             buffers: Self::default(),
             vars,
             is_used_once,
-            volatile: volatile_arrays(body, vars),
+            consumed: consumed_arrays(body, vars),
             escaping: VarSet::default(),
         };
         survey.region(body, &[]);
@@ -89,7 +89,7 @@ impl Survey<'_> {
             }
             match stmt.prim() {
                 Some((Prim::Index, &[array, ref indices @ ..]))
-                    if self.volatile.contains(&array)
+                    if self.consumed.contains(&array)
                         && vars.ty(array).is_nested()
                         && indices.len() == vars.ty(array).rank() =>
                 {

@@ -33,7 +33,7 @@ pub fn remarks(
     for (number, place) in survey.places.iter().enumerate() {
         let phases = survey.verdicts.range((number, "")..(number + 1, ""));
         let mut phases: Vec<_> = phases.map(|(key, verdict)| (key.1, &verdict.1)).collect();
-        phases.sort_by_key(|&(phase, _)| phase != Pass::Primal.name());
+        phases.sort_by_key(|&(phase, _)| phase != Phase::Primal.name());
         _ = match phases[..] {
             [] => writeln!(
                 text,
@@ -114,7 +114,7 @@ impl Survey<'_> {
             let owner = self.owners.get(&stmt.at.location);
             if let Some(owner) = owner.filter(|_| stmt.prim().is_some() && !nest.is_empty()) {
                 *shares
-                    .entry((owner.number, stmt.at.pass.name()))
+                    .entry((owner.number, stmt.at.phase.name()))
                     .or_default() += runs;
             }
             match stmt.as_loop() {
@@ -127,7 +127,7 @@ impl Survey<'_> {
                     nest.push(stmt);
                     if let Some(number) = own {
                         let work = runs * looped.body.stmts.len() as f64;
-                        self.consider((number, stmt.at.pass.name()), (true, work), nest);
+                        self.consider((number, stmt.at.phase.name()), (true, work), nest);
                     }
                     self.core(&looped.body, nest, runs);
                     nest.pop();

@@ -151,7 +151,7 @@ impl Walk<'_> {
     }
 
     fn outputs(&mut self, looped: &Loop, results: &[Var]) -> Verdict {
-        let (Trips::Count(limit) | Trips::While(limit)) = looped.trips;
+        let (Iterations::Count(limit) | Iterations::While(limit)) = looped.iterations;
         self.uniform(&[limit], Reason::InnerLengthVaries)?;
         for ((output, &yielded), &result) in
             looped.outputs.iter().zip(&looped.body.results).zip(results)

@@ -70,7 +70,7 @@ impl<A: Value, Y: Value> Compiled<A, Y> {
             A::LEAVES,
             |leaf, place| arguments.write(leaf, place),
             &mut destination,
-            |destination, offers| destination.offer(0, offers),
+            |destination, buffers| destination.lend(0, buffers),
             |destination, results| destination.read(results),
         )
     }

@@ -10,8 +10,8 @@ const HEAVY: u64 = 1 << 40;
 const FAILED: u64 = 7;
 const INTERRUPTED: u64 = 9;
 
-/// Adds each trip to `total[trip % 3]` and to the first sum, and counts chunks in the second. The
-/// environment is the first trip that fails.
+/// Adds each iteration to `total[iteration % 3]` and to the first sum, and counts chunks in the
+/// second. The environment is the first iteration that fails.
 ///
 /// # Safety
 /// The pointers are those that `run` passes.
@@ -29,13 +29,13 @@ unsafe extern "C" fn task(
         if (*(*context).interrupted).load(Relaxed) {
             return INTERRUPTED;
         }
-        for trip in from..to {
-            if trip >= *environment {
-                (*context).values = [trip as i64, 0];
+        for iteration in from..to {
+            if iteration >= *environment {
+                (*context).values = [iteration as i64, 0];
                 return FAILED;
             }
-            *(*totals).add(trip as usize % 3) += trip as f64;
-            *sums += trip as f64;
+            *(*totals).add(iteration as usize % 3) += iteration as f64;
+            *sums += iteration as f64;
         }
         *sums.add(1) += 1.0;
     }

@@ -4,11 +4,11 @@
 //! multi-hot) and an accumulator. Any of them may be missing, and with none it is `Zero`.
 //!
 //! It lives in the region that defines the array. A read from deeper inside reaches it in one of
-//! two ways. If the loops between sweep the array exactly, each collects its trips' cotangents into
-//! a dense array. Otherwise the read adds to the accumulator, in O(1).
+//! two ways. If the loops between sweep the array exactly, each collects its iterations' cotangents
+//! into a dense array. Otherwise the read adds to the accumulator, in O(1).
 
 use super::{Layout, Reverse};
-use crate::ad::zero_like;
+use crate::ad::deep_zero;
 use crate::ir::*;
 
 /// Each single element costs a comparison for every element of the array.
@@ -34,7 +34,7 @@ struct OneHot {
 pub type Part = (VarList, Var);
 
 impl Reverse<'_> {
-    /// Makes the innermost level the home of an array's cotangent.
+    /// Records that an array's cotangent is gathered in the innermost open region, its home.
     pub fn adopt(&mut self, var: Var) {
         if matches!(self.e.ty(var), Type::Array(..)) && self.activity.includes(var) {
             let home = self.levels.len() - 1;
@@ -135,8 +135,9 @@ impl Reverse<'_> {
         add_into(self.e, total, path, linear);
     }
 
-    /// The accumulator of an array, which is opened in its home, or the same view of that, which is
-    /// taken where the primal view is. Also gives the level that holds it.
+    /// Gives an array's accumulator and the level that holds it. It is opened in the region that
+    /// defines the array. For a view, it is the same view of the viewed array's accumulator, taken
+    /// in the region that defines the view.
     fn accumulator(&mut self, array: Var) -> (Var, usize) {
         if let Some((prim, mut args)) = self.views.get(&array).cloned() {
             let (whole, level) = self.accumulator(args[0]);
@@ -148,12 +149,13 @@ impl Reverse<'_> {
         if let Some(total) = self.arrays[&array].accumulator {
             return (total, home);
         }
-        // Starting from the dense part saves a pass, and for loop state keeps a trip O(1). But it
-        // would make the accumulator wait for that part, which can stop a rerun from absorbing.
-        let moves = self.levels[home].layout == Layout::Apart || self.volatile.contains(&array);
+        // Opening the accumulator on the dense part, and not on zeros, saves a sweep and keeps an
+        // iteration O(1) for loop state. But the accumulator then depends on that part, which can
+        // stop a reverse loop from absorbing its primal loop.
+        let moves = self.levels[home].layout == Layout::Apart || self.consumed.contains(&array);
         let dense = self.sparse(array).dense.take_if(|_| moves);
         let total = self.emit_at(home, |this| {
-            let start = dense.unwrap_or_else(|| zero_like(this.e, this.shapes, array));
+            let start = dense.unwrap_or_else(|| deep_zero(this.e, this.shapes, array));
             this.e.prim(Prim::Open, &[start])
         });
         self.sparse(array).accumulator = Some(total);
@@ -186,7 +188,7 @@ impl Reverse<'_> {
 
     pub fn take_or_zero(&mut self, var: Var) -> Var {
         let taken = self.take(var);
-        taken.unwrap_or_else(|| zero_like(self.e, self.shapes, var))
+        taken.unwrap_or_else(|| deep_zero(self.e, self.shapes, var))
     }
 
     /// Takes the whole cotangent of a variable of the innermost level, unless it is absent.
@@ -224,11 +226,11 @@ impl Reverse<'_> {
                 .iter()
                 .all(|hot| hot.path.iter().all(|i| int(i).is_some()));
         let is_few =
-            hots.len() <= HOTS && sparse.dense.is_none() && !self.volatile.contains(&array);
+            hots.len() <= HOTS && sparse.dense.is_none() && !self.consumed.contains(&array);
         !hots.is_empty() && sparse.accumulator.is_none() && (folds || is_few)
     }
 
-    /// Single elements as a build, which its reader can inline so that no zeros are stored.
+    /// Single elements as a build, which can be fused into its reader so that no zeros are stored.
     fn compare(&mut self, array: Var, hots: &[OneHot]) -> Var {
         let dims = self.shapes.of(array);
         for (&index, &size) in hots.iter().flat_map(|hot| hot.path.iter().zip(&dims)) {

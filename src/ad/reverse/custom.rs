@@ -2,7 +2,7 @@
 
 use super::Reverse;
 use crate::ad::external::count_present;
-use crate::ad::{floats, without_rule, zero_like};
+use crate::ad::{deep_zero, floats, without_rule};
 use crate::ir::*;
 
 impl Reverse<'_> {
@@ -33,9 +33,9 @@ impl Reverse<'_> {
                 .collect()
         });
         let unused = self.e.region(|e| {
-            e.check(Failure::Unsure, zero, zero);
+            e.check(Failure::Fallback, zero, zero);
             args.iter()
-                .map(|&arg| zero_like(e, self.shapes, arg))
+                .map(|&arg| deep_zero(e, self.shapes, arg))
                 .collect()
         });
         for (&arg, linear) in args.iter().zip(self.e.branch(is_used, used, unused)) {

@@ -1,8 +1,8 @@
 //! The reverse of an external operation that has a direct rule, and of an attachment.
 
 use super::Reverse;
+use crate::ad::deep_zero;
 use crate::ad::external::{apply_rule, ends};
-use crate::ad::zero_like;
 use crate::ir::*;
 
 impl Reverse<'_> {
@@ -16,7 +16,7 @@ impl Reverse<'_> {
         }
         let seeds: Vec<Var> = results.iter().map(|&var| self.take_or_zero(var)).collect();
         let shapes = self.shapes;
-        let absent = |e: &mut Emitter| args.iter().map(|&arg| zero_like(e, shapes, arg)).collect();
+        let absent = |e: &mut Emitter| args.iter().map(|&arg| deep_zero(e, shapes, arg)).collect();
         let seeds = (Mode::Reverse, &seeds[..]);
         let cotangents = apply_rule(self.e, &stmt, self.activity, seeds, absent);
         for (&arg, linear) in args.iter().zip(cotangents) {

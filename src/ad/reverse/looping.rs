@@ -1,8 +1,8 @@
-//! The reverse of a loop is a loop with as many trips, backwards if they depend on each other.
+//! The reverse of a loop is a loop with as many iterations, backwards if they depend on each other.
 //!
 //! ```text
 //! carry s      carry ds, from the result's cotangent to that of the first state
-//! sum x        dx is the result's cotangent on every trip
+//! sum x        dx is the result's cotangent in every iteration
 //! collect x    dx is an element of the result's cotangent
 //! outer x      sum dx, or collect it if x is an array that the loop sweeps
 //! ```
@@ -77,7 +77,7 @@ impl Reverse<'_> {
 
     /// `Fold1InnerD2`, for any loop: emits the reverse loop, which runs over the stores.
     fn fold1_inner_d2(&mut self, count: Var, reversed: Reversed) {
-        let cotangents = (self.e).repeat(Trips::Count(count), reversed.outputs, reversed.body);
+        let cotangents = (self.e).repeat(Iterations::Count(count), reversed.outputs, reversed.body);
         self.deliver(&reversed.targets, &cotangents);
     }
 

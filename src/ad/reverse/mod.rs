@@ -1,8 +1,8 @@
 //! Reverse mode: Efficient CHAD, with sparse cotangents and accumulators.
 //!
 //! A region is swept from its last statement to its first. The reverse code names primal variables
-//! directly. Where both run in one region, that is all; where the reverse part is a region of its
-//! own, `tape` then makes good each name, by recomputing the value or by taping it.
+//! directly. That needs nothing more when both are in one region. When the reverse code is in a
+//! separate region, `tape` restores each of those values by recomputing or taping it.
 
 mod branch;
 mod cotangents;
@@ -16,7 +16,7 @@ use std::collections::BTreeMap;
 
 use super::tape::Taping;
 use super::{Parted, floats};
-use crate::analysis::{Activity, Shapes, volatile_arrays};
+use crate::analysis::{Activity, Shapes, consumed_arrays};
 use crate::ir::*;
 use cotangents::Sparse;
 
@@ -24,7 +24,7 @@ use cotangents::Sparse;
 pub fn derive(e: &mut Emitter, derive: Derive, activity: &Activity, shapes: &Shapes) -> Parted {
     let function = derive.function;
     let mut reverse = Reverse {
-        volatile: volatile_arrays(&function, &e.vars),
+        consumed: consumed_arrays(&function, &e.vars),
         e,
         activity,
         shapes,
@@ -69,7 +69,7 @@ enum Layout {
 /// A primal region that is being swept. Its reverse code goes to the matching open region.
 struct Level {
     layout: Layout,
-    /// Whether a rerun may take the place of the statement that it repeats.
+    /// Whether a reverse statement that recomputes its primal may replace that primal.
     may_absorb: bool,
     /// The index and count, if this is the body of a parallel loop.
     axis: Option<(Var, Var)>,
@@ -79,7 +79,7 @@ struct Level {
     before_next: Vec<Stmt>,
     /// Cotangents of scalars. What is left at the end belongs to outer variables.
     scalars: BTreeMap<Var, Var>,
-    /// Cotangents of the part of an outer array that this trip alone reads.
+    /// Cotangents of the part of an outer array that this iteration alone reads.
     rows: BTreeMap<Var, Var>,
 }
 
@@ -87,7 +87,7 @@ struct Reverse<'a> {
     e: &'a mut Emitter,
     activity: &'a Activity,
     shapes: &'a Shapes,
-    volatile: VarSet,
+    consumed: VarSet,
     levels: Vec<Level>,
     /// The cotangent of each active array that is not a view.
     arrays: VarMap<Sparse>,
@@ -107,8 +107,8 @@ impl Reverse<'_> {
     }
 
     fn taping(&self) -> Taping<'_> {
-        let (vars, volatile) = (&self.e.vars, &self.volatile);
-        Taping { vars, volatile }
+        let (vars, consumed) = (&self.e.vars, &self.consumed);
+        Taping { vars, consumed }
     }
 
     fn enter(&mut self, region: &Region, carried: &[Var], layout: Layout) {
@@ -151,7 +151,7 @@ impl Reverse<'_> {
         let outer = self.e.at;
         for stmt in stmts.into_iter().rev() {
             self.e.at = Position {
-                pass: Pass::Reverse,
+                phase: Phase::Reverse,
                 ..stmt.at
             };
             let primal = self.stmt(stmt);

@@ -7,10 +7,10 @@
 //! t[i] += x                dx += dt[i]
 //! b = close(t)             dt = db
 //! ```
-//! A view has no cotangent of its own: what reaches it goes straight to the array that it is of.
+//! A view has no cotangent of its own: its cotangent is added straight to the viewed array's.
 
 use super::Reverse;
-use crate::ad::{rules, zero_like};
+use crate::ad::{deep_zero, rules};
 use crate::ir::*;
 
 impl Reverse<'_> {
@@ -50,18 +50,20 @@ impl Reverse<'_> {
                 }
             }
             (Prim::Update, &[array, ref indices @ .., value]) => {
-                // A view of the row would keep the whole alive, and make the next line a copy.
+                // The row is copied: a view would keep the whole array alive, so the next update
+                // could not be in place.
                 let part = self.e.index(linear, indices);
                 let copied = self.e.map_scalars(&[part], &mut |_, x| x[0]);
                 let zero = match self.e.ty(array).is_nested() {
                     true => self.zero_of_replaced_part(array, indices),
-                    false => zero_like(self.e, self.shapes, value),
+                    false => deep_zero(self.e, self.shapes, value),
                 };
                 let rest = self
                     .e
                     .prim(Prim::Update, &[&[linear], indices, &[zero]].concat());
                 self.add(array, &[], rest);
-                // Second, so that a row of the array itself is added to `rest` in place.
+                // This comes second so that, if the new row is a row of the same array, its
+                // cotangent is added to `rest` in place.
                 self.add(value, &[], copied);
             }
             _ => {
@@ -75,8 +77,8 @@ impl Reverse<'_> {
         }
     }
 
-    /// In a ragged array the old rows have shapes of their own. Primal statements take them out,
-    /// so that a tape holds them alone, and not the array.
+    /// The reverse of updating a ragged array needs the shapes of the replaced rows. They are read
+    /// in the primal code, so that the tape holds only those rows and not the whole array.
     fn zero_of_replaced_part(&mut self, array: Var, indices: &[Var]) -> Var {
         let dims = self.shapes.of(array);
         let read = self.e.region(|e| {

@@ -51,7 +51,7 @@ impl Reverse<'_> {
         }
     }
 
-    /// Whether a tape would last for one trip of an outer loop, and be no larger than an array
+    /// Whether a tape would last for one iteration of an outer loop, and be no larger than an array
     /// that the nest reads: for each inner loop, one read uses all the indices that its tape needs.
     fn is_tape_small(&self, stmt: &Stmt) -> bool {
         let taping = self
@@ -109,7 +109,8 @@ impl Reverse<'_> {
     }
 
     pub fn rerun(&mut self, stmt: Stmt, seeds: &[Option<Var>], plan: Plan) -> Option<Stmt> {
-        // The copy stays behind as the primal; the analyses know the original's variables.
+        // The copy becomes the primal statement and the original is differentiated, because the
+        // analyses describe the original's variables.
         let mut primal = Renamer::default().copy(&mut self.e.vars, &stmt);
         primal.results.clone_from(&stmt.results);
         let Op::Loop(mut looped) = stmt.op else {
@@ -183,7 +184,8 @@ impl Reverse<'_> {
             .free()
             .into_iter()
             .filter(|&var| self.e.ty(var).is_accumulator());
-        // An absorbing loop has moved the primal statements that wait for it among the reverse ones.
+        // When a reverse loop absorbs its primal, the primal statements that depend on that loop
+        // have been moved into the reverse code.
         stmts.extend(reverse);
         drop_additions(&mut stmts, &mut outer.collect());
         results.extend(level.scalars.values());

@@ -13,7 +13,7 @@ use crate::ir::*;
 /// `linear` times the partial of `y = prim(args)` along `args[k]`.
 pub fn apply(e: &mut Emitter, prim: &Prim, args: &[Var], y: Var, k: usize, linear: Var) -> Var {
     match (prim, args) {
-        (Prim::Cast(_) | Prim::Vouch, _) => linear,
+        (Prim::Cast(_) | Prim::NanGuard, _) => linear,
         (Prim::Select, &[condition, ..]) if k == 1 => {
             let absent = e.prim(Prim::Zero, &[]);
             e.select(condition, linear, absent)

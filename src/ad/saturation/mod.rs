@@ -1,4 +1,4 @@
-//! Makes saturated functions locally constant, in the careful version of a program.
+//! Makes saturated functions locally constant, in the fallback version of a program.
 //!
 //! Where a function's slope has underflowed, it passes nothing on, even beside an infinite slope.
 //! The fast version needs no help: there the two make a NaN, which sends the call here. This pass
@@ -23,18 +23,18 @@ use crate::analysis::Graph;
 use crate::ir::*;
 
 /// Decides the operations that differ between the two versions of a source program.
-pub fn choose_version(mut program: Program, is_careful: bool) -> Program {
+pub fn choose_version(mut program: Program, is_fallback: bool) -> Program {
     let mut asks = VarSet::default();
     program.body.walk(&mut |stmt| {
-        if let Some((Prim::IsCareful, _)) = stmt.prim() {
+        if let Some((Prim::IsFallback, _)) = stmt.prim() {
             asks.insert(stmt.results[0]);
         }
     });
     if !asks.is_empty() {
-        let answer = program.vars.constant(is_careful);
+        let answer = program.vars.constant(is_fallback);
         (program.body).substitute(&mut |var| if asks.contains(&var) { answer } else { var });
     }
-    if !is_careful || !super::has_derivatives(&program) {
+    if !is_fallback || !super::has_derivatives(&program) {
         return program;
     }
     let followers = followers(&program);

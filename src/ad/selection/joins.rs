@@ -14,7 +14,8 @@ const PACKED_ROWS: usize = 64;
 struct Join {
     ty: Type,
     borrowed: Roots,
-    /// The variable that takes every other array, by which the tag names it.
+    /// The variable that holds any array that is not borrowed. The tag names such an array by this
+    /// variable.
     own: Option<Var>,
 }
 
@@ -119,8 +120,9 @@ impl Resolver<'_> {
         }
     }
 
-    /// This trip's state is borrowed only to be read. Otherwise it is handed on, as is an array
-    /// that the trip made, and reverse mode hands its cotangent back.
+    /// A loop's state is passed by reference only if the result is just read. Otherwise it is
+    /// passed by value, as is an array made in this iteration, and its cotangent is passed back the
+    /// same way.
     fn join_sides(&self, result: Var, arrays: impl Iterator<Item = Var>) -> Option<Join> {
         let is_only_read = self.depth.loops > 0 && !self.aliases.escaping.contains(&result);
         let borrows = |root: &Root| {
@@ -151,7 +153,8 @@ impl Resolver<'_> {
                 );
             }
         }
-        // What an outer trip hands through this loop, to write or carry it, must stay its own.
+        // An array that the outer loop passes through this one, and then updates or carries, must
+        // stay a value and not become a reference.
         let is_handed_through = |k: &usize| {
             self.depth.loops > 0
                 && self.aliases.escaping.contains(&results[*k])

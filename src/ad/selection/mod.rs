@@ -114,7 +114,8 @@ impl Resolver<'_> {
         self.e.push(stmt);
     }
 
-    /// Whether the primitive has been done on a reference, so that its statement must go.
+    /// Whether the primitive was replaced by operations on a reference, so that its statement must
+    /// be dropped.
     fn replaces(&mut self, prim: &Prim, args: &[Var], result: Var) -> bool {
         let ty = self.e.ty(result).clone();
         let known = |map: &VarMap<Reference>| map.get(args.first()?).cloned();

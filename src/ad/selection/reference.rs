@@ -13,7 +13,7 @@ pub struct Root {
     pub is_whole: bool,
 }
 
-/// By name, which is the array itself, but for a loop's result the parameter that carried it.
+/// Keyed by the array's variable, or for a loop's result by the parameter that carried it.
 pub type Roots = BTreeMap<Var, Root>;
 
 #[derive(Clone)]
@@ -80,7 +80,7 @@ impl Reference {
         }
     }
 
-    /// Its integers, with so many offsets.
+    /// The reference as a list of integers, with `levels` offsets.
     pub fn fields(&self, e: &mut Emitter, levels: usize) -> Vec<Var> {
         let mut offsets = self.offsets.clone();
         offsets.resize(levels, e.constant(0_i64));

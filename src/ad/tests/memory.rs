@@ -91,16 +91,16 @@ fn a_ragged_array_is_written_in_place_while_a_row_is_held() {
 }
 
 #[test]
-fn the_temporaries_of_a_trip_end_with_it() {
-    let trip = "let y = scan(x, t, |a, v| sin(a + v)); y[i] * y[n - 1]";
-    let summed = format!("sin(sum(build(n, |i| {{ let t = x[i]; {trip} }})))");
+fn the_temporaries_of_an_iteration_end_with_it() {
+    let iteration = "let y = scan(x, t, |a, v| sin(a + v)); y[i] * y[n - 1]";
+    let summed = format!("sin(sum(build(n, |i| {{ let t = x[i]; {iteration} }})))");
     assert_linear(
-        &format!("iterate(n, 0.0, |t, i| {{ {trip} }})"),
+        &format!("iterate(n, 0.0, |t, i| {{ {iteration} }})"),
         VALUE,
         512,
         2,
     );
-    // Eight trips run side by side.
+    // Eight iterations run side by side.
     assert_linear(&summed, VALUE, 512, 10);
     assert_linear(&summed, GRADIENT, 512, 24);
 }

@@ -8,7 +8,8 @@ mod structure;
 
 use std::sync::Arc;
 
-use crate::call::{Executable, contained};
+use crate::call::Executable;
+use crate::contain::contained;
 use crate::interp::{self, Limits, Outcome};
 use crate::ir::{Array, Datum, Elements, Program};
 use crate::pipeline::{self, Presence};

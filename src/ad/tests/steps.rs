@@ -37,8 +37,8 @@ fn chosen_arrays() {
 /// Newton's iteration gives a factor that has no derivative, but that every direction needs.
 #[test]
 fn jacobians_and_hessians_run_the_function_once() {
-    let steps = |trips: u64, derivative: &str| {
-        let root = format!("iterate({trips}, a, |s, _| 0.5 * (s + a / s))");
+    let steps = |iterations: u64, derivative: &str| {
+        let root = format!("iterate({iterations}, a, |s, _| 0.5 * (s + a / s))");
         let body = format!(
             "let g = |x| fold(x, x, |v, a| {{ let a = stop_gradient(a); sin(v * {root}) }});
             let j = {derivative};
@@ -46,13 +46,13 @@ fn jacobians_and_hessians_run_the_function_once() {
         );
         interpret(&optimised(&source(&body, VALUE), Presence::Tracked), 12).steps
     };
-    let for_more_trips = |derivative| steps(200, derivative) - steps(100, derivative);
+    let for_more_iterations = |derivative| steps(200, derivative) - steps(100, derivative);
     for derivative in [
         "jacobian(g, x)",
         "jacobian(|x| slice(g(x), 0, n - 1), x)",
         "jacobian(|x| grad(|x| sum(g(x)), x), x)",
     ] {
-        assert_eq!(for_more_trips(derivative), for_more_trips("g(x)"));
+        assert_eq!(for_more_iterations(derivative), for_more_iterations("g(x)"));
     }
 }
 

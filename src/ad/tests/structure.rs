@@ -89,14 +89,15 @@ fn a_product_stores_one_number_an_element() {
 
 #[test]
 fn no_input_is_kept_for_its_shape() {
-    // Each trip's array is stored, since it is written, and its length differs from trip to trip.
-    let trips = census(
+    // Each iteration's array is stored, since it is written, and its length differs from iteration
+    // to iteration.
+    let iterations = census(
         "iterate(n, 1.0, |t, i| {
             let row = update(build(i + 1, |j| t + x[j]), 0, t);
             sin(fold(row, 0.0, |a, v| a + v))
         })",
     );
-    assert_eq!(trips.nested, 0, "{trips:?}");
+    assert_eq!(iterations.nested, 0, "{iterations:?}");
 }
 
 #[test]

@@ -24,20 +24,21 @@ pub struct Aliases {
     depths: VarMap<Depth>,
     /// The arrays that one may be, or be a view of. An array that is made afresh has no entry.
     sources: VarMap<VarList>,
-    /// The arrays that may be written, stored, returned, or handed to a loop's next trip.
+    /// The arrays that may be written, stored, returned, or handed to a loop's next iteration.
     pub escaping: VarSet,
-    /// The arrays that may be a loop's state, written or not, and so cost a trip nothing to make.
+    /// The arrays that may be a loop's state, written or not, and so are not made anew by each
+    /// iteration.
     pub carried: VarSet,
 }
 
-/// What a loop's state may be after a trip.
+/// What a loop's state may be after an iteration.
 #[derive(Default)]
 pub struct Origins {
     /// Arrays from outside the loop.
     pub outer: Vec<Var>,
     /// The outputs whose first state it may be, its own among them.
     pub states: Vec<usize>,
-    /// Whether it may be an array that a trip makes.
+    /// Whether it may be an array that an iteration makes.
     pub is_made: bool,
 }
 
@@ -97,7 +98,7 @@ impl Aliases {
         self.depths.get(&array).copied().unwrap_or_default()
     }
 
-    /// Follows the state `param` of a loop at this depth back through every trip.
+    /// Follows the state `param` of a loop at this depth back through every iteration.
     pub fn origins(&self, looped: &Loop, param: Var, depth: Depth) -> Origins {
         let (mut origins, mut seen) = (Origins::default(), VarSet::default());
         let mut pending = vec![param];

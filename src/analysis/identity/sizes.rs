@@ -6,7 +6,7 @@ use crate::ir::{Var, VarList, VarMap};
 pub struct Shapes {
     /// For every array, variables that hold its sizes wherever the array is visible.
     pub dims: VarMap<VarList>,
-    /// An older variable with the same value, by a check in the newer one's own region.
+    /// For a size, an earlier variable that a check in the size's own region proves equal to it.
     pub equal: VarMap<Var>,
 }
 

@@ -6,7 +6,7 @@
 use std::ops;
 
 use crate::builder::{Builder, Term, Ty};
-use crate::ir::{Binary, Function, Output, Trips, Type, Unary, Var};
+use crate::ir::{Binary, Function, Iterations, Output, Type, Unary, Var};
 use crate::ir::{Literal, Scalar};
 
 /// An `f64`, an `i64` or a `bool`, or an array of scalars.
@@ -180,7 +180,7 @@ impl<'b> Num<'b> {
         let yields = body(self.b.num(index)).map(|value| value.var);
         let results = self.b.emit(|e| {
             let body = e.close(vec![index], yields.into());
-            e.repeat(Trips::Count(self.var), outputs.into(), body)
+            e.repeat(Iterations::Count(self.var), outputs.into(), body)
         });
         std::array::from_fn(|k| self.b.num(results[k]))
     }

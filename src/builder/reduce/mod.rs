@@ -43,7 +43,7 @@ impl Extreme {
 type Summand<'a> = &'a mut dyn FnMut(&[Var]) -> Result<Var>;
 
 impl Builder {
-    /// A loop that makes one scalar from a scalar a trip.
+    /// A loop that makes one scalar from a scalar for each iteration.
     pub(super) fn reduce(
         &self,
         count: Var,

@@ -49,7 +49,7 @@ fn root(e: &mut Emitter, squares: Var, inspect: impl FnOnce(&mut Emitter) -> Var
 }
 
 /// One sweep, so that the elements need not be stored. It leaves a norm that needs scaling to the
-/// careful version.
+/// fallback version.
 fn unscaled_norm(e: &mut Emitter, array: Var) -> Var {
     let squares = sum(e, array, |e, x| {
         // A square that vanishes leaves a trace, too small to change a moderate sum.
@@ -61,7 +61,7 @@ fn unscaled_norm(e: &mut Emitter, array: Var) -> Var {
         let is_moderate = is_within_factor(e, squares, MODERATE * MODERATE);
         let doubt = e.choose(is_moderate, -0.0, f64::NAN);
         let doubted = e.op(squares, Add, doubt);
-        e.prim(Prim::Vouch, &[doubted])
+        e.prim(Prim::NanGuard, &[doubted])
     })
 }
 
@@ -139,9 +139,9 @@ impl Builder {
                 let squares = sum(e, array, |e, x| e.op(x, Mul, x));
                 return root(e, squares, |_| squares);
             }
-            let is_careful = e.prim(Prim::IsCareful, &[]);
+            let is_fallback = e.prim(Prim::IsFallback, &[]);
             e.either(
-                is_careful,
+                is_fallback,
                 |e| scaled_norm(e, array),
                 |e| unscaled_norm(e, array),
             )
@@ -155,9 +155,9 @@ impl Builder {
         let (largest, is_overwhelmed) = self.emit(|e| {
             let largest = sweep(e, array.var(), &[], &Output::Max, &|e, x| e.detach(x));
             // In the fast version an infinite element has a NaN slope, which leads here.
-            let is_careful = e.prim(Prim::IsCareful, &[]);
+            let is_fallback = e.prim(Prim::IsFallback, &[]);
             let is_infinite = e.op(largest, Eq, f64::INFINITY);
-            (largest, e.binary(And, is_infinite, is_careful))
+            (largest, e.binary(And, is_infinite, is_fallback))
         });
         let usual = || {
             self.narrow(

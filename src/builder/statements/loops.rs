@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::{Flow, Label, Statements, Stop, Values};
 use crate::builder::{Term, Ty};
 use crate::error::Result;
-use crate::ir::{Binary, Output, Region, Scalar, Trips, Type, Var, VarMap};
+use crate::ir::{Binary, Iterations, Output, Region, Scalar, Type, Var, VarMap};
 
 /// Where `break` and `continue` go.
 #[derive(Clone, Copy, Debug)]
@@ -67,7 +67,7 @@ impl Statements {
                 Ok(Term::scalar(Scalar::Bool, goes_on))
             })?;
             if self.taken_labels().is_empty() {
-                self.close(body, Trips::Count(count))?;
+                self.close(body, Iterations::Count(count))?;
                 return Ok(());
             }
             self.repeat_while(b.operate(Binary::Lt, b.literal(0i64), count), body)
@@ -104,7 +104,7 @@ impl Statements {
         let value = value.ok_or_else(|| self.b.error("this loop's body must give a value"))?;
         (body.outputs).extend(value.leaves.iter().map(|_| output.clone()));
         body.region.results.extend(value.leaves);
-        Ok((self.close(body, Trips::Count(count))?, value.ty))
+        Ok((self.close(body, Iterations::Count(count))?, value.ty))
     }
 
     /// The test is built twice: before the loop, and at the end of its body.
@@ -160,7 +160,7 @@ impl Statements {
         let next = body.value.as_ref().map(Term::var);
         body.outputs.push(Output::carry(goes_on, first));
         (body.region.results).push(next.unwrap_or_else(|| self.b.literal(false)));
-        self.close(body, Trips::While(goes_on)).map(drop)
+        self.close(body, Iterations::While(goes_on)).map(drop)
     }
 
     /// Builds a body as if it changed every variable, and then keeps what it does change. Those
@@ -208,8 +208,10 @@ impl Statements {
     }
 
     /// Emits the loop and updates the variables. Gives its further results.
-    fn close(&self, body: Body, trips: Trips) -> Result<Vec<Var>> {
-        let results = self.b.emit(|e| e.repeat(trips, body.outputs, body.region));
+    fn close(&self, body: Body, iterations: Iterations) -> Result<Vec<Var>> {
+        let results = self
+            .b
+            .emit(|e| e.repeat(iterations, body.outputs, body.region));
         let mut values = self.values.borrow_mut();
         for (&(variable, leaf), &result) in body.targets.iter().zip(&results) {
             let value = values[variable].as_mut().expect("the body has set it");

@@ -4,7 +4,7 @@ use super::binding::{Binding, Unknown, about};
 use crate::Result;
 use crate::builder::library::densities::Constraint;
 use crate::builder::{BinaryOp, Builder, Built, Term, Ty};
-use crate::call::contained;
+use crate::contain::contained;
 use crate::ir::Scalar;
 use crate::model::{Array, Value, leaves, refusal};
 

@@ -8,17 +8,17 @@
 //! The plain loop stays beside it, for the sizes at which products do not pay. An output that is
 //! not a sum is put together afterwards, from each block's part.
 
+mod iteration;
 mod products;
-mod trip;
 
 use super::contract::add_product;
 use crate::analysis::Product;
 use crate::ir::*;
 use crate::settings::Batching;
-use trip::{Stage, Trip};
+use iteration::{Iteration, Stage};
 
 /// Gives whether it batched any loop.
-pub fn batch_products(program: &mut Program, batching: Batching) -> bool {
+pub fn batch(program: &mut Program, batching: Batching) -> bool {
     let mut e = Emitter::new(std::mem::take(&mut program.vars));
     let changed = region(&mut e, &mut program.body, batching, false);
     program.vars = e.vars;
@@ -31,15 +31,16 @@ fn region(e: &mut Emitter, outer: &mut Region, batching: Batching, is_nested: bo
     for mut stmt in std::mem::take(&mut outer.stmts) {
         e.at = stmt.at;
         let looped = stmt.as_loop().filter(|looped| looped.is_parallel());
-        // A reduction inside a parallel loop is left for lanes to run across.
+        // A reduction inside a parallel loop is not batched, so that the outer loop can be
+        // vectorised.
         let candidate = looped.filter(|looped| {
             !(is_nested && looped.is_reduction()) && Product::built_by(looped, &e.vars).is_none()
         });
         if let Some(looped) = candidate
-            && let Some((count, trip)) = looped.count().zip(Trip::of(looped, e))
+            && let Some((count, iteration)) = looped.count().zip(Iteration::of(looped, e))
         {
-            let pays = pays(e, count, &trip, batching);
-            let batched = e.region(|e| blocks(e, looped, &trip, count, batching.block));
+            let pays = pays(e, count, &iteration, batching);
+            let batched = e.region(|e| blocks(e, looped, &iteration, count, batching.block));
             let plain = e.region(|e| e.emit(stmt.op.clone()).to_vec());
             (stmt.op, changed) = (Op::If(pays, Box::new([batched, plain])), true);
         } else {
@@ -54,14 +55,18 @@ fn region(e: &mut Emitter, outer: &mut Region, batching: Batching, is_nested: bo
     changed
 }
 
-/// No product may be empty, or a read that it checks might be one that never runs.
-fn pays(e: &mut Emitter, count: Var, trip: &Trip, batching: Batching) -> Var {
+/// Emits the test that batching pays. It also requires that no product is empty, since an empty one
+/// could check a read that the plain loop never makes.
+fn pays(e: &mut Emitter, count: Var, iteration: &Iteration, batching: Batching) -> Var {
     let at_least = |e: &mut Emitter, size: Var, least: i64| {
         let least = e.constant(least);
         e.binary(Binary::Le, least, size)
     };
-    let (mut all, mut any) = (at_least(e, count, batching.least_trips), e.constant(false));
-    for &[a, b] in &trip.matrix_sizes {
+    let (mut all, mut any) = (
+        at_least(e, count, batching.least_iterations),
+        e.constant(false),
+    );
+    for &[a, b] in &iteration.matrix_sizes {
         let [shorter, both] = [Binary::Min, Binary::Add].map(|op| e.binary(op, a, b));
         let [runs, is_thick] = [1, batching.least_size].map(|least| at_least(e, shorter, least));
         let is_long = at_least(e, both, 4 * batching.least_size);
@@ -77,7 +82,13 @@ fn pays(e: &mut Emitter, count: Var, trip: &Trip, batching: Batching) -> Var {
     e.binary(Binary::And, all, any)
 }
 
-fn blocks(e: &mut Emitter, looped: &Loop, trip: &Trip, count: Var, size: i64) -> Vec<Var> {
+fn blocks(
+    e: &mut Emitter,
+    looped: &Loop,
+    iteration: &Iteration,
+    count: Var,
+    size: i64,
+) -> Vec<Var> {
     let [one, size] = [1, size].map(|k| e.constant(k));
     let last = e.binary(Binary::Sub, count, one);
     let before_last = e.binary(Binary::Div, last, size);
@@ -93,10 +104,10 @@ fn blocks(e: &mut Emitter, looped: &Loop, trip: &Trip, count: Var, size: i64) ->
             stacked: Renamer::default(),
         };
         let mut parts = VarList::new();
-        for stage in &trip.stages {
+        for stage in &iteration.stages {
             parts = block.run(e, stage);
         }
-        for (total, product) in &trip.additions {
+        for (total, product) in &iteration.additions {
             add_product(e, total, &block.whole(product));
         }
         let yields = looped.outputs.iter().zip(parts);
@@ -121,12 +132,12 @@ fn blocks(e: &mut Emitter, looped: &Loop, trip: &Trip, count: Var, size: i64) ->
     looped.outputs.iter().zip(parts).map(join).collect()
 }
 
-/// The trips from `first` on.
+/// The iterations from `first` on.
 struct Block {
     index: Var,
     first: Var,
     rows: Var,
-    /// For a value of one trip, the array that has a row for each.
+    /// For a value of one iteration, the array that has a row for each.
     stacked: Renamer,
 }
 
@@ -164,7 +175,7 @@ impl Block {
         )
     }
 
-    /// One trip's product, for all of the block's.
+    /// One iteration's product, for all of the block's.
     fn whole(&self, product: &Product) -> Product {
         let mut whole = product.clone();
         for factor in [&mut whole.left, &mut whole.right] {

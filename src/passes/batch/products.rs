@@ -1,11 +1,13 @@
-//! Takes the products of a trip's vectors with shared matrices out of the nests that compute them.
+//! Takes the products of an iteration's vectors with shared matrices out of the nests that compute
+//! them.
 //!
-//! A factor that is such a vector stands in a [`Product`] as a matrix with a row for each trip.
+//! A factor that is such a vector stands in a [`Product`] as a matrix with a row for each
+//! iteration.
 
 use crate::analysis::{Matrix, Nest, Product};
 use crate::ir::*;
 
-/// What replaces one statement of a trip, in this order.
+/// What replaces one statement of an iteration, in this order.
 #[derive(Default)]
 pub struct Parts {
     /// Makes the vectors that the statement reads along its inner loops.
@@ -20,7 +22,7 @@ pub struct Parts {
     pub additions: Vec<(Matrix, Product)>,
 }
 
-/// The vectors that a trip has made so far.
+/// The vectors that an iteration has made so far.
 #[derive(Default)]
 pub struct Vectors {
     pub lengths: VarMap<Var>,
@@ -82,7 +84,8 @@ pub fn take_products(
             if let Output::Sum(init) = *output
                 && let Some(mut sum) = site.sum(init, inner.body.results[k])
             {
-                // The last one takes over the sum's name, which leaves the loop's output dead.
+                // The last statement defines the sum's variable, so the loop's own output becomes
+                // dead.
                 let last = sum.last_mut().expect("a statement");
                 std::mem::swap(&mut last.results[0], &mut results[k]);
                 reads.extend(sum);
@@ -104,7 +107,7 @@ enum Factor {
     Shared(Matrix),
     /// A value of the middle loop.
     Across(Var),
-    /// The operands of a read that is the same on every trip of the middle loop.
+    /// The operands of a read that is the same in every iteration of the middle loop.
     Along(VarList),
 }
 

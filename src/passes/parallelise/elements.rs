@@ -92,7 +92,7 @@ impl Pass {
         } else {
             e.binary(Binary::Max, sweep.count, zero)
         };
-        looped.trips = Trips::Count(count);
+        looped.iterations = Iterations::Count(count);
         let after_first = e.binary(Binary::Add, first, one);
         let (from, to) = match sweep.is_reversed {
             true => (e.binary(Binary::Sub, after_first, count), after_first),

@@ -150,9 +150,9 @@ impl Pass {
                 versions,
             };
             // The loop's count may have been clamped for another array.
-            let clamped = std::mem::replace(&mut looped.trips, Trips::Count(count));
+            let clamped = std::mem::replace(&mut looped.iterations, Iterations::Count(count));
             let is_paid_for = self.is_paid_for(init, looped, depth);
-            looped.trips = clamped;
+            looped.iterations = clamped;
             if is_paid_for && let Some(sweep) = self.sweep(looped, count, &carried) {
                 after.extend(self.collect(looped, results, &carried, &sweep, depth));
             } else if is_paid_for || depth == 0 {

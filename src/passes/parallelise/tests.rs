@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::call::{Executable, contained};
+use crate::call::Executable;
+use crate::contain::contained;
 use crate::interp::{self, Limits, Outcome};
 use crate::ir::{Array, Datum, Elements, Failure, Program};
 use crate::pipeline::{self, Presence};

@@ -275,7 +275,7 @@ impl<'a> Simplifier<'a> {
         yielded
     }
 
-    /// Makes the check that `output`, which is of the input, would have made of a row.
+    /// Emits the check of a row's shape that `output` would have made if its build had been stored.
     pub fn check_row(&mut self, output: &Output, row: Var) {
         if let Output::Stack(dims) = output {
             for (&expected, found) in dims.iter().zip(self.dims(row)) {

@@ -5,9 +5,9 @@ use super::arrays::SMALL;
 use super::place::ScopeKind;
 use crate::ir::*;
 
-const UNROLLED_TRIPS: i64 = 16;
-/// Beyond this many trips, calls and inner loops are faster side by side in a vector.
-const UNROLLED_HEAVY_TRIPS: i64 = 4;
+const UNROLLED_ITERATIONS: i64 = 16;
+/// Beyond this many iterations, calls and inner loops are faster side by side in a vector.
+const UNROLLED_HEAVY_ITERATIONS: i64 = 4;
 const UNROLLED_SIZE: usize = 400;
 const UNROLLED_SIZE_WITH_LOOPS: usize = 64;
 
@@ -27,19 +27,21 @@ impl<'a> Simplifier<'a> {
         let mut outputs: Vec<Output> = old.outputs.iter().map(|o| self.output(o)).collect();
         let first_test = old
             .carried()
-            .find(|c| Trips::While(c.0) == old.trips)
+            .find(|c| Iterations::While(c.0) == old.iterations)
             .map(|c| c.1);
-        let entry = first_test.map(|test| Trips::While(self.get(test)));
+        let entry = first_test.map(|test| Iterations::While(self.get(test)));
         self.enter(ScopeKind::Loop(
             entry
-                .or(count.map(Trips::Count))
+                .or(count.map(Iterations::Count))
                 .expect("a count or a test"),
         ));
         let params = self.bind_fresh(&old.body.params);
         self.counts.extend(count.map(|count| (params[0], count)));
-        count.into_iter().for_each(|count| self.assume_trips(count));
+        count
+            .into_iter()
+            .for_each(|count| self.assume_iterations(count));
         let mut known = vec![None; outputs.len()];
-        let mut trips = count.map(Trips::Count);
+        let mut iterations = count.map(Iterations::Count);
         for (k, output) in outputs.iter_mut().enumerate() {
             if let Output::Carry {
                 param,
@@ -52,8 +54,8 @@ impl<'a> Simplifier<'a> {
                     self.shape_like(*param, *init);
                 }
                 self.measure(*param);
-                if old.trips == Trips::While(old_param) {
-                    trips = Some(Trips::While(*param));
+                if old.iterations == Iterations::While(old_param) {
+                    iterations = Some(Iterations::While(*param));
                 } else if self.goal.rewrite && is_constant(old, k) {
                     self.bind(&[old_param], &[*init]);
                     known[k] = Some(*init);
@@ -68,7 +70,7 @@ impl<'a> Simplifier<'a> {
         // A loop that raises an error must run even if its results are known.
         let raises = body.can_raise();
         let looped = Loop {
-            trips: trips.expect("a count or a test"),
+            iterations: iterations.expect("a count or a test"),
             outputs: outputs.clone(),
             body,
         };
@@ -90,15 +92,15 @@ impl<'a> Simplifier<'a> {
         results
     }
 
-    /// The sum of a float that is the same on every trip, if it is one.
+    /// The sum of a float that is the same in every iteration, if it is one.
     fn multiple(&mut self, init: Var, term: Var, count: Option<Var>) -> Option<Var> {
         let is_fixed = self.depth_of(term) <= self.depth() && *self.e.ty(term) == Type::F64;
         let count = count.filter(|_| is_fixed && self.goal.rewrite && self.goal.is_last_order)?;
-        let (zero, trips) = (
+        let (zero, iterations) = (
             self.e.constant(0_i64),
             self.prim(Prim::Cast(Scalar::F64), &[count]),
         );
-        let all = self.binary(Binary::Mul, trips, term);
+        let all = self.binary(Binary::Mul, iterations, term);
         let (runs, sum) = (
             self.binary(Binary::Lt, zero, count),
             self.binary(Binary::Add, init, all),
@@ -106,8 +108,9 @@ impl<'a> Simplifier<'a> {
         Some(self.prim(Prim::Select, &[runs, sum, init]))
     }
 
-    /// Inside a loop, the sizes that were chosen by whether it is empty are known.
-    fn assume_trips(&mut self, count: Var) {
+    /// Inside a loop's body the loop is not empty, which decides any size that was selected on that
+    /// condition.
+    fn assume_iterations(&mut self, count: Var) {
         let test = (
             Prim::Binary(Binary::Lt),
             [self.e.constant(0_i64), count][..].into(),
@@ -175,10 +178,10 @@ impl<'a> Simplifier<'a> {
 
     fn is_worth_unrolling(&mut self, old: &Loop, count: i64) -> bool {
         let (has_loops, has_calls) = (old.has_loops(), old.has_calls());
-        let trips = if has_calls || has_loops {
-            UNROLLED_HEAVY_TRIPS
+        let iterations = if has_calls || has_loops {
+            UNROLLED_HEAVY_ITERATIONS
         } else {
-            UNROLLED_TRIPS
+            UNROLLED_ITERATIONS
         };
         let size = if has_loops {
             UNROLLED_SIZE_WITH_LOOPS
@@ -194,7 +197,7 @@ impl<'a> Simplifier<'a> {
                 .is_some_and(|elements| (1..=SMALL).contains(&elements)),
             _ => true,
         };
-        (1..=trips).contains(&count)
+        (1..=iterations).contains(&count)
             && (count == 1 || count as usize * old.body.size() <= size)
             && old.outputs.iter().all(can_unroll)
     }
@@ -202,8 +205,8 @@ impl<'a> Simplifier<'a> {
     fn unroll(&mut self, old: &'a Loop, count: i64) -> VarList {
         let outputs: Vec<Output> = old.outputs.iter().map(|o| self.output(o)).collect();
         let mut yields = vec![Vec::new(); outputs.len()];
-        for trip in 0..count {
-            let index = self.e.constant(trip);
+        for iteration in 0..count {
+            let index = self.e.constant(iteration);
             self.bind(&old.body.params, &[index]);
             for (output, earlier) in outputs.iter().zip(&yields) {
                 if let Output::Carry { param, init, .. } = output {
@@ -219,9 +222,9 @@ impl<'a> Simplifier<'a> {
         outputs.iter().zip(&yields).map(gather).collect()
     }
 
-    /// What a loop would make of these values, one from each trip.
+    /// What a loop would make of these values, one from each iteration.
     fn gather(&mut self, output: &Output, values: &[Var]) -> Var {
-        let (&first, rest) = values.split_first().expect("at least one trip");
+        let (&first, rest) = values.split_first().expect("at least one iteration");
         match output {
             Output::Carry { .. } => *rest.last().unwrap_or(&first),
             Output::Sum(init) => {
@@ -230,15 +233,15 @@ impl<'a> Simplifier<'a> {
             Output::Max => (rest.iter()).fold(first, |max, &v| self.binary(Binary::Max, max, v)),
             Output::ArgMax | Output::ArgMin => {
                 let (mut best, mut winner) = (first, self.e.constant(0_i64));
-                for (trip, &value) in (1_i64..).zip(rest) {
+                for (iteration, &value) in (1_i64..).zip(rest) {
                     let no_better = match output {
                         Output::ArgMax => self.binary(Binary::Le, value, best),
                         _ => self.binary(Binary::Le, best, value),
                     };
                     let is_nan = self.binary(Binary::Ne, best, best);
                     let stays = self.binary(Binary::Or, no_better, is_nan);
-                    let trip = self.e.constant(trip);
-                    winner = self.prim(Prim::Select, &[stays, winner, trip]);
+                    let iteration = self.e.constant(iteration);
+                    winner = self.prim(Prim::Select, &[stays, winner, iteration]);
                     best = self.prim(Prim::Select, &[stays, best, value]);
                 }
                 winner

@@ -20,8 +20,9 @@ use place::{Scope, ScopeKind};
 pub struct Goal {
     /// If not, the program is only copied, with its shapes found.
     pub rewrite: bool,
-    pub inline_builds: bool,
-    /// No derivative is left to take, so what only steers derivatives can go.
+    pub fuse_producers: bool,
+    /// No derivative is left to take, so `stop_gradient`, `recompute` and custom rules can be
+    /// removed.
     pub is_last_order: bool,
 }
 
@@ -71,8 +72,8 @@ struct Simplifier<'a> {
     /// The trip count of each loop index.
     counts: VarMap<Var>,
     to_inline: producer_fusion::Choice,
-    /// The builds not emitted, by their old results. Unrolling and inlining meet a build many
-    /// times, so each meeting has a number.
+    /// The builds that producer fusion leaves unemitted, keyed by their results in the input.
+    /// Unrolling and fusion visit a build many times, so each visit, or meeting, has a number.
     delayed: VarMap<(&'a Stmt, usize)>,
     meetings: usize,
     /// What a delayed build, named by its meeting, yields at these indices.
@@ -83,7 +84,7 @@ struct Simplifier<'a> {
 impl<'a> Simplifier<'a> {
     fn new(program: &'a Program, goal: Goal) -> Self {
         let to_inline =
-            (goal.rewrite && goal.inline_builds).then(|| producer_fusion::choose(program));
+            (goal.rewrite && goal.fuse_producers).then(|| producer_fusion::choose(program));
         let size = program.body.size();
         Self {
             goal,

@@ -8,13 +8,13 @@ const SMALL_BUILD: usize = 32;
 
 #[derive(Clone, Copy)]
 pub enum ScopeKind {
-    /// Nothing leaves it.
+    /// No statement may be hoisted out of it.
     Wall,
     /// It runs exactly once.
     Once,
     Branch,
     /// A loop's body. `While` holds the first value of the test.
-    Loop(Trips),
+    Loop(Iterations),
 }
 
 /// An open region, with what must be forgotten when it closes.
@@ -43,7 +43,7 @@ enum Mobility {
     Guarded,
     /// Cannot fail, and goes wherever that takes it out of a loop.
     Speculated,
-    /// As cheap as a name: goes as far out as its operands allow.
+    /// Costs almost nothing, so it is hoisted as far as its operands allow, out of branches too.
     Free,
 }
 
@@ -125,7 +125,7 @@ impl Simplifier<'_> {
     pub fn place_compound(&mut self, op: Op) -> VarList {
         let stmt = self.e.statement(op);
         let makes_arrays = stmt.results.iter().any(|&v| !self.e.ty(v).is_scalar());
-        // A small build does more good beside its readers, where it can be inlined.
+        // A small build is not hoisted, so that it can be fused into its readers.
         let stays = has_effects(&stmt, &self.e.vars)
             || (makes_arrays && stmt.is_cheap() && stmt.size() <= SMALL_BUILD);
         let mobility = if stays {
@@ -214,8 +214,8 @@ impl Simplifier<'_> {
         while depth > floor {
             match self.scopes[depth].kind {
                 ScopeKind::Once => {}
-                ScopeKind::Loop(trips) => {
-                    let runs = self.runs(trips, depth);
+                ScopeKind::Loop(iterations) => {
+                    let runs = self.runs(iterations, depth);
                     if !self.e.vars.literal(runs).is_some_and(Literal::is_true) {
                         floor = floor.max(self.depth_of(runs));
                         stmt = self.guard(stmt, runs);
@@ -229,11 +229,11 @@ impl Simplifier<'_> {
         (self.put(stmt, depth), ran_at.unwrap_or(depth))
     }
 
-    /// Whether the loop whose body is at `depth` makes a trip, as known outside it.
-    fn runs(&mut self, trips: Trips, depth: usize) -> Var {
-        let count = match trips {
-            Trips::While(first_test) => return first_test,
-            Trips::Count(count) => count,
+    /// Whether the loop whose body is at `depth` runs an iteration, as known outside it.
+    fn runs(&mut self, iterations: Iterations, depth: usize) -> Var {
+        let count = match iterations {
+            Iterations::While(first_test) => return first_test,
+            Iterations::Count(count) => count,
         };
         if let Some(count) = self.e.vars.int(count) {
             return self.e.constant(count > 0);
@@ -246,10 +246,9 @@ impl Simplifier<'_> {
         test.expect("a comparison has a result")
     }
 
-    /// Whether a loop of `count` trips lies outside the region at `depth`.
+    /// Whether a loop of `count` iterations lies outside the region at `depth`.
     pub fn is_inside_loop_of(&self, count: Var, depth: usize) -> bool {
-        let counts =
-            |scope: &Scope| matches!(scope.kind, ScopeKind::Loop(Trips::Count(n)) if n == count);
+        let counts = |scope: &Scope| matches!(scope.kind, ScopeKind::Loop(Iterations::Count(n)) if n == count);
         self.scopes[..depth].iter().any(counts)
     }
 
@@ -266,7 +265,8 @@ impl Simplifier<'_> {
         guarded
     }
 
-    /// A region made outside the walk. Differentiation needs its results' sizes, as any array's.
+    /// Emits a region without simplifying it, and records the sizes of its array results, which
+    /// differentiation needs.
     fn measured(&mut self, fill: impl FnOnce(&mut Emitter) -> Vec<Var>) -> Region {
         self.e.region(|e| {
             let results = fill(e);

@@ -159,8 +159,9 @@ impl Simplifier<'_> {
                 let opposite = self.e.constant(-c);
                 self.binary(Mul, a, opposite)
             }
-            // As the 2 of a square's slope and the half before it.
-            (Mul, Some(c), _) if self.e.at.pass != Pass::Primal => {
+            // Folds constant factors in derivative code, such as the 2 and the 0.5 in the
+            // derivative of `0.5 * x²`.
+            (Mul, Some(c), _) if self.e.at.phase != Phase::Primal => {
                 let [x, factor] = self.factors(a)?;
                 let is_exact = |&k: &f64| is_power_of_two(k) && (k * c).is_normal();
                 let both = self.e.vars.float(factor).filter(is_exact)? * c;
@@ -285,7 +286,7 @@ impl Simplifier<'_> {
         if passes && self.goal.rewrite {
             return;
         }
-        // The index of the loop that this is directly in is highest on the last trip.
+        // The index of the loop that this is directly in is highest in the last iteration.
         if let Some(&count) = self
             .counts
             .get(&a)

@@ -23,7 +23,7 @@ use summable::{Extents, Summable};
 
 use super::{Scalar, Value};
 use crate::Result;
-use crate::call::{Offers, Place, Reader};
+use crate::call::{OutputBuffers, Place, Reader};
 
 /// Data that can be passed for a parameter of the traced type `V`.
 ///
@@ -73,13 +73,13 @@ pub trait Output<V: Value> {
     /// Lends the buffers in which the leaves from `first` on could be built.
     #[doc(hidden)]
     #[inline(always)]
-    fn offer<'o>(&'o mut self, _first: usize, _offers: &mut Offers<'o, '_>) {}
+    fn lend<'o>(&'o mut self, _first: usize, _buffers: &mut OutputBuffers<'o, '_>) {}
 
     #[doc(hidden)]
     fn read(&mut self, from: Reader) -> Result<()>;
 
     #[doc(hidden)]
-    fn offer_array<'o>(_items: &'o mut [Self], _first: usize, _offers: &mut Offers<'o, '_>)
+    fn lend_array<'o>(_items: &'o mut [Self], _first: usize, _buffers: &mut OutputBuffers<'o, '_>)
     where
         Self: Sized,
     {
@@ -104,7 +104,7 @@ pub trait Output<V: Value> {
 )]
 pub trait Destination<V: Value> {
     #[doc(hidden)]
-    fn offer<'o>(&'o mut self, first: usize, offers: &mut Offers<'o, '_>);
+    fn lend<'o>(&'o mut self, first: usize, buffers: &mut OutputBuffers<'o, '_>);
 
     #[doc(hidden)]
     fn read(&mut self, from: Reader) -> Result<()>;
@@ -139,8 +139,8 @@ pointers!(&H, &mut H, Box<H>, std::rc::Rc<H>, std::sync::Arc<H>);
 
 impl<V: Value, H: Output<V> + ?Sized> Destination<V> for &mut H {
     #[inline(always)]
-    fn offer<'o>(&'o mut self, first: usize, offers: &mut Offers<'o, '_>) {
-        H::offer(self, first, offers);
+    fn lend<'o>(&'o mut self, first: usize, buffers: &mut OutputBuffers<'o, '_>) {
+        H::lend(self, first, buffers);
     }
 
     #[inline(always)]
@@ -176,8 +176,8 @@ macro_rules! scalars {
             }
 
             #[inline(always)]
-            fn offer_array<'o>(items: &'o mut [Self], first: usize, offers: &mut Offers<'o, '_>) {
-                offers.offer(first, items);
+            fn lend_array<'o>(items: &'o mut [Self], first: usize, buffers: &mut OutputBuffers<'o, '_>) {
+                buffers.lend(first, items);
             }
 
             #[inline(always)]

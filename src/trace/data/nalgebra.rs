@@ -10,7 +10,7 @@ use super::sequences::{expect_shape, shape_of};
 use super::summable::{Extent, Extents, Summable, array_extents};
 use super::{Data, Input, Output};
 use crate::Result;
-use crate::call::{Offers, Place, Reader, resize};
+use crate::call::{OutputBuffers, Place, Reader, resize};
 use crate::trace::{Array, Value};
 
 impl<V: Value, H: Input<V>, R: Dim, S> Input<Array<V, 1>> for Matrix<H, R, U1, S>
@@ -78,8 +78,8 @@ fn matrix<H>([rows, columns]: [usize; 2], items: Vec<H>) -> DMatrix<H> {
 }
 
 impl<V: Value, H: Output<V> + Data + Scalar> Output<Array<V, 1>> for DVector<H> {
-    fn offer<'o>(&'o mut self, first: usize, offers: &mut Offers<'o, '_>) {
-        <H as Output<V>>::offer_array(self.as_mut_slice(), first, offers);
+    fn lend<'o>(&'o mut self, first: usize, buffers: &mut OutputBuffers<'o, '_>) {
+        <H as Output<V>>::lend_array(self.as_mut_slice(), first, buffers);
     }
 
     fn read(&mut self, from: Reader) -> Result<()> {

@@ -5,7 +5,7 @@ use ndarray::{ArrayBase, ArrayRef, ArrayViewMut, Dim, Dimension, IntoDimension};
 use super::sequences::{expect_shape, shape_of};
 use super::{Data, Input, Output};
 use crate::Result;
-use crate::call::{Offers, Place, Reader, misshapen, resize};
+use crate::call::{OutputBuffers, Place, Reader, misshapen, resize};
 use crate::trace::{Array, Value};
 
 impl<V: Value, H: Input<V>, S, const R: usize> Input<Array<V, R>> for ArrayBase<S, Dim<[usize; R]>>
@@ -38,9 +38,9 @@ where
     Dim<[usize; R]>: Dimension,
     Array<V, R>: Value,
 {
-    fn offer<'o>(&'o mut self, first: usize, offers: &mut Offers<'o, '_>) {
+    fn lend<'o>(&'o mut self, first: usize, buffers: &mut OutputBuffers<'o, '_>) {
         if let Some(items) = self.as_slice_mut() {
-            H::offer_array(items, first, offers);
+            H::lend_array(items, first, buffers);
         }
     }
 
@@ -61,9 +61,9 @@ where
     [usize; R]: IntoDimension<Dim = Dim<[usize; R]>>,
     Array<V, R>: Value,
 {
-    fn offer<'o>(&'o mut self, first: usize, offers: &mut Offers<'o, '_>) {
+    fn lend<'o>(&'o mut self, first: usize, buffers: &mut OutputBuffers<'o, '_>) {
         if let Some(items) = self.as_slice_mut() {
-            <H as Output<V>>::offer_array(items, first, offers);
+            <H as Output<V>>::lend_array(items, first, buffers);
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::{Data, Destination, Input, Output};
 use crate::Result;
-use crate::call::{Offers, Place, Reader};
+use crate::call::{OutputBuffers, Place, Reader};
 use crate::trace::Value;
 
 /// The method of `Input`, for a type with these fields.
@@ -34,9 +34,9 @@ macro_rules! __input_fields {
 macro_rules! __output_fields {
     ($trait:ident; $($field:tt: $traced:ty),*) => {
         #[inline(always)]
-        fn offer<'o>(&'o mut self, _first: usize, _offers: &mut $crate::__private::Offers<'o, '_>) {
+        fn lend<'o>(&'o mut self, _first: usize, _buffers: &mut $crate::__private::OutputBuffers<'o, '_>) {
             $(
-                $crate::$trait::<$traced>::offer(&mut self.$field, _first, _offers);
+                $crate::$trait::<$traced>::lend(&mut self.$field, _first, _buffers);
                 let _first = _first + <$traced as $crate::Value>::LEAVES;
             )*
         }
@@ -92,9 +92,9 @@ impl<V: Value, H: Input<V>, const N: usize> Input<[V; N]> for [H; N] {
 
 impl<V: Value, H: Output<V>, const N: usize> Output<[V; N]> for [H; N] {
     #[inline(always)]
-    fn offer<'o>(&'o mut self, first: usize, offers: &mut Offers<'o, '_>) {
+    fn lend<'o>(&'o mut self, first: usize, buffers: &mut OutputBuffers<'o, '_>) {
         for (k, item) in self.iter_mut().enumerate() {
-            item.offer(first + k * V::LEAVES, offers);
+            item.lend(first + k * V::LEAVES, buffers);
         }
     }
 

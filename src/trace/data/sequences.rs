@@ -1,7 +1,7 @@
 //! Slices, `Vec`s and fixed arrays as arrays of rank 1, and nested as arrays of rank 2.
 
 use super::{Data, Input, Output};
-use crate::call::{Offers, Place, Reader, element_count, misshapen, resize};
+use crate::call::{OutputBuffers, Place, Reader, element_count, misshapen, resize};
 use crate::trace::{Array, Value};
 use crate::{Error, ErrorKind, Result};
 
@@ -62,8 +62,8 @@ where
     Array<V, R>: Value,
 {
     #[inline(always)]
-    fn offer<'o>(&'o mut self, first: usize, offers: &mut Offers<'o, '_>) {
-        H::offer_array(self, first, offers);
+    fn lend<'o>(&'o mut self, first: usize, buffers: &mut OutputBuffers<'o, '_>) {
+        H::lend_array(self, first, buffers);
     }
 
     #[inline(always)]
@@ -78,8 +78,8 @@ where
 
 impl<V: Value, H: Output<V>, const N: usize> Output<Array<V, 1>> for [H; N] {
     #[inline(always)]
-    fn offer<'o>(&'o mut self, first: usize, offers: &mut Offers<'o, '_>) {
-        H::offer_array(self, first, offers);
+    fn lend<'o>(&'o mut self, first: usize, buffers: &mut OutputBuffers<'o, '_>) {
+        H::lend_array(self, first, buffers);
     }
 
     #[inline(always)]
@@ -91,8 +91,8 @@ impl<V: Value, H: Output<V>, const N: usize> Output<Array<V, 1>> for [H; N] {
 
 impl<V: Value, H: Output<V>, const M: usize, const N: usize> Output<Array<V, 2>> for [[H; N]; M] {
     #[inline(always)]
-    fn offer<'o>(&'o mut self, first: usize, offers: &mut Offers<'o, '_>) {
-        H::offer_array(self.as_flattened_mut(), first, offers);
+    fn lend<'o>(&'o mut self, first: usize, buffers: &mut OutputBuffers<'o, '_>) {
+        H::lend_array(self.as_flattened_mut(), first, buffers);
     }
 
     #[inline(always)]
@@ -104,8 +104,8 @@ impl<V: Value, H: Output<V>, const M: usize, const N: usize> Output<Array<V, 2>>
 
 impl<V: Value, H: Output<V> + Data> Output<Array<V, 1>> for Vec<H> {
     #[inline(always)]
-    fn offer<'o>(&'o mut self, first: usize, offers: &mut Offers<'o, '_>) {
-        <H as Output<V>>::offer_array(self, first, offers);
+    fn lend<'o>(&'o mut self, first: usize, buffers: &mut OutputBuffers<'o, '_>) {
+        <H as Output<V>>::lend_array(self, first, buffers);
     }
 
     #[inline(always)]

@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut};
 use super::sequences::shape_of;
 use super::{Data, Input, Output};
 use crate::Result;
-use crate::call::{Offers, Place, Reader, element_count, misshapen, resize};
+use crate::call::{OutputBuffers, Place, Reader, element_count, misshapen, resize};
 use crate::trace::{Array, Value};
 
 /// An array of rank `R` that owns its elements, in row-major order.
@@ -174,8 +174,8 @@ where
     Array<V, R>: Value,
 {
     #[inline]
-    fn offer<'o>(&'o mut self, first: usize, offers: &mut Offers<'o, '_>) {
-        <H as Output<V>>::offer_array(&mut self.elements, first, offers);
+    fn lend<'o>(&'o mut self, first: usize, buffers: &mut OutputBuffers<'o, '_>) {
+        <H as Output<V>>::lend_array(&mut self.elements, first, buffers);
     }
 
     #[inline]

@@ -4,7 +4,8 @@ use cotangent_runtime::math::Level;
 
 use super::generate::Case;
 use super::tape::Tape;
-use crate::call::{Native, contained};
+use crate::call::Native;
+use crate::contain::contained;
 use crate::pipeline::{self, Presence};
 use crate::settings::Settings;
 use crate::syntax::Module;

@@ -189,7 +189,7 @@ impl Subject {
     pub fn in_full(&self) -> Program {
         let copy = Goal {
             rewrite: false,
-            inline_builds: false,
+            fuse_producers: false,
             is_last_order: false,
         };
         let mut program = self.built.program.clone();
@@ -277,12 +277,12 @@ pub fn stages(
         }
         if !ad::has_derivatives(&program) {
             // The last pass to lower linear values drops these checks, since presence is tracked.
-            let is_unsure =
-                |stmt: &Stmt| matches!(stmt.prim(), Some((Prim::Check(Failure::Unsure), _)));
+            let is_fallback =
+                |stmt: &Stmt| matches!(stmt.prim(), Some((Prim::Check(Failure::Fallback), _)));
             if pass == "differentiate" || pass == "simplify" {
                 program
                     .body
-                    .rewrite(&mut |region| region.stmts.retain(|stmt| !is_unsure(stmt)));
+                    .rewrite(&mut |region| region.stmts.retain(|stmt| !is_fallback(stmt)));
             }
             stages.push((pass, program));
         }

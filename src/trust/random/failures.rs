@@ -129,7 +129,7 @@ fn keep_ends(program: &mut Program, marker: Var) {
             (looped.body).substitute(&mut |var| if var == index { moved } else { var });
             head.stmts.append(&mut looped.body.stmts);
             (looped.body.params, looped.body.stmts) = (vec![counter], head.stmts);
-            looped.trips = Trips::Count(few);
+            looped.iterations = Iterations::Count(few);
         }
         e.push(stmt);
     });

@@ -32,7 +32,7 @@ use cotangent_runtime::GuardPages;
 use proptest::test_runner::{Config, RngSeed, TestCaseError, TestError, TestRunner};
 
 use super::count;
-use crate::call::contained;
+use crate::contain::contained;
 use engine::{Setting, UNTOUCHED};
 use generate::Case;
 use tally::Tally;

@@ -39,12 +39,12 @@ fn assert_caught_by(
     println!("{}", case.body);
 }
 
-/// Replaces an operation wherever it is part of one of these passes.
-fn replace(program: &mut Program, passes: &[Pass], old: Prim, new: Prim) {
+/// Replaces an operation wherever it is part of one of these phases.
+fn replace(program: &mut Program, phases: &[Phase], old: Prim, new: Prim) {
     program.replace_stmts(|e, mut stmt| {
         if let Op::Prim(prim, _) = &mut stmt.op
             && *prim == old
-            && passes.contains(&stmt.at.pass)
+            && phases.contains(&stmt.at.phase)
         {
             *prim = new.clone();
         }
@@ -69,7 +69,7 @@ fn a_pass_that_misplaces_a_boundary() {
         |pass, program| {
             if pass == "horizontal-fusion" {
                 let [old, new] = [Binary::Le, Binary::Lt].map(Prim::Binary);
-                replace(program, &[Pass::Primal], old, new);
+                replace(program, &[Phase::Primal], old, new);
             }
         },
     );
@@ -91,7 +91,7 @@ fn a_reverse_mode_that_loses_an_addition() {
 fn a_wrong_scalar_rule() {
     assert_caught_under(&[], "sin(", "but the slope", |_, program| {
         let [old, new] = [Function::Cos, Function::Sin].map(|f| Prim::Unary(Unary::Call(f)));
-        replace(program, &[Pass::Forward, Pass::Reverse], old, new);
+        replace(program, &[Phase::Forward, Phase::Reverse], old, new);
     });
 }
 

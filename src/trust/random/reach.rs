@@ -42,14 +42,14 @@ macro_rules! kinds {
 kinds! {
     op_kind(Op) [Op::Prim(..), Op::If(..), Op::Loop(_), Op::Recompute(_), Op::Custom(_), Op::Derive(_)]
     mode_kind(Mode) [Mode::Forward, Mode::Reverse]
-    trips_kind(Trips) [Trips::Count(_), Trips::While(_)]
+    iterations_kind(Iterations) [Iterations::Count(_), Iterations::While(_)]
     output_kind(Output) [Output::Carry { .. }, Output::Sum(_), Output::Max, Output::ArgMax,
         Output::ArgMin, Output::Collect, Output::Stack(_)]
     prim_kind(Prim) [Prim::Unary(_), Prim::Binary(_), Prim::Cast(_), Prim::Select, Prim::StopGradient,
         Prim::Check(_), Prim::Table(_), Prim::Empty(_), Prim::Pack, Prim::Fill, Prim::Dim(_),
         Prim::Index, Prim::Slice, Prim::Reshape, Prim::Update, Prim::Open, Prim::Accumulate,
         Prim::Close, Prim::Zero, Prim::Plus, Prim::Scale, Prim::Inject, Prim::Total,
-        Prim::IsPresent, Prim::Vouch]
+        Prim::IsPresent, Prim::NanGuard]
     unary_kind(Unary) [Unary::Neg, Unary::Abs, Unary::Sqrt, Unary::Floor, Unary::Ceil, Unary::Not,
         Unary::IsNegativeZero, Unary::Call(_)]
     binary_kind(Binary) [Binary::Add, Binary::Sub, Binary::Mul, Binary::Div, Binary::Rem,
@@ -69,7 +69,7 @@ fn kinds_of(stmt: &Stmt) -> Vec<&'static str> {
             },
         ]),
         Op::Loop(looped) => {
-            kinds.push(trips_kind(&looped.trips));
+            kinds.push(iterations_kind(&looped.iterations));
             kinds.extend(looped.outputs.iter().map(output_kind));
         }
         Op::Derive(derive) => kinds.push(mode_kind(&derive.mode)),
@@ -120,7 +120,7 @@ fn some_programs_are_batched() {
         let source = module.build(module.signatures().len() - 1).unwrap().program;
         let mut stages = stages(&source, true, true, UNTOUCHED).unwrap().into_iter();
         let (_, mut program) = stages.find(|stage| stage.0 == "horizontal-fusion").unwrap();
-        crate::passes::batch_products(&mut program, crate::settings::Batching::EAGER)
+        crate::passes::batch(&mut program, crate::settings::Batching::EAGER)
     };
     let with_products = cases().filter(|case| case.body.contains("matvec"));
     assert_eq!(with_products.filter(is_batched).take(10).count(), 10);

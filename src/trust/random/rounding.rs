@@ -77,14 +77,14 @@ fn rounds(stmt: &Stmt, result: usize) -> bool {
     }
 }
 
-/// `phase` differs from trip to trip, so that the errors of a sum's terms do not cancel.
+/// `phase` differs from iteration to iteration, so that the errors of a sum's terms do not cancel.
 fn disturb(e: &mut Emitter, region: &mut Region, mut phase: Var, whole: &VarSet, dice: &mut Dice) {
     e.open();
     if let [index] = region.params[..]
         && *e.ty(index) == Type::I64
     {
-        let trip = e.cast(Scalar::F64, index);
-        let angle = e.binary(Binary::Add, trip, phase);
+        let iteration = e.cast(Scalar::F64, index);
+        let angle = e.binary(Binary::Add, iteration, phase);
         phase = e.unary(Unary::Call(Function::Sin), angle);
     }
     for mut stmt in std::mem::take(&mut region.stmts) {

@@ -4,7 +4,7 @@ use super::external::vars;
 use crate::builder::library::formula::Num;
 use crate::builder::{Builder, Term};
 use crate::error::Result;
-use crate::ir::{Mode, Output, Prim, Region, Trips};
+use crate::ir::{Iterations, Mode, Output, Prim, Region};
 
 /// Code from some numbers to others.
 pub type Formula<'b, 'f> = &'f dyn Fn(&[Num<'b>]) -> Result<Vec<Num<'b>>>;
@@ -98,9 +98,12 @@ impl Builder {
         step: impl FnOnce(&[Num<'b>]) -> Result<Vec<Num<'b>>>,
     ) -> Result<Vec<Num<'b>>> {
         let state = self.fresh_like(init);
-        self.carrying(Trips::While(state[0].var), [&state, init], None, |_| {
-            step(&state)
-        })
+        self.carrying(
+            Iterations::While(state[0].var),
+            [&state, init],
+            None,
+            |_| step(&state),
+        )
     }
 
     /// A loop of so many steps. Each gives the next state and then a row of this length, and the
@@ -112,15 +115,18 @@ impl Builder {
         step: impl FnOnce(Num<'b>, &[Num<'b>]) -> Result<Vec<Num<'b>>>,
     ) -> Result<Num<'b>> {
         let (state, rows) = (self.fresh_like(init), Output::rows(&[length.var]));
-        let all = self.carrying(Trips::Count(count.var), [&state, init], Some(rows), |i| {
-            step(i, &state)
-        })?;
+        let all = self.carrying(
+            Iterations::Count(count.var),
+            [&state, init],
+            Some(rows),
+            |i| step(i, &state),
+        )?;
         Ok(all[init.len()])
     }
 
     fn carrying<'b>(
         &'b self,
-        trips: Trips,
+        iterations: Iterations,
         [state, init]: [&[Num]; 2],
         more: Option<Output>,
         step: impl FnOnce(Num<'b>) -> Result<Vec<Num<'b>>>,
@@ -131,6 +137,6 @@ impl Builder {
             .zip(init)
             .map(|(s, init)| Output::carry(s.var, init.var));
         let outputs = carries.chain(more).collect();
-        Ok(self.nums(&self.emit(|e| e.repeat(trips, outputs, body))))
+        Ok(self.nums(&self.emit(|e| e.repeat(iterations, outputs, body))))
     }
 }

@@ -1,4 +1,4 @@
-//! Which arrays may be overwritten in place.
+//! Which arrays are consumed: they may be overwritten in place.
 //!
 //! An `Update` or `Open` takes over its operand's buffer if nothing else needs it, and otherwise
 //! copies it. Moving a read of such an array later, or taping the array, is never wrong, but would
@@ -7,7 +7,7 @@
 use super::Graph;
 use crate::ir::*;
 
-pub fn volatile_arrays(region: &Region, vars: &Vars) -> VarSet {
+pub fn consumed_arrays(region: &Region, vars: &Vars) -> VarSet {
     let (mut aliases, mut views, mut overwritten) =
         (Graph::default(), Graph::default(), Vec::new());
     region.walk(&mut |stmt| match stmt.prim() {

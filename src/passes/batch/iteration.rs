@@ -1,10 +1,10 @@
-//! Cuts a trip into stages, at the products that it must wait for.
+//! Cuts an iteration into stages, at the products that it must wait for.
 
 use super::products::{Vectors, take_products};
 use crate::analysis::{Matrix, Product};
 use crate::ir::*;
 
-pub struct Trip {
+pub struct Iteration {
     pub stages: Vec<Stage>,
     /// What to add to shared accumulators after the stages.
     pub additions: Vec<(Matrix, Product)>,
@@ -23,19 +23,19 @@ pub struct Stage {
     pub products: Vec<(Var, Product)>,
 }
 
-impl Trip {
+impl Iteration {
     /// `None` unless the loop has products, between which only scalars and vectors of
-    /// one length on all trips are passed.
+    /// one length in all iterations are passed.
     pub fn of(looped: &Loop, e: &mut Emitter) -> Option<Self> {
         let mut is_nest = |stmt: &Stmt| stmt.as_loop().is_some_and(Loop::has_loops);
         if !looped.body.any(&mut is_nest) {
             return None;
         }
-        let mut trip = Self::cut(looped, e);
-        if trip.matrix_sizes.is_empty() {
+        let mut iteration = Self::cut(looped, e);
+        if iteration.matrix_sizes.is_empty() {
             return None;
         }
-        let stage = trip.stages.last_mut().expect("a stage");
+        let stage = iteration.stages.last_mut().expect("a stage");
         stage.body.results.clone_from(&looped.body.results);
         let part = |output: &Output| match *output {
             Output::Sum(init) if e.ty(init).holds_floats() => Output::Sum(e.constant(-0.0)),
@@ -45,9 +45,9 @@ impl Trip {
         };
         stage.outputs = looped.outputs.iter().map(part).collect();
         stage.own_outputs = stage.outputs.len();
-        trip.reopen_accumulators(e);
-        trip.connect(looped.index(), &e.vars)?;
-        Some(trip)
+        iteration.reopen_accumulators(e);
+        iteration.connect(looped.index(), &e.vars)?;
+        Some(iteration)
     }
 
     fn cut(looped: &Loop, e: &mut Emitter) -> Self {
@@ -73,7 +73,7 @@ impl Trip {
             additions.extend(parts.additions);
         }
         end_stage(&mut stmts, Vec::new());
-        let mut trip = Self {
+        let mut iteration = Self {
             stages,
             additions,
             matrix_sizes: Vec::new(),
@@ -82,8 +82,8 @@ impl Trip {
             [true, ..] => [product.counts[1], product.counts[2]],
             _ => [product.counts[0], product.counts[1]],
         };
-        trip.matrix_sizes = trip.products().map(sizes).collect();
-        trip
+        iteration.matrix_sizes = iteration.products().map(sizes).collect();
+        iteration
     }
 
     fn products(&self) -> impl Iterator<Item = &Product> {
