@@ -3,6 +3,7 @@
 //! Names are `group/contender`, so `cargo bench -p cotangent-benches -- kernel_fold/` runs one
 //! contest and `-- /native` one contender. Each contest first asserts that its contenders agree.
 
+mod algebra;
 mod compile;
 mod contest;
 mod dual;
@@ -22,7 +23,7 @@ criterion_group! {
         .measurement_time(Duration::from_millis(700))
         .sample_size(10)
         .nresamples(2000);
-    targets = kernels::all, evals::all, statistics::all, nested::all, compile::all
+    targets = kernels::all, evals::all, statistics::all, nested::all, algebra::all, compile::all
 }
 
 criterion_main!(benches);
