@@ -2,7 +2,7 @@
 //! `argmin` feature.
 
 use std::fmt;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use argmin::core::{CostFunction, Gradient, Hessian, Jacobian, Operator};
 
@@ -24,6 +24,38 @@ fn require_finite(what: &str, numbers: &[f64]) -> Result<()> {
     }
 }
 
+/// How many derivatives a solver may take after a point that is not finite, with no lower cost.
+const PATIENCE: usize = 10_000;
+
+/// Ends a search that a NaN has trapped, but not one that steps back from it.
+#[derive(Default)]
+struct Progress {
+    lowest: Option<f64>,
+    /// Never cleared: a search that has taken in a NaN can go round among finite points.
+    setback: Option<Error>,
+    /// The derivatives since the setback, or since the cost last fell if that is later.
+    idle: usize,
+}
+
+impl Progress {
+    fn note(&mut self, cost: f64, finite: Result<()>) -> Result<()> {
+        match (finite, self.lowest) {
+            (Ok(()), Some(lowest)) if cost >= lowest => {}
+            (Ok(()), _) => (self.lowest, self.idle) = (Some(cost), 0),
+            // There is no point to step back to.
+            (Err(error), None) => return Err(error),
+            (Err(error), Some(_)) => self.setback = Some(error),
+        }
+        if let Some(error) = &self.setback {
+            self.idle += 1;
+            if self.idle > PATIENCE {
+                return Err(error.clone());
+            }
+        }
+        Ok(())
+    }
+}
+
 /// A traced function of a parameter vector and data, with the data bound; or a model file's
 /// [`Objective`].
 ///
@@ -32,10 +64,11 @@ fn require_finite(what: &str, numbers: &[f64]) -> Result<()> {
 /// a solver first asks for it, and clones share the code. A failure reaches the solver as an error
 /// that downcasts to [`Error`].
 ///
-/// argmin's line searches can run for ever on a NaN. So a derivative is an [`ErrorKind::Run`]
-/// where it, or the value, is not finite, and so is any call with a parameter that is not finite.
-/// L-BFGS then stops with `SolverExit`, and keeps its best point. A value alone is passed on as it
-/// is, so backtracking under the Armijo condition steps back from a NaN and goes on.
+/// argmin's line searches can run for ever on a NaN. A value or first derivative that is not finite
+/// is passed on, so that backtracking can step back from it. It becomes an [`ErrorKind::Run`] at the
+/// starting point, or once 10,000 later derivatives in a row find no lower cost. A parameter or a
+/// Hessian that is not finite is that error at once. L-BFGS then stops with `SolverExit`, and
+/// keeps its best point.
 ///
 /// Solvers see vectors as `P` and matrices as `M`: `Vec`s, unless
 /// [`with_types`](Self::with_types) chooses others.
@@ -51,13 +84,15 @@ fn require_finite(what: &str, numbers: &[f64]) -> Result<()> {
 /// ```
 pub struct Problem<'d, Y, P = Vec<f64>, M = Vec<Vec<f64>>> {
     value: Bound<'d, Y>,
-    /// Residuals have none.
-    gradient: Option<Bound<'d, Vec<f64>>>,
+    /// A cost with its gradient. Residuals have none.
+    gradient: Option<Bound<'d, (f64, Vec<f64>)>>,
     /// The Hessian of a cost, or the Jacobian of residuals.
     matrix: Bound<'d, Tensor<f64, 2>>,
     as_slice: fn(&P) -> &[f64],
     to_vector: fn(Vec<f64>) -> P,
     to_matrix: fn(Tensor<f64, 2>) -> M,
+    /// Each clone has its own, since it serves another run.
+    progress: Mutex<Progress>,
 }
 
 /// What the derivatives of one problem share.
@@ -89,33 +124,17 @@ impl<'d, D: Value, Y: Value, H: Input<D> + Send + Sync + 'd> Binding<D, Y, H> {
     }
 }
 
-fn finite_gradient(both: Bound<'_, (f64, Vec<f64>)>) -> Bound<'_, Vec<f64>> {
-    Arc::new(move |parameters| {
-        let (cost, gradient) = both(parameters)?;
-        require_finite("the cost", &[cost])?;
-        require_finite("an entry of the gradient", &gradient)?;
-        Ok(gradient)
-    })
-}
-
-fn finite_jacobian(both: Bound<'_, (Vec<f64>, Tensor<f64, 2>)>) -> Bound<'_, Tensor<f64, 2>> {
-    Arc::new(move |parameters| {
-        let (residuals, jacobian) = both(parameters)?;
-        require_finite("a residual", &residuals)?;
-        Ok(jacobian)
-    })
-}
-
 impl<'d, Y> Problem<'d, Y> {
     fn of_vecs(
         value: Bound<'d, Y>,
-        gradient: Option<Bound<'d, Vec<f64>>>,
+        gradient: Option<Bound<'d, (f64, Vec<f64>)>>,
         matrix: Bound<'d, Tensor<f64, 2>>,
     ) -> Self {
         Self {
             value,
             gradient,
             matrix,
+            progress: Mutex::default(),
             as_slice: Vec::as_slice,
             to_vector: |vector| vector,
             to_matrix: |matrix| {
@@ -141,6 +160,7 @@ impl<'d, Y> Problem<'d, Y> {
             value: self.value,
             gradient: self.gradient,
             matrix: self.matrix,
+            progress: self.progress,
             as_slice,
             to_vector,
             to_matrix,
@@ -159,7 +179,7 @@ impl<'d> Problem<'d, f64> {
         let binding = Binding::new(cost, data, options);
         Self::of_vecs(
             binding.bind(|cost| cost.wrt(|all| all)),
-            Some(finite_gradient(binding.bind(Traced::value_and_grad))),
+            Some(binding.bind(Traced::value_and_grad)),
             binding.bind(Traced::hessian),
         )
     }
@@ -174,8 +194,7 @@ impl<'d> Problem<'d, Vec<f64>> {
     ) -> Self {
         let binding = Binding::new(residuals, data, options);
         let value = binding.bind(|residuals| residuals.wrt(|all| all));
-        let jacobian = finite_jacobian(binding.bind(Traced::value_and_jacobian));
-        Self::of_vecs(value, None, jacobian)
+        Self::of_vecs(value, None, binding.bind(Traced::jacobian))
     }
 }
 
@@ -200,24 +219,17 @@ impl Problem<'static, f64> {
             let mut gradient = vec![0.0; position.len()];
             Ok((cost.value_and_grad(position, &mut gradient)?, gradient))
         });
-        Self::of_vecs(
-            value,
-            Some(finite_gradient(both)),
-            method(cost, Objective::hessian),
-        )
+        Self::of_vecs(value, Some(both), method(cost, Objective::hessian))
     }
 }
 
 impl Problem<'static, Vec<f64>> {
     /// The problem of minimising the sum of the squares of what a model file's function gives.
     pub fn model_residuals(residuals: &Objective) -> Self {
-        let both = method(residuals, |residuals, position| {
-            Ok((residuals.value(position)?, residuals.jacobian(position)?))
-        });
         Self::of_vecs(
             method(residuals, Objective::value),
             None,
-            finite_jacobian(both),
+            method(residuals, Objective::jacobian),
         )
     }
 }
@@ -229,10 +241,9 @@ impl<Y, P, M> Problem<'_, Y, P, M> {
         Ok(point)
     }
 
-    fn matrix(&self, parameters: &P) -> Outcome<M> {
-        let matrix = (self.matrix)(self.point(parameters)?)?;
-        require_finite("a derivative", matrix.as_slice())?;
-        Ok((self.to_matrix)(matrix))
+    fn note(&self, cost: f64, finite: Result<()>) -> Result<()> {
+        let mut progress = self.progress.lock().unwrap_or_else(PoisonError::into_inner);
+        progress.note(cost, finite)
     }
 }
 
@@ -251,7 +262,10 @@ impl<P, M> Gradient for Problem<'_, f64, P, M> {
 
     fn gradient(&self, parameters: &P) -> Outcome<P> {
         let gradient = self.gradient.as_ref().expect("a cost has a gradient");
-        Ok((self.to_vector)(gradient(self.point(parameters)?)?))
+        let (cost, gradient) = gradient(self.point(parameters)?)?;
+        let finite = require_finite("the cost", &[cost]);
+        self.note(cost, finite.and(require_finite("a derivative", &gradient)))?;
+        Ok((self.to_vector)(gradient))
     }
 }
 
@@ -260,7 +274,9 @@ impl<P, M> Hessian for Problem<'_, f64, P, M> {
     type Hessian = M;
 
     fn hessian(&self, parameters: &P) -> Outcome<M> {
-        self.matrix(parameters)
+        let hessian = (self.matrix)(self.point(parameters)?)?;
+        require_finite("a derivative", hessian.as_slice())?;
+        Ok((self.to_matrix)(hessian))
     }
 }
 
@@ -278,7 +294,12 @@ impl<P, M> Jacobian for Problem<'_, Vec<f64>, P, M> {
     type Jacobian = M;
 
     fn jacobian(&self, parameters: &P) -> Outcome<M> {
-        self.matrix(parameters)
+        let point = self.point(parameters)?;
+        let (residuals, jacobian) = ((self.value)(point)?, (self.matrix)(point)?);
+        let finite = require_finite("a residual", &residuals);
+        let finite = finite.and(require_finite("a derivative", jacobian.as_slice()));
+        self.note(residuals.iter().map(|r| r * r).sum(), finite)?;
+        Ok((self.to_matrix)(jacobian))
     }
 }
 
@@ -288,6 +309,7 @@ impl<Y, P, M> Clone for Problem<'_, Y, P, M> {
             value: self.value.clone(),
             gradient: self.gradient.clone(),
             matrix: self.matrix.clone(),
+            progress: Mutex::default(),
             ..*self
         }
     }

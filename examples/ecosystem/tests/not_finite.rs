@@ -5,7 +5,7 @@ use std::thread;
 use std::time::Duration;
 
 use argmin::core::{Executor, Gradient, Jacobian, State};
-use argmin::solver::linesearch::condition::ArmijoCondition;
+use argmin::solver::linesearch::condition::{ArmijoCondition, WolfeCondition};
 use argmin::solver::linesearch::{
     BacktrackingLineSearch, HagerZhangLineSearch, MoreThuenteLineSearch,
 };
@@ -62,12 +62,16 @@ fn every_line_search_ends() {
 
 #[test]
 fn backtracking_steps_back_from_a_nan() {
-    let best = lbfgs!(problem(|p| 10.0 * p - p.sqrt()), armijo());
-    assert!((best.unwrap() - 0.0025).abs() < 1e-8, "{best:?}");
+    let problem = problem(|p| 10.0 * p - p.sqrt());
+    // Wolfe's condition asks for the gradient at each point that it rejects.
+    let wolfe = || BacktrackingLineSearch::new(WolfeCondition::new(1e-4, 0.9).unwrap());
+    for best in [lbfgs!(problem, armijo()), lbfgs!(problem, wolfe())] {
+        assert!((best.unwrap() - 0.0025).abs() < 1e-8, "{best:?}");
+    }
 }
 
 #[test]
-fn a_derivative_where_the_value_is_not_finite_is_an_error() {
+fn a_start_that_is_not_finite_is_an_error() {
     let residuals = trace(|p: Vector, (): ()| p.ln()).unwrap();
     let residuals = Problem::residuals(&residuals, (), &Options::new());
     for (failure, phrase) in [
