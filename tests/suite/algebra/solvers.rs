@@ -48,6 +48,30 @@ fn a_search_without_a_root_fails() {
 }
 
 #[test]
+fn an_infinite_slope_is_no_root() {
+    let square = trace(|c: Scalar| root(|x| x.sqrt() - c, 0.0));
+    for square in both(&square.unwrap().value_and_grad()) {
+        let (value, slope) = square.call(3.0).unwrap();
+        assert_close(&[value, slope], &[9.0, 6.0], 1e-14, "square");
+    }
+}
+
+#[test]
+fn a_large_unknown_does_not_hide_an_unsolved_equation() {
+    let second = trace(|large: Scalar, c: Scalar| {
+        let equations = |x: Vector| array([x.at(0) - large, x.at(1) * x.at(1) - c]);
+        root(equations, array([1.0, 1.0])).at(1)
+    });
+    for second in both(&second.unwrap()) {
+        for large in [1e9, 1e15] {
+            assert_close(&[second.call((large, 4.0)).unwrap()], &[2.0], 1e-14, "root");
+            let error = second.call((large, -4.0)).unwrap_err();
+            assert!(error.message().contains("did not converge"), "{error}");
+        }
+    }
+}
+
+#[test]
 fn a_system_of_any_size_has_derivatives() {
     differentiates(
         |a| {

@@ -138,6 +138,9 @@ impl<'b> Equations<'b> {
             let (residual, newton) = (norm(g), newton_step(columns, g));
             let (length, old_length, trials) = (norm(newton), norm(step), trials + 1_i64);
             let has_trials = trials.lt(MOST_TRIALS);
+            // An infinite slope makes the step 0, however far the root is.
+            let slopes = n.sum(|j| n.sum(|i| columns.at(&[j, i]).abs()));
+            let has_step = (length + slopes).is_finite();
 
             let advance = || {
                 let is_converging = length.le(1e-3 * share * old_length);
@@ -147,7 +150,7 @@ impl<'b> Equations<'b> {
                 let go = is_done.unary(Unary::Not) & has_trials;
                 vec![go, is_done, trial, newton, b.num(1.0), residual, trials]
             };
-            // With a singular Jacobian there is no step: unless this is the root, try a point nearby.
+            // With no step, try a point nearby, unless this is the root.
             let sidestep = || {
                 let is_done = residual.eq(0.0);
                 let nudge =
@@ -164,22 +167,31 @@ impl<'b> Equations<'b> {
                 ]
             };
             let retreat = || {
-                let is_done = lowest.is_finite() & old_length.le(within.noisy * norm(x));
+                let is_noise = lowest.is_finite() & old_length.le(within.noisy * norm(x));
                 let share = share * residual.lt(10.0 * lowest).select(0.5, 0.1);
                 let moves = (share * old_length).gt(f64::EPSILON * norm(x));
-                let go = is_done.unary(Unary::Not) & has_trials & moves;
-                vec![go, is_done, copy(x), copy(step), share, lowest, trials]
+                let go = is_noise.unary(Unary::Not) & has_trials & moves;
+                vec![go, b.num(false), copy(x), copy(step), share, lowest, trials]
             };
             let is_lower = residual.lt(lowest);
             let otherwise = || b.either(is_lower, || Ok(sidestep()), || Ok(retreat()));
-            b.either(is_lower & length.is_finite(), || Ok(advance()), otherwise)
+            b.either(is_lower & has_step, || Ok(advance()), otherwise)
         })?;
         let [_, is_done, x, step, _, lowest, _] = last[..] else {
             unreachable!("the state of the search");
         };
-        let is_near =
-            lowest.is_finite() & norm(step).le(within.last_resort * norm(x) + within.floor);
-        (is_done | is_near).or_fail(
+        let is_near = || {
+            let is_short = norm(step).le(within.last_resort * norm(x) + within.floor);
+            // One large unknown makes any step look short, so each equation must also hold by itself.
+            let [g, columns] = self.linearised(x)?;
+            let floor = within.noisy * norm(x).min(1.0) + within.floor;
+            let slack = |j| within.last_resort * x.at(&[j]).abs() + floor;
+            let excess = |i| g.at(&[i]).abs() - n.sum(|j| columns.at(&[j, i]).abs() * slack(j));
+            Ok(vec![
+                lowest.is_finite() & is_short & n.largest(excess).le(0.0),
+            ])
+        };
+        b.either(is_done, || Ok(vec![b.num(true)]), is_near)?[0].or_fail(
             "`root` did not converge: there may be no root, or the guess may be too far from one",
         );
         Ok(n.build(|i| x.at(&[i]) - step.at(&[i])))
