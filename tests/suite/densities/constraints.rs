@@ -49,6 +49,13 @@ fn bounds() -> Result<()> {
 }
 
 #[test]
+fn crossed_bounds_allow_no_value() -> Result<()> {
+    let value = trace(|u: Scalar| constrain_bounded(u, 2.0, 1.0).0)?;
+    assert!(value.compile()?.call(0.3)?.is_nan());
+    Ok(())
+}
+
+#[test]
 fn ordered_simplex_and_correlation() -> Result<()> {
     check(|u| {
         let (x, log_jacobian) = constrain_ordered(u);

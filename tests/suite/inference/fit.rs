@@ -114,6 +114,12 @@ fn parameters_of_very_different_scales() {
 }
 
 #[test]
+fn residuals_far_larger_than_the_start() {
+    let model = "fn f(a: f64, y: [f64; n]) -> [f64; n] { a - 1e20 * y }";
+    assert_near(&fit(model, "--data d.csv")["estimate"]["a"], 4e20, 1e12);
+}
+
+#[test]
 fn a_singular_hessian_names_what_is_undetermined() {
     let parameters = "a: f64, b: f64, c: f64, x: [f64; n], y: [f64; n]";
     for rest in [

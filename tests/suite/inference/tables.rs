@@ -131,6 +131,10 @@ fn a_whole_table_is_a_matrix() {
         ("1,2\n3,4,5\n", "row 2 has 3 cells"),
         ("1,oops\n3,4\n", "row 1, column 2"),
         ("0,1\n0.5,2.0\n", "may be a header"),
+        ("10 200 300\n", "spaces may separate cells"),
+        ("a,b\n<0.1,<0.1\n3,4\n", "row 2 is ambiguous"),
+        ("a\n-\n3\n", "row 2 is ambiguous"),
+        ("\"a\",\"b\"\n\"1\",5,6\n", "may be names"),
     ] {
         folder.write("d.csv", table);
         folder.fails(&words, &["`m`", phrase]);

@@ -72,6 +72,12 @@ pub fn notation(table: &Table, columns: &[usize], stated: Option<Decimal>) -> Re
     };
     let shown = |cell: Cell| format!("{:?} ({})", cell.text(), table.place(cell.row, cell.column));
     let cure = "say which is the decimal mark, with `--decimal point` or `--decimal comma`";
+    if table.rows.iter().all(|row| row.width() <= 1)
+        && let Some(cell) = with(' ').next()
+    {
+        let cell = shown(cell);
+        return Err(format!("{cell} is ambiguous, since spaces may separate cells or thousands: put commas between cells, or {cure}").into());
+    }
     let (cell, mark, decimal) = match (with('.').next(), with(',').next()) {
         (Some(point), Some(comma)) => {
             let (point, comma) = (shown(point), shown(comma));

@@ -131,6 +131,27 @@ pub fn columns<'p>(
     Ok(used.into_iter().map(read).collect())
 }
 
+/// The header among the rows above the first that has a number. Fails where it may be something else.
+fn header_among(mut above: Vec<Row>, width: usize) -> Result<Option<Row>> {
+    above.retain(|row| !row.is_blank());
+    let Some(last) = above.pop() else {
+        return Ok(None);
+    };
+    let (number, titles) = (last.number, last.width());
+    if titles > 1 && titles + 1 == width {
+        return Err(format!("row {number} is ambiguous: it is one cell shorter than the rows below, so their first cells may be names; start it with an empty cell, or remove it").into());
+    }
+    if titles < width {
+        return Ok(None);
+    }
+    let has_letters = last.cells().any(|cell| cell.contains(char::is_alphabetic));
+    if !has_letters && above.iter().any(|row| row.width() >= width) {
+        let cell = last.cell(titles - 1);
+        return Err(format!("row {number} is ambiguous: it may be data, but {cell:?} is not a number; correct the row, or remove it").into());
+    }
+    Ok(Some(last))
+}
+
 /// All of a table, for a matrix; or its one row or column, for a vector.
 pub fn whole(text: &str, ty: &Type, decimal: Option<Decimal>) -> Result<Value> {
     let Some((element, rank @ (1 | 2))) = array_of_cells(ty) else {
@@ -146,8 +167,7 @@ pub fn whole(text: &str, ty: &Type, decimal: Option<Decimal>) -> Result<Value> {
     let is_data = |row: &Row| row.cells().any(is_value) || row.cells().all(is_missing);
     let first = rows.iter().position(|row| !row.is_blank() && is_data(row));
     let body = rows.split_off(first.ok_or("the table has no row of numbers")?);
-    let header = rows.into_iter().rfind(|row| !row.is_blank());
-    let header = header.filter(|header| header.width() >= body[0].width());
+    let header = header_among(rows, body[0].width())?;
     let table = Table::new(separator, header, body)?;
     table.require_no_numbered_header()?;
 

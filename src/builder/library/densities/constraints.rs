@@ -213,7 +213,8 @@ fn bounded<'b>(u: Num<'b>, bounds @ [lo, hi]: [Num<'b>; 2]) -> [Num<'b>; 2] {
     let between = || {
         let is_low = u.lt(0.0);
         let distance = (hi - lo) * is_low.select(u, -u).sigmoid();
-        is_low.select(lo + distance, hi - distance)
+        let value = is_low.select(lo + distance, hi - distance);
+        lo.le(hi).select(value, f64::NAN)
     };
     let slope = || {
         let [log_p, log_q] = u.log_odds_split();

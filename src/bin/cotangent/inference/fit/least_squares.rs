@@ -67,11 +67,22 @@ impl LeastSquaresProblem<f64, Dyn, Dyn> for Problem<'_> {
     }
 }
 
+/// The solver's first step is in proportion to the start. Where the residuals are far larger, its
+/// gain would be lost in rounding, so it must be this many times as long.
+fn widening(run: &Run, start: &DVector<f64>, residuals: &DVector<f64>) -> Result<f64> {
+    let jacobian = matrix(&run.objective.jacobian(start.as_slice())?);
+    let parts = jacobian.column_iter().zip(start);
+    let reach = parts.fold(0.0_f64, |reach, (column, x)| reach.hypot(column.norm() * x));
+    let needed = 1e-10 * residuals.norm() / if reach > 0.0 { reach } else { 1.0 };
+    Ok(if needed > 1.0 { needed.min(1e300) } else { 1.0 })
+}
+
 pub fn solve(run: &Run, start: DVector<f64>) -> Result<Solution> {
     let residuals = DVector::from_vec(run.objective.value(start.as_slice())?);
     if residuals.is_empty() {
         return Err("there are no residuals to fit".into());
     }
+    let first_step = run.first_step * widening(run, &start, &residuals)?;
     let seen = RefCell::new(Seen {
         best: (start.clone(), residuals),
         history: Vec::new(),
@@ -79,7 +90,7 @@ pub fn solve(run: &Run, start: DVector<f64>) -> Result<Solution> {
     });
     let solver = LevenbergMarquardt::new()
         .with_patience(PATIENCE)
-        .with_stepbound(run.first_step);
+        .with_stepbound(first_step);
     let (problem, report) = solver.minimize(Problem {
         run,
         position: start,
