@@ -7,7 +7,7 @@ use syn::spanned::Spanned;
 use syn::{Expr, ExprPath, Ident, Result};
 
 use crate::expressions::constant;
-use crate::translator::{Translator, bare, node, optional, refuse};
+use crate::translator::{Translator, bare, node, optional, refuse, wrap};
 
 /// The methods that the library traces, by their number of arguments after the receiver.
 const METHODS: [&str; 3] = [
@@ -111,7 +111,8 @@ impl Translator {
         let span = e.span();
         if let Some(slot) = self.variable(e) {
             self.uses[slot] += 1;
-            return Ok(node(span, quote!(Local(#slot))));
+            let (check, local) = (self.check_hygiene(e), node(span, quote!(Local(#slot))));
+            return Ok(quote!({ #check #local }));
         }
         let Expr::Path(path) = &*e else {
             unreachable!("the caller has looked");
@@ -176,10 +177,11 @@ impl Translator {
         let Expr::Call(call) = e else {
             unreachable!("the caller has looked");
         };
-        let span = call.span();
+        let (span, mut swaps) = (call.span(), false);
         let function = match bare(&call.func) {
             Expr::Path(path) if self.variable(&call.func).is_none() => {
                 let (owner, name) = last_names(path);
+                swaps = owner == "mem" && name == "swap";
                 match (&*owner, &*name.to_string()) {
                     ("Vec", "new" | "with_capacity") => {
                         let (capacity, empty) = (self.exprs(&mut call.args)?, self.empty(e));
@@ -200,6 +202,9 @@ impl Translator {
             _ => self.expr(&mut call.func)?,
         };
         let arguments = self.exprs(&mut call.args)?;
+        if swaps && let Some(first) = call.args.first_mut() {
+            wrap(first, quote!(swapped));
+        }
         Ok(node(span, quote!(Call(#function, #arguments))))
     }
 

@@ -229,6 +229,9 @@ impl Translator {
         }
         let parameters = closure.inputs.iter_mut().map(|pattern| (pattern, true));
         let function = self.function(parameters.collect(), &mut closure.body)?;
+        // Rustc checks a closure's borrows even where the closure is unreachable.
+        let body = &closure.body;
+        *closure.body = parse_quote_spanned!(body.span()=> { loop {}; (#body) });
         self.first_uncopied = outer;
         let is_copied = |&slot: &usize| closure.capture.is_some() && self.uses[slot] > before[slot];
         let copied = (0..before.len()).filter(is_copied);

@@ -98,6 +98,29 @@ impl Translator {
         found.map(|&(_, slot)| slot)
     }
 
+    /// Code that has rustc confirm that a name means its latest variable. It may not where
+    /// `macro_rules!` wrote the function, and a macro cannot tell such names apart.
+    pub fn check_hygiene(&self, e: &Expr) -> Option<TokenStream> {
+        let Expr::Path(path) = bare(e) else {
+            return None;
+        };
+        let name = path.path.get_ident()?;
+        let declared = self.variables.iter().map(|(known, _)| known);
+        let namesakes: Vec<_> = declared.filter(|known| *known == name).collect();
+        let (latest, earlier @ [_, ..]) = namesakes.split_last()? else {
+            return None;
+        };
+        let message = format!(
+            "a `#[differentiable]` function cannot tell a macro's `{name}` from its caller's: \
+             rename one"
+        );
+        Some(quote_spanned!(name.span()=> const _: () = {
+            #(let #earlier = false;)*
+            let #latest = true;
+            ::core::assert!(#name, #message)
+        };))
+    }
+
     /// Runs `translate`, and forgets the variables that it declares.
     pub fn scoped<T>(&mut self, translate: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let outer = self.variables.len();

@@ -54,6 +54,16 @@ pub trait Equatable {}
 )]
 pub trait Collection: Plain {}
 
+/// The tracer takes a `&mut` to a `&mut` for the inner one, so it would swap what they point to.
+#[diagnostic::on_unimplemented(
+    message = "a `#[differentiable]` function cannot swap values of `{Self}`",
+    note = "swap the vectors or numbers themselves, not references to them"
+)]
+pub trait Swappable {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Plain> Swappable for T {}
+
 impl<T: Plain> Collection for Vec<T> {}
 
 impl<T: Primitive> Primitive for &T {}
@@ -225,6 +235,10 @@ pub fn equatable<T: Equatable + ?Sized>(value: &T) -> &T {
 }
 
 pub fn assigned<T: Primitive>(value: &mut T) -> &mut T {
+    value
+}
+
+pub fn swapped<T: Swappable>(value: &mut T) -> &mut T {
     value
 }
 

@@ -161,7 +161,7 @@ impl Tracer<'_> {
             let item = item(t, k)?;
             if t.oldest_assigned.replace(oldest) < first_own {
                 return Err(t.unsupported(
-                    "assign to an outer variable in a closure before `zip`, `skip` or `step_by`",
+                    "assign to an outer variable in a closure before `zip`, `rev`, `skip` or `step_by`",
                     "`collect` the items first",
                 ));
             }
@@ -201,8 +201,9 @@ impl Tracer<'_> {
                         })
                     }),
                 },
+                // After `take`, it passes over the items at the end.
                 ("rev", None) => {
-                    let (count, item) = self.positioned(iter, name)?;
+                    let (count, item) = self.skippable(iter, name)?;
                     let last = self.offset(Sub, &self.exact(&count)?, &self.size(1))?;
                     Iter::indexed(count.clone(), move |t, k| {
                         item(t, &t.integers.below(&t.offset(Sub, &last, k)?, &count)?)

@@ -130,7 +130,14 @@ impl Tracer<'_> {
     }
 
     pub(super) fn assign(&self, place: &Place, value: &Data) -> Flow<()> {
-        self.change(place, Change::Assign, value)
+        let Some([from, length]) = &place.window else {
+            return self.change(place, Change::Assign, value);
+        };
+        // The `rest @ ..` of a fixed array is a slice that can be assigned to.
+        self.statements.for_count(length, |k, _| {
+            let element = place.then(Step::Element(self.offset(BinaryOp::Add, from, &k)?));
+            self.change(&element, Change::Assign, &self.element(value, &k)?)
+        })
     }
 
     pub(super) fn change(&self, place: &Place, change: Change, value: &Data) -> Flow<()> {

@@ -86,6 +86,16 @@ fn skips_a_change(x: &[f64]) -> f64 {
 }
 
 #[differentiable]
+fn reverses_a_change(x: &[f64]) -> f64 {
+    let mut total = 0.0;
+    let running = x.iter().map(|x| {
+        total += x;
+        total
+    });
+    running.take(2).rev().sum()
+}
+
+#[differentiable]
 fn changes_a_copy(mut total: [f64; 1]) -> f64 {
     let mut add = move || {
         total[0] += 1.0;
@@ -99,6 +109,7 @@ fn what_the_macro_cannot_see_is_an_error_of_the_trace() {
     let errors = [
         (trace(even::traced).unwrap_err(), "recursive"),
         (trace(skips_a_change::traced).unwrap_err(), "`collect`"),
+        (trace(reverses_a_change::traced).unwrap_err(), "`rev`"),
         (trace(changes_a_copy::traced).unwrap_err(), "`move`"),
     ];
     for (error, word) in errors {

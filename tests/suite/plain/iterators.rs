@@ -12,6 +12,15 @@ cases! {
         zipped + strided + signed + x.iter().skip(99).len() as f64
     }
 
+    fn closures_borrow_their_own_variables(x: &[f64], n: usize) -> f64 {
+        let products = x.iter().fold(vec![1.0], |mut all, v| {
+            all.push(v * all.last().unwrap());
+            all
+        });
+        let end = |v: &[f64]| *v.last().unwrap();
+        products[n] + end(&products)
+    }
+
     fn pieces(x: &[f64], n: usize) -> f64 {
         let windows: f64 = x.windows(2 * n + 1).map(|w| w[0] * w[w.len() - 1]).sum();
         let chunks: f64 = x.chunks(n + 2).map(|c| c.iter().product::<f64>()).sum();

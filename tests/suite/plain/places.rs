@@ -40,6 +40,13 @@ cases! {
         v.iter().zip(&copy).map(|(a, b)| a * b).sum::<f64>() + pair.0 * pair.1[0]
     }
 
+    fn the_rest_of_an_array_is_assigned(x: &[f64], n: usize) -> f64 {
+        let mut v = [x[0], x[1], x[2]];
+        let [_, rest @ ..] = &mut v;
+        *rest = [x[n], 7.0];
+        v[0] + 3.0 * v[1] * v[2]
+    }
+
     fn vectors_grow(x: &[f64], n: usize) -> f64 {
         let (mut squares, mut sums, mut log) = (Vec::new(), vec![x[0]], Vec::with_capacity(n));
         let mut largest = 0.0;

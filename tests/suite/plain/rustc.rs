@@ -30,6 +30,15 @@ pub fn compile(name: &str, source: &str, flags: &[&str]) -> (PathBuf, Output) {
     (program, output.unwrap())
 }
 
+#[test]
+fn a_name_that_only_hygiene_tells_apart_is_an_error() {
+    let source = "macro_rules! doubled { ($x:ident) => { #[cotangent::differentiable] \
+        fn f($x: f64) -> f64 { let t = 2.0; t * $x } } } doubled!(t);";
+    let flags = ["--emit=metadata", "--crate-type=lib"];
+    let said = String::from_utf8(compile("hygiene", source, &flags).1.stderr).unwrap();
+    assert!(said.contains("cannot tell a macro's `t`"), "{said}");
+}
+
 /// These need the library's traits. The macro's own errors are tested in its crate.
 #[test]
 fn a_type_or_callee_outside_the_subset_is_one_error_at_its_line() {
@@ -53,6 +62,10 @@ fn a_type_or_callee_outside_the_subset_is_one_error_at_its_line() {
         (
             "() -> usize { (0..3).collect::<std::collections::HashSet<u8>>().len() }",
             "cannot collect",
+        ),
+        (
+            "(mut a: f64, mut b: f64) { std::mem::swap(&mut &mut a, &mut &mut b) }",
+            "cannot swap values of `&mut f64`",
         ),
     ];
     let function = |(k, (text, _))| format!("\n#[cotangent::differentiable] fn f{k}{text}");
