@@ -168,6 +168,7 @@ impl Parting<'_> {
             iterations,
             outputs,
             body,
+            is_statement: false,
         }))
     }
 }

@@ -10,6 +10,7 @@ pub const DIVISION: f64 = 4.5;
 pub const CALL: f64 = 30.0;
 /// For all the lanes of a vector, of which there are eight at most.
 pub const WIDE_CALL: f64 = 35.0;
+const CALL_PER_LANE: f64 = 5.0;
 pub const ALLOCATION: f64 = 20.0;
 /// Reaching a kernel of the runtime, and each multiplication of a matrix product there.
 pub const KERNEL_ENTRY: f64 = 100.0;
@@ -75,7 +76,7 @@ impl Work {
         for stmt in stmts {
             own += match &stmt.op {
                 // In a long loop, what is slow runs in lanes.
-                Op::Prim(prim, args) => cycles(prim, args, vars).min(WIDE_CALL / 8.0),
+                Op::Prim(prim, args) => cycles(prim, args, vars).min(CALL_PER_LANE),
                 Op::External(call) => {
                     let sizes = call.results.iter().flat_map(|(_, dims)| dims).take(3);
                     self.count(sizes.fold(runs.clone(), |runs, &size| times(runs, Some(size))));

@@ -57,19 +57,16 @@ pub fn run(program: &Program, args: Vec<Datum>, limits: &Limits) -> Result<Outco
     finish(Machine::new(&program.vars, limits), program, args, limits)
 }
 
-/// As [`run`], but interrupted after about so many steps. It takes a program of any stage, and so
-/// first unfolds the external operations that have no kernel.
+/// As [`run`], but interrupted after about so many steps.
 #[cfg(all(test, unix))]
 pub fn run_within(steps: u64, program: &Program, args: Vec<Datum>) -> Result<Outcome, Fault> {
     let limits = Limits {
         memory: 1 << 28,
         ..Limits::default()
     };
-    let mut program = program.clone();
-    while crate::ad::expand_externals(&mut program, true).expect("operations that unfold") {}
     let mut machine = Machine::new(&program.vars, &limits);
     machine.most_steps = steps;
-    finish(machine, &program, args, &limits)
+    finish(machine, program, args, &limits)
 }
 
 fn finish(

@@ -154,6 +154,7 @@ impl Emitter {
             iterations,
             outputs,
             body,
+            is_statement: false,
         })))
     }
 

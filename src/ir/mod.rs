@@ -109,6 +109,9 @@ pub struct Loop {
     pub iterations: Iterations,
     pub outputs: Vec<Output>,
     pub body: Region,
+    /// Whether it was written as a statement, so that its state may hide a sum or a build. A `fold`
+    /// or an `iterate` promises to run in order.
+    pub is_statement: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

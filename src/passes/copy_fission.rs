@@ -63,6 +63,7 @@ fn as_copy(stmt: &Stmt, k: usize, vars: &Vars) -> Option<Stmt> {
                 iterations: looped.iterations,
                 outputs: vec![Output::Collect],
                 body,
+                is_statement: false,
             })),
             at: stmt.at,
         },

@@ -150,6 +150,7 @@ fn parallel_part(
         iterations: looped.iterations,
         outputs,
         body,
+        is_statement: looped.is_statement,
     })))
 }
 

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::{Flow, Label, Statements, Stop, Values};
 use crate::builder::{Term, Ty};
 use crate::error::Result;
-use crate::ir::{Binary, Iterations, Output, Region, Scalar, Type, Var, VarMap};
+use crate::ir::{self, Binary, Iterations, Op, Output, Region, Scalar, Type, Var, VarMap};
 
 /// Where `break` and `continue` go.
 #[derive(Clone, Copy, Debug)]
@@ -209,9 +209,13 @@ impl Statements {
 
     /// Emits the loop and updates the variables. Gives its further results.
     fn close(&self, body: Body, iterations: Iterations) -> Result<Vec<Var>> {
-        let results = self
-            .b
-            .emit(|e| e.repeat(iterations, body.outputs, body.region));
+        let looped = ir::Loop {
+            iterations,
+            outputs: body.outputs,
+            body: body.region,
+            is_statement: true,
+        };
+        let results = self.b.emit(|e| e.emit(Op::Loop(looped.into())));
         let mut values = self.values.borrow_mut();
         for (&(variable, leaf), &result) in body.targets.iter().zip(&results) {
             let value = values[variable].as_mut().expect("the body has set it");

@@ -26,7 +26,8 @@ use crate::ir::*;
 
 /// Whether [`parallelise`] has anything to look at.
 pub fn has_counted_state(program: &Program) -> bool {
-    let is_candidate = |looped: &Loop| looped.count().is_some() && !looped.is_parallel();
+    let is_candidate =
+        |looped: &Loop| looped.is_statement && looped.count().is_some() && !looped.is_parallel();
     (program.body).any(&mut |stmt| stmt.as_loop().is_some_and(is_candidate))
 }
 
@@ -129,7 +130,7 @@ impl Pass {
         let Op::Loop(looped) = &mut stmt.op else {
             return after;
         };
-        let count = looped.count();
+        let count = looped.count().filter(|_| looped.is_statement);
         for output in (0..results.len()).rev() {
             let (Output::Carry { param, init, .. }, Some(count)) = (&looped.outputs[output], count)
             else {

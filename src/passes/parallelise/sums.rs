@@ -169,10 +169,12 @@ fn to_sums(e: &mut Emitter, looped: &mut Loop, scalars: &[Scalar]) -> Vec<usize>
     positions
 }
 
-/// The loop, with a sum for each `f64` that is only added to.
+/// The loop, with a sum for each `f64` that is only added to, unless the user chose the order.
 pub fn with_sums(e: &mut Emitter, looped: &Loop) -> Loop {
     let mut summed = looped.clone();
-    to_sums(e, &mut summed, &[Scalar::F64]);
+    if looped.is_statement || e.at.phase != Phase::Primal {
+        to_sums(e, &mut summed, &[Scalar::F64]);
+    }
     summed
 }
 
@@ -180,7 +182,9 @@ pub fn with_sums(e: &mut Emitter, looped: &Loop) -> Loop {
 /// wraps alike. An `f32` is left, since it rounds at each step.
 pub fn emit_with_sums(e: &mut Emitter, mut stmt: Stmt) {
     let mut narrowed = Vec::new();
-    if let Op::Loop(looped) = &mut stmt.op {
+    if let Op::Loop(looped) = &mut stmt.op
+        && looped.is_statement
+    {
         for k in to_sums(e, looped, &[Scalar::F64, Scalar::I64, Scalar::I32]) {
             let (Output::Sum(init), term) = (&mut looped.outputs[k], &mut looped.body.results[k])
             else {

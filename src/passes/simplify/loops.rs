@@ -73,6 +73,7 @@ impl<'a> Simplifier<'a> {
             iterations: iterations.expect("a count or a test"),
             outputs: outputs.clone(),
             body,
+            is_statement: old.is_statement,
         };
         let mut results = self.place_compound(Op::Loop(Box::new(looped)));
         for k in 0..results.len() {

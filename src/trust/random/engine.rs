@@ -207,7 +207,7 @@ impl Subject {
 
     pub fn run(&self, program: &Program, arguments: &[Value], steps: u64) -> (Outcome, u64) {
         let arguments = leaves::flatten(&self.signature, arguments).unwrap();
-        match interp::run_within(steps, program, arguments) {
+        match interp::run_within(steps, &unfolded(program), arguments) {
             Ok(outcome) => (self.outcome(&outcome.results), outcome.steps),
             Err(fault) if matches!(fault.failure, Failure::Memory | Failure::Interrupted) => {
                 (Outcome::TooDear, u64::MAX)
@@ -292,4 +292,11 @@ pub fn stages(
     let core = core.map_err(|rejection| rejection.message)?;
     verify(&core, Stage::Core).map_err(|problem| format!("invalid core IR: {problem}"))?;
     Ok(stages)
+}
+
+/// A program of any stage, without the external operations that have no kernel to run.
+pub fn unfolded(program: &Program) -> Program {
+    let mut program = program.clone();
+    while ad::expand_externals(&mut program, true).expect("operations that unfold") {}
+    program
 }

@@ -3,7 +3,7 @@
 //! The interpreter counts steps and peak bytes before and after each pass, at sizes four times
 //! apart. A pass may cost a constant factor, but that factor must not follow the size.
 
-use super::engine::{Tamper, stages};
+use super::engine::{Tamper, stages, unfolded};
 use super::generate::Case;
 use super::tally::{Tally, note};
 use super::tape::Dice;
@@ -79,7 +79,7 @@ fn point(case: &Case, size: usize) -> Vec<Value> {
 
 /// Steps and words, each with one more for every element of a vector, which any call may take.
 fn cost(program: &Program, arguments: &[Datum], size: usize, steps: u64) -> Option<[f64; 2]> {
-    let outcome = interp::run_within(steps, program, arguments.to_vec()).ok()?;
+    let outcome = interp::run_within(steps, &unfolded(program), arguments.to_vec()).ok()?;
     Some([outcome.steps as usize, outcome.peak_bytes / 8].map(|cost| (cost + size) as f64))
 }
 

@@ -122,3 +122,11 @@ fn plain_loops_are_vectorised_with_their_gradients() {
         "{remarks}"
     );
 }
+
+#[test]
+fn a_fold_keeps_its_order_though_it_only_adds() {
+    let text = "fn f(x: [f64; n]) -> f64 { fold(x, 1e16, |total, v| total + v) }";
+    let f = cotangent::model::Model::parse("order.ct", text).unwrap();
+    let f = f.last_function().unwrap().compile().unwrap();
+    assert_eq!(f.call(&[vec![1.0; 64].into()]).unwrap(), 1e16.into());
+}
