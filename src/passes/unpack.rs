@@ -21,7 +21,7 @@ pub fn unpack(program: &mut Program, shapes: &Shapes) -> bool {
     if packed.is_empty() {
         return false;
     }
-    let mut found = false;
+    let mut found = split_rows(program);
     program.replace_stmts(|e, mut stmt| {
         let mut after = Vec::new();
         for k in 0..stmt.results.len() {
@@ -57,6 +57,80 @@ pub fn unpack(program: &mut Program, shapes: &Shapes) -> bool {
         after.into_iter().for_each(|stmt| e.push(stmt));
     });
     found
+}
+
+/// Where a loop collects short vectors that are only read back, it collects each of their elements
+/// instead, so that no iteration allocates.
+fn split_rows(program: &mut Program) -> bool {
+    let mut packs = VarMap::default();
+    // For each collection, the elements that an iteration yields, and its uses that are not reads.
+    let mut rows: VarMap<(VarList, isize)> = VarMap::default();
+    let mut read = VarSet::default();
+    program.body.walk(&mut |stmt| {
+        if let Some((Prim::Pack, elements)) = stmt.prim()
+            && (1..=ELEMENTS).contains(&elements.len())
+            && program.vars.ty(elements[0]).is_scalar()
+        {
+            packs.insert(stmt.results[0], elements);
+        }
+    });
+    program.body.walk(&mut |stmt| {
+        if let Some(looped) = stmt.as_loop() {
+            for (k, output) in looped.outputs.iter().enumerate() {
+                if let (Output::Collect, Some(&row)) = (output, packs.get(&looped.body.results[k]))
+                {
+                    rows.insert(stmt.results[k], (row.into(), 0));
+                }
+            }
+        } else if let Some((Prim::Index, &[array, _]) | (Prim::Dim(0), &[array])) = stmt.prim()
+            && let Some((_, others)) = rows.get_mut(&array)
+        {
+            *others -= 1;
+            read.insert(array);
+        }
+    });
+    if read.is_empty() {
+        return false;
+    }
+    program.body.uses(&mut |var| {
+        if let Some((_, others)) = rows.get_mut(&var) {
+            *others += 1;
+        }
+    });
+    rows.retain(|array, (_, others)| *others == 0 && read.contains(array));
+    let mut columns: VarMap<VarList> = VarMap::default();
+    let mut arrays: Vec<Var> = rows.keys().copied().collect();
+    arrays.sort();
+    for array in arrays {
+        let row = &rows[&array].0;
+        let ty = Type::array(program.vars.ty(row[0]).clone(), 1);
+        let fresh = row.iter().map(|_| program.vars.fresh(ty.clone()));
+        columns.insert(array, fresh.collect());
+    }
+    program.replace_stmts(|e, mut stmt| {
+        match &mut stmt.op {
+            Op::Loop(looped) => {
+                for array in stmt.results.clone() {
+                    if let Some((row, _)) = rows.get(&array) {
+                        looped.outputs.extend(row.iter().map(|_| Output::Collect));
+                        looped.body.results.extend(row.iter().copied());
+                        stmt.results.extend(columns[&array].iter().copied());
+                    }
+                }
+            }
+            Op::Prim(prim, args) => match (&prim, args.first().and_then(|a| columns.get(a))) {
+                (Prim::Index, Some(columns)) => {
+                    *args = columns.iter().map(|&c| e.index(c, &args[1..])).collect();
+                    *prim = Prim::Pack;
+                }
+                (_, Some(columns)) => args[0] = columns[0],
+                _ => {}
+            },
+            _ => {}
+        }
+        e.push(stmt);
+    });
+    !rows.is_empty()
 }
 
 /// A small constant shape.
