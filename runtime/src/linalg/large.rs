@@ -1,17 +1,20 @@
-//! LU, Cholesky and triangular solves by `faer`, on one thread and with scratch from the pool.
+//! LU, inverses, Cholesky and triangular solves by `faer`, on one thread and with scratch from the pool.
 
 use faer::dyn_stack::{MemStack, StackReq};
 use faer::linalg::cholesky::llt::factor as llt;
-use faer::linalg::lu::partial_pivoting::factor as partial;
+use faer::linalg::lu::partial_pivoting::{factor as partial, inverse as inversion};
 use faer::linalg::triangular_solve as substitution;
+use faer::perm::PermRef;
 use faer::{MatMut, MatRef, Par};
 
-use super::{Triangle, transpose};
+use super::{Lu, Triangle, transpose};
 use crate::Product;
-use crate::kernel::{Host, Refusal};
+use crate::kernel::{Host, Outcome, Refusal};
 
 /// With fewer rows, plain loops are faster.
 const LEAST_ROWS: usize = 20;
+/// With fewer, the overhead of [`inverse`]'s recursion is not worth the operations that it saves.
+pub const LEAST_INVERTED: usize = 100;
 
 /// Whether to take `faer` where plain loops would do too.
 pub fn pays(host: &Host, rows: usize) -> bool {
@@ -54,6 +57,24 @@ pub fn lu(host: &mut Host, factors: &mut [f64], rows: &mut [i64]) -> Result<usiz
             partial::lu_in_place(a, order, inverse, Par::Seq, stack, Default::default());
         (rows.iter_mut().zip(order)).for_each(|(row, from)| *row = *from as i64);
         info.transposition_count
+    })
+}
+
+/// Writes the inverse in column-major order. Inverting each triangle and multiplying takes two
+/// thirds of the operations of a solve with the identity.
+pub fn inverse(host: &mut Host, lu: Lu, to: &mut [f64]) -> Outcome {
+    let n = lu.rows.len();
+    let request = inversion::inverse_scratch::<usize, f64>(n, Par::Seq);
+    with_stack(host, request.and(StackReq::new::<usize>(2 * n)), |stack| {
+        let (mut both, stack) = stack.make_with(2 * n, |_| 0_usize);
+        let (order, places) = both.split_at_mut(n);
+        for (i, &row) in lu.rows.iter().enumerate() {
+            (order[i], places[row as usize]) = (row as usize, i);
+        }
+        let factors = MatRef::from_column_major_slice(lu.factors, n, n);
+        let to = MatMut::from_column_major_slice_mut(to, n, n);
+        let rows = PermRef::new_checked(order, places, n);
+        inversion::inverse(to, factors, factors, rows, Par::Seq, stack);
     })
 }
 

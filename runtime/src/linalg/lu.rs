@@ -139,6 +139,26 @@ impl Lu<'_> {
         })
     }
 
+    /// Writes `A⁻¹`, or `A⁻ᵀ`.
+    pub fn invert(&self, host: &mut Host, is_transposed: bool, to: &mut [f64]) -> Outcome {
+        let n = self.rows.len();
+        #[cfg(feature = "faer")]
+        if n >= super::large::LEAST_INVERTED && super::large::pays(host, n) {
+            if is_transposed {
+                return super::large::inverse(host, *self, to);
+            }
+            return host.with_floats(n * n, |host, columns| {
+                super::large::inverse(host, *self, columns)?;
+                transpose(columns, n, to);
+                Ok(())
+            });
+        }
+        host.with_floats(n * n, |host, identity| {
+            (0..n).for_each(|k| identity[k * n + k] = 1.0);
+            self.solve(host, is_transposed, identity, to)
+        })
+    }
+
     /// The matrix of cofactors, `det(A) A⁻ᵀ`, which exists for a singular matrix too.
     pub fn cofactors(&self, host: &mut Host, [det, parity]: [f64; 2], to: &mut [f64]) -> Outcome {
         let n = self.rows.len();

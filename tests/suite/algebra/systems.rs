@@ -42,6 +42,19 @@ fn solutions_satisfy_their_systems() {
     );
 }
 
+/// At this size the inverse has a kernel of its own.
+#[test]
+fn a_large_inverse_is_the_solve_with_the_identity() {
+    vanishes(
+        |a| {
+            let solved = a.solve(identity_like(a));
+            let slope = grad(|a: Matrix| a.log_det(), a);
+            (a.inverse() - solved).concat(slope.transpose() - solved)
+        },
+        &[[101, 101]],
+    );
+}
+
 #[test]
 fn general_solves_have_derivatives() {
     differentiates(

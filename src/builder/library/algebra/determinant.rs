@@ -97,7 +97,7 @@ impl Rules for Determinant {
     fn surrogate<'b>(&self, site: &Site<'b>, _: &[Num<'b>]) -> Code<'b> {
         let args = &site.args;
         let (n, a, lu) = (args[ROWS], args[ROWS + 1], [args[0], args[1]]);
-        let inverse_transposed = || Factored { a, lu }.solve(n.eye(), true);
+        let inverse_transposed = || Factored { a, lu }.inverse(true);
         let with_gradient = |gradient: Num<'b>| {
             let gradient = gradient.held();
             n.sum(|i| n.sum(|j| gradient.at(&[i, j]) * a.at(&[i, j])))

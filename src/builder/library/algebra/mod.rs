@@ -8,6 +8,7 @@ mod exponential;
 mod external;
 mod foreign;
 mod functions;
+mod inverse;
 mod least_squares;
 mod matrices;
 mod newton_step;

@@ -1,4 +1,4 @@
-//! Linear systems with a general or a triangular matrix, and the inverse.
+//! Linear systems with a general or a triangular matrix.
 //!
 //! The surrogate of `x = solve(a, b)` is `solve(hold(a), b - a · hold(x))`, on the same factors. The
 //! solve that remains is linear, and its transpose is the solve with `aᵀ`.
@@ -49,11 +49,6 @@ impl Builder {
         let (scalar, [l, b]) = self.system("cholesky_solve", l, b)?;
         let half = Part::Lower.solve(l, b, false);
         Part::Lower.solve(l, half, true).narrowed(scalar)
-    }
-
-    pub fn inverse(&self, a: &Term) -> Result<Term> {
-        let (scalar, a, n) = self.square("inverse", a)?;
-        Factored::new(a).solve(n.eye(), false).narrowed(scalar)
     }
 }
 
