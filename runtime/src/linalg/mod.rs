@@ -14,7 +14,7 @@ mod tridiagonal;
 
 pub use lu::{Determinant, Lu, lu};
 #[cfg(feature = "faer")]
-pub use orthogonal::{eigh, qr, svd};
+pub use orthogonal::{eigh, lower_product, qr, svd};
 pub use triangular::{Triangle, cholesky};
 pub use tridiagonal::solve_tridiagonal;
 

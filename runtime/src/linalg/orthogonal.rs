@@ -6,9 +6,10 @@
 use faer::diag::DiagMut;
 use faer::linalg::evd::{self, ComputeEigenvectors};
 use faer::linalg::householder;
+use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::linalg::qr::no_pivoting::factor as reflections;
 use faer::linalg::svd::{self as singular, ComputeSvdVectors};
-use faer::{Conj, MatMut, MatRef, Par};
+use faer::{Accum, Conj, MatMut, MatRef, Par};
 
 use super::large::with_stack;
 use super::transpose;
@@ -87,6 +88,22 @@ pub fn eigh(host: &mut Host, a: &[f64], values: &mut [f64], vectors: &mut [f64])
     })?;
     restore(unit, values, &mut [vectors]);
     Ok(())
+}
+
+/// The lower triangle of `left · rightᵀ`, with zeros above it. Each has `n` rows and columns.
+pub fn lower_product(n: usize, [left, right]: [&[f64]; 2], to: &mut [f64]) {
+    to.fill(0.0);
+    triangular::matmul(
+        MatMut::from_column_major_slice_mut(to, n, n),
+        BlockStructure::TriangularUpper,
+        Accum::Replace,
+        MatRef::from_row_major_slice(right, n, n),
+        BlockStructure::Rectangular,
+        MatRef::from_column_major_slice(left, n, n),
+        BlockStructure::Rectangular,
+        1.0,
+        Par::Seq,
+    );
 }
 
 /// The descending singular values, and unless `u` and `vt` are empty the thin factors.

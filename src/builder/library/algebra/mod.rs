@@ -16,6 +16,7 @@ mod ode;
 mod order;
 mod orthogonal;
 mod solve;
+mod symmetric;
 mod tridiagonal;
 
 pub use foreign::{Foreign, Rule};

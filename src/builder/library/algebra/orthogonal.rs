@@ -11,6 +11,7 @@ use cotangent_runtime::linalg;
 use super::external::{Code, Rules, Site};
 use super::matrices::{MATRIX, Product};
 use super::solve::Part;
+use super::symmetric::half_congruence;
 use crate::builder::library::formula::Num;
 use crate::builder::{Builder, Term};
 use crate::error::Result;
@@ -169,8 +170,10 @@ fn column_dots<'b>(a: Num<'b>, b: Num<'b>) -> Num<'b> {
 }
 
 fn eigh<'b>(a: Num<'b>, values: Num<'b>, v: Num<'b>) -> Vec<Num<'b>> {
-    let (spectrum, av) = (Spectrum::new(values, values.rows()), a.symmetric().times(v));
-    let rotation = (v.transposed_times(av)).mapped(|x, at| spectrum.divide(x, at[0], -1.0, at[1]));
+    let (spectrum, av) = (Spectrum::new(values, values.rows()), half_congruence(a, v));
+    let p = v.transposed_times(av);
+    let rotation =
+        p.mapped(|x, at| spectrum.divide(0.5 * (x + p.at(&[at[1], at[0]])), at[0], -1.0, at[1]));
     vec![column_dots(v, av), spectrum.turn(v, rotation)]
 }
 
