@@ -71,7 +71,9 @@ fn needed_by(f: &Lowering, used: &[Var]) -> Vec<Var> {
 fn lay_out(f: &Lowering, pieces: &[&[Stmt]], results: &[Var]) -> Layout {
     let (mut layout, mut makers) = (Layout::default(), VarMap::default());
     let mut pass = |var: Var, from: Option<&usize>, to: usize| {
-        if from != Some(&to) && !layout.offsets.contains_key(&var) {
+        // A task is given a view without its root.
+        let exists = from.is_some() || f.values.contains_key(&var);
+        if exists && from != Some(&to) && !layout.offsets.contains_key(&var) {
             layout.offsets.insert(var, layout.bytes);
             layout.bytes += word_bytes(f.vars.ty(var));
             layout.inputs.extend(from.is_none().then_some(var));
