@@ -1,50 +1,36 @@
 //! The partial derivatives of the operations on two numbers.
 
-use super::{scale, unless};
-use crate::ir::Binary::{Add, Call, Div, Eq, Lt, Mul, Sub};
+use super::scale;
+use crate::ir::Binary::{Add, Call, Div, Eq, Mul, Sub};
 use crate::ir::*;
 
 pub fn apply(e: &mut Emitter, op: Binary, args: [Var; 2], y: Var, k: usize, linear: Var) -> Var {
-    let ([a, b], this, other) = (args, args[k], args[1 - k]);
-    let (partial, is_flat) = match (op, k) {
+    let ([a, b], other) = (args, args[1 - k]);
+    let partial = match (op, k) {
         (Add, _) | (Sub | Call(Function2::Remainder), 0) => return linear,
-        (Sub, _) => (e.constant(-1.0), None),
-        (Mul, _) => (other, None),
-        (Div, 0) => (e.op(1.0, Div, b), None),
+        (Sub, _) => e.constant(-1.0),
+        (Mul, _) => other,
+        (Div, 0) => e.op(1.0, Div, b),
         (Div, _) => {
             let quotient = e.op(y, Div, b);
-            (e.negate(quotient), None)
+            e.negate(quotient)
         }
         (Binary::Max | Binary::Min, _) => {
-            let loses = match op {
-                Binary::Max => e.op(this, Lt, other),
-                _ => e.op(other, Lt, this),
-            };
             let ties = e.op(a, Eq, b);
-            (e.choose(ties, 0.5, 1.0), Some(loses))
+            e.choose(ties, 0.5, 1.0)
         }
         (Binary::Powi, _) => {
             // Below the lowest exponent, one of the same parity gives the same power.
-            let (is_constant, wraps) = (e.op(b, Eq, 0_i64), e.op(b, Eq, i64::MIN));
+            let wraps = e.op(b, Eq, i64::MIN);
             let (below, above) = (e.op(b, Sub, 1_i64), e.op(b, Add, 1_i64));
             let lower = e.choose(wraps, above, below);
             let (factor, power) = (e.cast(Scalar::F64, b), e.op(a, op, lower));
-            (e.op(factor, Mul, power), Some(is_constant))
+            e.op(factor, Mul, power)
         }
-        (Call(function), _) => {
-            let is_flat = match (function, k) {
-                (Function2::Pow, 0) | (Function2::Xlogy, 1) | (Function2::Hypot, _) => {
-                    Some(e.both_zero(a, b))
-                }
-                (Function2::Pow, _) => Some(e.both_zero(a, y)),
-                _ => None,
-            };
-            (partial(e, function, args, y, k), is_flat)
-        }
+        (Call(function), _) => partial(e, function, args, y, k),
         _ => unreachable!("{op:?} has no derivative"),
     };
-    let scaled = scale(e, linear, partial);
-    is_flat.map_or(scaled, |is_flat| unless(e, is_flat, scaled))
+    scale(e, linear, partial)
 }
 
 fn partial(e: &mut Emitter, function: Function2, [a, b]: [Var; 2], y: Var, k: usize) -> Var {

@@ -12,7 +12,8 @@ use crate::ir::*;
 
 /// `linear` times the partial of `y = prim(args)` along `args[k]`.
 pub fn apply(e: &mut Emitter, prim: &Prim, args: &[Var], y: Var, k: usize, linear: Var) -> Var {
-    match (prim, args) {
+    let flat = is_flat(e, prim, args, y, k);
+    let scaled = match (prim, args) {
         (Prim::Cast(_) | Prim::NanGuard, _) => linear,
         (Prim::Select, &[condition, ..]) if k == 1 => {
             let absent = e.prim(Prim::Zero, &[]);
@@ -23,7 +24,26 @@ pub fn apply(e: &mut Emitter, prim: &Prim, args: &[Var], y: Var, k: usize, linea
         (Prim::Binary(op), &[a, b]) => binary::apply(e, *op, [a, b], y, k, linear),
         (Prim::Call(function), _) => special::apply(e, *function, args, y, k, linear),
         _ => unreachable!("no scalar rule for {prim:?}"),
-    }
+    };
+    flat.map_or(scaled, |is_flat| unless(e, is_flat, scaled))
+}
+
+/// Where `y = prim(args)` passes nothing along `args[k]` by convention, if it has such a place.
+pub fn is_flat(e: &mut Emitter, prim: &Prim, args: &[Var], y: Var, k: usize) -> Option<Var> {
+    use Binary::{Call, Eq, Lt, Max, Min, Powi};
+    use Function2::{Hypot, Pow, Xlogy};
+    Some(match (prim, args) {
+        (Prim::Unary(Unary::Abs), &[x]) => e.op(x, Eq, 0.0),
+        (Prim::Binary(op), &[a, b]) => match (op, k) {
+            (Max, 0) | (Min, 1) => e.op(a, Lt, b),
+            (Max | Min, _) => e.op(b, Lt, a),
+            (Powi, _) => e.op(b, Eq, 0_i64),
+            (Call(Pow), 0) | (Call(Xlogy), 1) | (Call(Hypot), _) => e.both_zero(a, b),
+            (Call(Pow), _) => e.both_zero(a, y),
+            _ => return None,
+        },
+        _ => return None,
+    })
 }
 
 fn scale(e: &mut Emitter, linear: Var, partial: impl Operand) -> Var {

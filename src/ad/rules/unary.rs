@@ -2,8 +2,8 @@
 
 use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LOG2_E, LOG10_E, TAU};
 
-use super::{scale, unless};
-use crate::ir::Binary::{Add, Div, Eq, Le, Lt, Mul, Sub};
+use super::scale;
+use crate::ir::Binary::{Add, Div, Le, Lt, Mul, Sub};
 use crate::ir::*;
 
 /// Up to here, `1 - y` loses at most two digits.
@@ -13,12 +13,9 @@ pub fn apply(e: &mut Emitter, op: Unary, x: Var, y: Var, linear: Var) -> Var {
     let partial = match op {
         Unary::Neg => e.constant(-1.0),
         Unary::Abs => {
-            let (is_zero, is_negative) = (e.op(x, Eq, 0.0), e.op(x, Lt, 0.0));
-            let is_positive = e.op(0.0, Lt, x);
+            let (is_negative, is_positive) = (e.op(x, Lt, 0.0), e.op(0.0, Lt, x));
             let otherwise = e.choose(is_positive, 1.0, f64::NAN);
-            let sign = e.choose(is_negative, -1.0, otherwise);
-            let scaled = scale(e, linear, sign);
-            return unless(e, is_zero, scaled);
+            e.choose(is_negative, -1.0, otherwise)
         }
         Unary::Sqrt => e.op(0.5, Div, y),
         Unary::Call(function) => slope(e, function, x, y),

@@ -2,6 +2,7 @@
 
 use super::saturation;
 use super::shadows::Shadows;
+use crate::ad::rules;
 use crate::ir::Binary::{Add, And, Call, Div, Eq, Le, Lt, Mul, Or, Powi};
 use crate::ir::*;
 
@@ -14,7 +15,7 @@ impl Shadows {
     pub fn scalar(&mut self, prim: &Prim, args: &[Var], y: Var) -> Var {
         let is_float = |var: &Var| self.e.ty(*var).holds_floats();
         let floats: VarList = args.iter().copied().filter(is_float).collect();
-        let shadows: VarList = floats.iter().map(|&x| self.shadow(x)).collect();
+        let shadows = self.operand_shadows(prim, args);
         let mut shadow = sum(&mut self.e, &shadows);
         if let Prim::StopGradient | Prim::Unary(Unary::Floor | Unary::Ceil) = prim {
             shadow = self.e.detach(shadow);
@@ -36,6 +37,24 @@ impl Shadows {
         }
         self.rename_last(value, y);
         shadow
+    }
+
+    /// Where the derivative's rule passes nothing on, the fast version makes no NaN. So a shadow
+    /// must be cut there too.
+    fn operand_shadows(&mut self, prim: &Prim, args: &[Var]) -> VarList {
+        let (y, mut shadows) = (self.e.prim(prim.clone(), args), VarList::new());
+        for (k, &x) in args.iter().enumerate() {
+            if self.e.ty(x).holds_floats() {
+                let (shadow, e) = (self.shadow(x), &mut self.e);
+                shadows.push(
+                    rules::is_flat(e, prim, args, y, k).map_or(shadow, |is_flat| {
+                        let detached = e.detach(shadow);
+                        e.select(is_flat, detached, shadow)
+                    }),
+                );
+            }
+        }
+        shadows
     }
 
     /// Whether `y` is locally constant though its operands are not, and whether it is at most a

@@ -164,3 +164,18 @@ fn only_the_infinite_elements_have_no_slope() {
         assert_close(&found, &[NAN, 0.0, 0.0].repeat(7), 0.0, text);
     }
 }
+
+#[test]
+fn a_kink_hides_an_underflow_in_both_versions() {
+    for flat in [
+        "abs(exp(x)) + 0.5",
+        "max(exp(x), 0.5)",
+        "hypot(exp(x), 0.0) + 0.5",
+    ] {
+        let text = format!("fn f(x: f64, s: f64) -> f64 {{ grad(|x| s / ({flat}) + x, x) }}");
+        for options in backends() {
+            let at = [-800.0, f64::INFINITY].map(Value::F64);
+            assert_close(&numbers(&compile(&text, &options), &at), &[1.0], 0.0, &text);
+        }
+    }
+}
