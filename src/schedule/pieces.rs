@@ -5,7 +5,7 @@
 use crate::ir::*;
 
 /// What a loop and a branch count for beside a plain statement, since they make blocks.
-const LOOP: usize = 16;
+const LOOP: usize = 24;
 const BRANCH: usize = 3;
 /// The longest region that stays whole is this many pieces long.
 const PIECES: usize = 8;
