@@ -109,8 +109,8 @@ pub struct Loop {
     pub iterations: Iterations,
     pub outputs: Vec<Output>,
     pub body: Region,
-    /// Whether it was written as a statement, so that its state may hide a sum or a build. A `fold`
-    /// or an `iterate` promises to run in order.
+    /// Whether it was written as a statement, so that its state may hide a sum or a build. One who
+    /// writes `fold` or `iterate` has chosen it over those.
     pub is_statement: bool,
 }
 

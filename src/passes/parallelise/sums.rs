@@ -169,12 +169,10 @@ fn to_sums(e: &mut Emitter, looped: &mut Loop, scalars: &[Scalar]) -> Vec<usize>
     positions
 }
 
-/// The loop, with a sum for each `f64` that is only added to, unless the user chose the order.
+/// The loop, with a sum for each `f64` that is only added to.
 pub fn with_sums(e: &mut Emitter, looped: &Loop) -> Loop {
     let mut summed = looped.clone();
-    if looped.is_statement || e.at.phase != Phase::Primal {
-        to_sums(e, &mut summed, &[Scalar::F64]);
-    }
+    to_sums(e, &mut summed, &[Scalar::F64]);
     summed
 }
 

@@ -124,7 +124,7 @@ fn plain_loops_are_vectorised_with_their_gradients() {
 }
 
 #[test]
-fn a_fold_keeps_its_order_though_it_only_adds() {
+fn a_fold_is_not_made_a_parallel_sum() {
     let text = "fn f(x: [f64; n]) -> f64 { fold(x, 1e16, |total, v| total + v) }";
     let f = cotangent::model::Model::parse("order.ct", text).unwrap();
     let f = f.last_function().unwrap().compile().unwrap();
