@@ -64,7 +64,7 @@ fn a_pass_that_breaks_scopes() {
 #[test]
 fn a_pass_that_misplaces_a_boundary() {
     assert_caught(
-        "<= 1)",
+        "<= m)",
         "after `horizontal-fusion`: expected",
         |pass, program| {
             if pass == "horizontal-fusion" {
