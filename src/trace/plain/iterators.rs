@@ -161,7 +161,7 @@ impl Tracer<'_> {
             let item = item(t, k)?;
             if t.oldest_assigned.replace(oldest) < first_own {
                 return Err(t.unsupported(
-                    "assign to an outer variable in a closure before `zip`, `rev`, `skip` or `step_by`",
+                    "assign to an outer variable in a closure before `zip`, `skip`, `step_by`, or `take` and `rev`",
                     "`collect` the items first",
                 ));
             }
@@ -201,12 +201,15 @@ impl Tracer<'_> {
                         })
                     }),
                 },
-                // After `take`, it passes over the items at the end.
                 ("rev", None) => {
-                    let (count, item) = self.skippable(iter, name)?;
+                    let (count, item) = self.positioned(iter, name)?;
                     let last = self.offset(Sub, &self.exact(&count)?, &self.size(1))?;
                     Iter::indexed(count.clone(), move |t, k| {
-                        item(t, &t.integers.below(&t.offset(Sub, &last, k)?, &count)?)
+                        let k = t.integers.below(&t.offset(Sub, &last, k)?, &count)?;
+                        let outer = t.is_reversing.replace(true);
+                        let item = item(t, &k);
+                        t.is_reversing.set(outer);
+                        item
                     })
                 }
                 ("zip", Some(other)) => {
@@ -218,10 +221,14 @@ impl Tracer<'_> {
                 }
                 ("take", Some(most)) => {
                     let (count, item) = self.positioned(iter, name)?;
-                    Iter::Indexed(
-                        self.offset(Min, &count, &self.capped(&self.load(&most)?.term)?)?,
-                        item,
-                    )
+                    // From the back, it passes over the items that it leaves out.
+                    let (count, checked) =
+                        self.skippable(Iter::Indexed(count, item.clone()), name)?;
+                    let count = self.offset(Min, &count, &self.capped(&self.load(&most)?.term)?)?;
+                    Iter::indexed(count, move |t, k| match t.is_reversing.get() {
+                        true => checked(t, k),
+                        false => item(t, k),
+                    })
                 }
                 ("skip", Some(skipped)) => {
                     let ((count, item), skipped) = (

@@ -101,6 +101,8 @@ struct Tracer<'m> {
     variables_made: Cell<usize>,
     /// The number of the oldest variable that has been assigned to, since this was last reset.
     oldest_assigned: Cell<usize>,
+    /// Whether `rev` is asking for an item.
+    is_reversing: Cell<bool>,
 }
 
 impl<'m> Tracer<'m> {
@@ -115,6 +117,7 @@ impl<'m> Tracer<'m> {
             uniform: RefCell::default(),
             variables_made: Cell::default(),
             oldest_assigned: Cell::default(),
+            is_reversing: Cell::new(false),
         }
     }
 
