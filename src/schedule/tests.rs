@@ -225,3 +225,25 @@ fn the_schedule_and_the_low_level_ir_have_listings() {
         "{lir}"
     );
 }
+
+#[test]
+fn a_shared_loop_in_pieces_reads_a_view_without_its_root() {
+    let settings = Settings {
+        parallel: true,
+        longest_region: 4,
+        ..Settings::default()
+    };
+    let body = "let r = reshape(x, (2, n / 2));
+        build(m, |i| fold(y, a[i, 0], |s, v| sin(s) * v + r[at[i], 0]) * exp(r[0, i]))";
+    let Scheduled(core, schedule) = Scheduled::with("[f64; m]", body, settings.clone());
+    let is_view = |var: &Var| schedule.buffers.root(*var) != *var;
+    assert!(
+        core.body.stmts.iter().any(|stmt| {
+            let is_split = |l: &Loop| schedule.pieces.of_region(&l.body).is_some();
+            let is_task = |l: &Loop| schedule.of_loop(l).shared.is_some() && is_split(l);
+            stmt.as_loop().is_some_and(is_task) && stmt.free().iter().any(is_view)
+        }),
+        "{core}"
+    );
+    assert!(crate::call::Native::compile(&core, &settings).is_ok());
+}
