@@ -7,12 +7,17 @@ use std::slice;
 use std::sync::{Mutex, PoisonError};
 
 use crate::math::Level;
-use crate::{Context, allocate, release};
+use crate::{Builtin, Context, allocate, release};
 
 /// A function from arrays to arrays. It may run on any thread, and on several at once.
 pub trait Kernel: Send + Sync {
     /// What a message calls it.
     fn name(&self) -> &str;
+
+    /// The runtime's own kernel that this is, if any. No other can be exported.
+    fn builtin(&self) -> Option<Builtin> {
+        None
+    }
 
     /// Fills the results, which start as zeros.
     fn run(&self, args: &[Operand], results: &mut [Operand], host: &mut Host) -> Outcome;
@@ -146,16 +151,32 @@ pub unsafe extern "C" fn run_kernel(
     results: usize,
 ) -> u64 {
     // SAFETY: as the caller promises.
-    let (context, Bound { kernel, level }, (args, results)) = unsafe {
+    unsafe {
+        let Bound { kernel, level } = &*kernel;
+        run_at(context, &**kernel, *level, operands, args, results)
+    }
+}
+
+/// # Safety
+/// As for [`run_kernel`].
+pub(crate) unsafe fn run_at(
+    context: *mut Context,
+    kernel: &dyn Kernel,
+    level: Level,
+    operands: *mut Operand,
+    args: usize,
+    results: usize,
+) -> u64 {
+    // SAFETY: as the caller promises.
+    let (context, (args, results)) = unsafe {
         let operands = slice::from_raw_parts_mut(operands, args + results);
-        (&mut *context, &*kernel, operands.split_at_mut(args))
+        (&mut *context, operands.split_at_mut(args))
     };
     for result in &*results {
         let words = result.words::<u64>();
         // SAFETY: a result is writable.
         unsafe { words.cast::<u64>().write_bytes(0, words.len()) };
     }
-    let level = *level;
     let host = &mut Host { context, level };
     let text = match catch_unwind(AssertUnwindSafe(|| kernel.run(args, results, host))) {
         Ok(Ok(())) => return 0,

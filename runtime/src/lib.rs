@@ -5,6 +5,7 @@
 
 mod block;
 mod buffers;
+mod builtin;
 mod context;
 #[cfg(all(unix, feature = "guard-pages"))]
 mod guard;
@@ -18,6 +19,7 @@ pub mod sort;
 
 pub use block::{Header, advise_huge_pages};
 pub use buffers::{allocate, copy, duplicate, fill, grow, release};
+pub use builtin::{Algorithm, Builtin};
 pub use context::{Context, default_memory_limit};
 #[cfg(all(unix, feature = "guard-pages"))]
 pub use guard::{GuardPages, GuardedFloats};

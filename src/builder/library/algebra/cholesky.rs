@@ -1,8 +1,7 @@
 //! The Cholesky factor. Its surrogate is `l Φ(l⁻¹ a l⁻ᵀ)`, where `Φ` takes the lower triangle and
 //! halves the diagonal.
 
-use cotangent_runtime::kernel::{Host, Operand, Outcome};
-use cotangent_runtime::linalg;
+use cotangent_runtime::{Algorithm, Builtin};
 
 use super::external::{Code, Rules, Site};
 use super::solve::Part;
@@ -27,9 +26,8 @@ impl Rules for Cholesky {
         "cholesky"
     }
 
-    fn run(&self, args: &[Operand], results: &mut [Operand], host: &mut Host) -> Outcome {
-        let n = args[0].shape()[0];
-        linalg::cholesky(host, n, args[0].floats(), results[0].floats_mut())
+    fn builtin(&self) -> Option<Builtin> {
+        Some(Algorithm::Cholesky.into())
     }
 
     fn unfold<'b>(&self, site: &Site<'b>, _: &Situation) -> Code<'b> {

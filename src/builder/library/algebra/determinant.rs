@@ -1,9 +1,9 @@
 //! The determinant, whose gradient is the cofactors, and its logarithm, whose gradient is `a⁻ᵀ`.
 
-use cotangent_runtime::kernel::{Host, Operand, Outcome};
+use cotangent_runtime::{Algorithm, Builtin};
 
 use super::external::{Code, Rules, Site};
-use super::solve::{Factored, eliminate, lu_of};
+use super::solve::{Factored, eliminate};
 use crate::builder::library::formula::Num;
 use crate::builder::{Builder, Term};
 use crate::error::Result;
@@ -38,7 +38,6 @@ enum Determinant {
 
 const VALUE: usize = 2;
 const LOG: usize = 3;
-const PARITY: usize = 4;
 const ROWS: usize = 5;
 
 impl Determinant {
@@ -67,10 +66,8 @@ impl Rules for Determinant {
         }
     }
 
-    fn run(&self, args: &[Operand], results: &mut [Operand], host: &mut Host) -> Outcome {
-        assert!(*self == Self::Cofactors, "the others unfold");
-        let det = [VALUE, PARITY].map(|k| args[k].floats()[0]);
-        lu_of(args).cofactors(host, det, results[0].floats_mut())
+    fn builtin(&self) -> Option<Builtin> {
+        (*self == Self::Cofactors).then(|| Algorithm::Cofactors.into())
     }
 
     fn unfold<'b>(&self, site: &Site<'b>, at: &Situation) -> Code<'b> {

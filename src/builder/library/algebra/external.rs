@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use cotangent_runtime::Builtin;
 use cotangent_runtime::kernel::{Host, Kernel, Operand, Outcome, Refusal};
 
 use crate::builder::Builder;
@@ -30,8 +31,15 @@ pub type Code<'b> = Result<Option<Vec<Num<'b>>>>;
 pub trait Rules: Send + Sync + 'static {
     fn name(&self) -> &str;
 
-    fn run(&self, _: &[Operand], _: &mut [Operand], _: &mut Host) -> Outcome {
-        Err(Refusal::Failed("it has no kernel".into()))
+    fn builtin(&self) -> Option<Builtin> {
+        None
+    }
+
+    fn run(&self, args: &[Operand], results: &mut [Operand], host: &mut Host) -> Outcome {
+        match self.builtin() {
+            Some(kernel) => kernel.run(args, results, host),
+            None => Err(Refusal::Failed("it has no kernel".into())),
+        }
     }
 
     fn unfold<'b>(&self, _: &Site<'b>, _: &Situation) -> Code<'b> {
@@ -115,6 +123,10 @@ struct Described<R>(R);
 impl<R: Rules> Kernel for Described<R> {
     fn name(&self) -> &str {
         self.0.name()
+    }
+
+    fn builtin(&self) -> Option<Builtin> {
+        self.0.builtin()
     }
 
     fn run(&self, args: &[Operand], results: &mut [Operand], host: &mut Host) -> Outcome {

@@ -1,10 +1,10 @@
 //! The inverse. It is the solve with the identity, but for a kernel that skips the zeros.
 
-use cotangent_runtime::kernel::{Host, Operand, Outcome};
+use cotangent_runtime::{Algorithm, Builtin};
 
 use super::external::{Code, Rules, Site};
 use super::matrices::Product;
-use super::solve::{Factored, lu_of};
+use super::solve::Factored;
 use crate::builder::library::formula::Num;
 use crate::builder::{Builder, Term};
 use crate::error::Result;
@@ -35,8 +35,8 @@ impl Rules for Inverse {
         "inverse"
     }
 
-    fn run(&self, args: &[Operand], results: &mut [Operand], host: &mut Host) -> Outcome {
-        lu_of(args).invert(host, self.is_transposed, results[0].floats_mut())
+    fn builtin(&self) -> Option<Builtin> {
+        Some(Algorithm::Inverse.transposing([self.is_transposed, false]))
     }
 
     fn unfold<'b>(&self, site: &Site<'b>, _: &Situation) -> Code<'b> {

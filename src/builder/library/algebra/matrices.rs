@@ -1,7 +1,6 @@
 //! Formulas on whole vectors and matrices, and the checks that operations start with.
 
-use cotangent_runtime::kernel::{Host, Operand, Outcome};
-use cotangent_runtime::linalg;
+use cotangent_runtime::{Algorithm, Builtin};
 
 use super::external::{Code, Rules, Site, vars};
 use crate::builder::library::formula::Num;
@@ -249,12 +248,8 @@ impl Rules for Product {
         "matmul"
     }
 
-    fn run(&self, args: &[Operand], results: &mut [Operand], host: &mut Host) -> Outcome {
-        let shape = results[0].shape();
-        let sizes = [shape[0], shape[1], args[0].ints()[0] as usize];
-        let [left, right] = [0, 1].map(|k| (args[1 + k].floats(), self.0[k]));
-        linalg::product(host, sizes, left, right, results[0].floats_mut());
-        Ok(())
+    fn builtin(&self) -> Option<Builtin> {
+        Some(Algorithm::Product.transposing(self.0))
     }
 
     fn unfold<'b>(&self, site: &Site<'b>, _: &Situation) -> Code<'b> {

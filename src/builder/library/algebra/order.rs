@@ -1,7 +1,6 @@
 //! Sorting, searching and interpolation.
 
-use cotangent_runtime::kernel::{Host, Operand, Outcome};
-use cotangent_runtime::sort;
+use cotangent_runtime::{Algorithm, Builtin};
 
 use super::external::Rules;
 use super::matrices::{SCALAR, VECTOR};
@@ -90,12 +89,10 @@ impl Rules for Argsort {
         "argsort"
     }
 
-    fn run(&self, args: &[Operand], results: &mut [Operand], host: &mut Host) -> Outcome {
-        sort::argsort(
-            host,
-            args[0].ints(),
-            self.0.is_float(),
-            results[0].ints_mut(),
-        )
+    fn builtin(&self) -> Option<Builtin> {
+        Some(match self.0.is_float() {
+            true => Algorithm::ArgsortFloats.into(),
+            false => Algorithm::ArgsortIntegers.into(),
+        })
     }
 }

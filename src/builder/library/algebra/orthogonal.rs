@@ -3,10 +3,7 @@
 //! Each surrogate takes the matrix into the basis of the held factors. The diagonal there moves the
 //! values, and the rest turns the vectors.
 
-#[cfg(feature = "faer")]
-use cotangent_runtime::kernel::{Host, Operand, Outcome};
-#[cfg(feature = "faer")]
-use cotangent_runtime::linalg;
+use cotangent_runtime::{Algorithm, Builtin};
 
 use super::external::{Code, Rules, Site};
 use super::matrices::{MATRIX, Product};
@@ -89,17 +86,12 @@ impl Rules for Orthogonal {
         }
     }
 
-    #[cfg(feature = "faer")]
-    fn run(&self, args: &[Operand], results: &mut [Operand], host: &mut Host) -> Outcome {
-        let a = (args[1].floats(), [0, 1].map(|axis| args[1].shape()[axis]));
-        match (self, results) {
-            (Self::Eigh, [w, v]) => linalg::eigh(host, a.0, w.floats_mut(), v.floats_mut()),
-            (Self::Qr, [q, r]) => linalg::qr(host, a, q.floats_mut(), r.floats_mut()),
-            (_, [u, s, vt]) => {
-                linalg::svd(host, a, u.floats_mut(), s.floats_mut(), vt.floats_mut())
-            }
-            _ => unreachable!("the results of a factorisation"),
-        }
+    fn builtin(&self) -> Option<Builtin> {
+        Some(Builtin::from(match self {
+            Self::Eigh => Algorithm::Eigh,
+            Self::Svd => Algorithm::Svd,
+            Self::Qr => Algorithm::Qr,
+        }))
     }
 
     /// The values alone take a third of the time.

@@ -3,8 +3,7 @@
 //! The surrogate of `x = solve(a, b)` is `solve(hold(a), b - a · hold(x))`, on the same factors. The
 //! solve that remains is linear, and its transpose is the solve with `aᵀ`.
 
-use cotangent_runtime::kernel::{Host, Operand, Outcome};
-use cotangent_runtime::linalg::{self, Lu, Triangle};
+use cotangent_runtime::{Algorithm, Builtin};
 
 use super::external::{Code, Rules, Site, vars};
 use super::matrices::{MATRIX, Product, VECTOR_OR_MATRIX};
@@ -57,7 +56,7 @@ impl Builder {
 #[derive(Clone, Copy)]
 pub struct Factored<'b> {
     pub a: Num<'b>,
-    /// The fields of [`Lu`].
+    /// The fields of the runtime's `Lu`.
     pub lu: [Num<'b>; 2],
 }
 
@@ -88,11 +87,6 @@ impl<'b> Factored<'b> {
     }
 }
 
-pub fn lu_of(args: &[Operand]) -> Lu<'_> {
-    let (factors, rows) = (args[0].floats(), args[1].ints());
-    Lu { factors, rows }
-}
-
 struct Factorise;
 
 impl Rules for Factorise {
@@ -100,20 +94,8 @@ impl Rules for Factorise {
         "lu"
     }
 
-    fn run(&self, args: &[Operand], results: &mut [Operand], host: &mut Host) -> Outcome {
-        let [factors, rows, scalars @ ..] = results else {
-            unreachable!("the results of `lu`");
-        };
-        let det = linalg::lu(
-            host,
-            args[0].floats(),
-            factors.floats_mut(),
-            rows.ints_mut(),
-        )?;
-        for (result, value) in scalars.iter_mut().zip([det.value, det.log, det.parity]) {
-            result.floats_mut()[0] = value;
-        }
-        Ok(())
+    fn builtin(&self) -> Option<Builtin> {
+        Some(Algorithm::Lu.into())
     }
 }
 
@@ -232,21 +214,13 @@ impl Rules for Solve {
         }
     }
 
-    fn run(&self, args: &[Operand], results: &mut [Operand], host: &mut Host) -> Outcome {
-        let (b, x) = (&args[args.len() - 1], results[0].floats_mut());
-        if self.part == Part::Whole {
-            return lu_of(args).solve(host, self.is_transposed, b.floats(), x);
-        }
-        let triangle = Triangle {
-            elements: args[0].floats(),
-            size: b.shape()[0],
-            is_by_columns: false,
-            is_lower: self.part == Part::Lower,
-            is_unit: false,
+    fn builtin(&self) -> Option<Builtin> {
+        let algorithm = match self.part {
+            Part::Whole => Algorithm::Solve,
+            Part::Lower => Algorithm::SolveLower,
+            Part::Upper => Algorithm::SolveUpper,
         };
-        x.copy_from_slice(b.floats());
-        triangle.transposed_if(self.is_transposed).solve(host, x);
-        Ok(())
+        Some(algorithm.transposing([self.is_transposed, false]))
     }
 
     fn unfold<'b>(&self, site: &Site<'b>, _: &Situation) -> Code<'b> {

@@ -1,7 +1,6 @@
 //! The product that `eigh`'s gradient ends in. It is symmetric, so only half of it is computed.
 
-#[cfg(feature = "faer")]
-use cotangent_runtime::kernel::{Host, Operand, Outcome};
+use cotangent_runtime::{Algorithm, Builtin};
 
 use super::external::{Code, Rules, Site};
 use crate::builder::library::formula::Num;
@@ -60,11 +59,8 @@ impl Rules for LowerProduct {
         "lower_product"
     }
 
-    #[cfg(feature = "faer")]
-    fn run(&self, args: &[Operand], results: &mut [Operand], _: &mut Host) -> Outcome {
-        let (n, factors) = (args[0].shape()[0], [0, 1].map(|k| args[k].floats()));
-        cotangent_runtime::linalg::lower_product(n, factors, results[0].floats_mut());
-        Ok(())
+    fn builtin(&self) -> Option<Builtin> {
+        Some(Algorithm::LowerProduct.into())
     }
 
     fn surrogate<'b>(&self, site: &Site<'b>, _: &[Num<'b>]) -> Code<'b> {

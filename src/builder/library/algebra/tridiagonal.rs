@@ -1,7 +1,6 @@
 //! Tridiagonal systems, differentiated as `solve` is.
 
-use cotangent_runtime::kernel::{Host, Operand, Outcome};
-use cotangent_runtime::linalg;
+use cotangent_runtime::{Algorithm, Builtin};
 
 use super::external::{Code, Rules, Site};
 use super::matrices::VECTOR;
@@ -41,10 +40,8 @@ impl Rules for Tridiagonal {
         "solve_tridiagonal"
     }
 
-    fn run(&self, args: &[Operand], results: &mut [Operand], host: &mut Host) -> Outcome {
-        let x = results[0].floats_mut();
-        x.copy_from_slice(args[3].floats());
-        linalg::solve_tridiagonal(host, [0, 1, 2].map(|k| args[k].floats()), x)
+    fn builtin(&self) -> Option<Builtin> {
+        Some(Algorithm::SolveTridiagonal.into())
     }
 
     fn surrogate<'b>(&self, site: &Site<'b>, held: &[Num<'b>]) -> Code<'b> {
