@@ -6,6 +6,8 @@ pub struct Settings {
     pub fuse: bool,
     pub batching: Batching,
     pub vectorise: bool,
+    /// Use the x86 emitter, where the level has one.
+    pub wide: bool,
     /// A longer region is split into several native functions.
     pub longest_region: usize,
     /// Outline large loops, so that a thread pool can share them.
@@ -26,6 +28,7 @@ impl Default for Settings {
             fuse: true,
             batching: Batching::USUAL,
             vectorise: true,
+            wide: true,
             longest_region: 2000,
             parallel: false,
             level: cotangent_runtime::math::Level::host(),

@@ -2,5 +2,6 @@
 
 mod cranelift;
 mod symbols;
+mod x86;
 
 pub use cranelift::{Code, Module};

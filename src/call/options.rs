@@ -32,6 +32,9 @@ pub enum Optimisation {
     Fuse,
     /// Running several iterations of a loop in one instruction.
     Vectorise,
+    /// Vectors of 256 and 512 bits, on AVX2 and AVX-512. Without it they have 128, and Cranelift
+    /// compiles everything.
+    WideVectors,
 }
 
 /// A set of vector instructions.
@@ -132,6 +135,7 @@ impl Options {
             Optimisation::Simplify => &mut self.settings.simplify,
             Optimisation::Fuse => &mut self.settings.fuse,
             Optimisation::Vectorise => &mut self.settings.vectorise,
+            Optimisation::WideVectors => &mut self.settings.wide,
         } = false;
         self
     }

@@ -3,6 +3,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::expand::expand;
 use super::fold::fold;
 use super::*;
 
@@ -18,6 +19,7 @@ struct Scope {
 }
 
 pub struct Builder {
+    isa: Isa,
     scopes: Vec<Scope>,
     /// For each value, the scope that defines it.
     depths: Vec<u32>,
@@ -37,8 +39,9 @@ macro_rules! pure_methods {
 
 impl Builder {
     /// Starts a function of `N` integers, and gives them.
-    pub fn new<const N: usize>() -> (Self, [Operand; N]) {
+    pub fn new<const N: usize>(isa: Isa) -> (Self, [Operand; N]) {
         let mut builder = Self {
+            isa,
             scopes: vec![Scope::default()],
             depths: Vec::new(),
             slots: Vec::new(),
@@ -52,11 +55,16 @@ impl Builder {
 
     pub fn finish(mut self, report: Operand) -> Function {
         Function {
+            isa: self.isa,
             body: self.scopes.swap_remove(0).block,
             report,
             slots: self.slots,
             value_count: self.depths.len(),
         }
+    }
+
+    pub fn isa(&self) -> Isa {
+        self.isa
     }
 
     fn fresh(&mut self, (kind, lanes): (Kind, u8), depth: usize) -> Operand {
@@ -123,7 +131,8 @@ impl Builder {
     }
 
     pub fn pure(&mut self, op: Pure, args: &[Operand]) -> Operand {
-        fold(self, op, args).unwrap_or_else(|| self.unfolded(op, args))
+        let folded = fold(self, op, args).or_else(|| expand(self, op, args));
+        folded.unwrap_or_else(|| self.unfolded(op, args))
     }
 
     /// A pure instruction exactly as given, though still shared and hoisted.
@@ -162,6 +171,13 @@ impl Builder {
         self.xor(x, x.like(1))
     }
 
+    /// Whether every lane of a mask is set.
+    pub fn all(&mut self, mask: Operand) -> Operand {
+        let clear = self.not(mask);
+        let is_any_clear = self.pure(Pure::Any, &[clear]);
+        self.not(is_any_clear)
+    }
+
     pub fn compare(&mut self, compare: Compare, a: Operand, b: Operand) -> Operand {
         self.pure(Pure::Compare(compare), &[a, b])
     }
@@ -176,6 +192,30 @@ impl Builder {
             true => self.pure(Pure::Extract(lane as u8), &[x]),
             false => x,
         }
+    }
+
+    /// The vector of a scalar that is made for each lane in turn.
+    pub fn by_lane(
+        &mut self,
+        lanes: usize,
+        mut scalar: impl FnMut(&mut Self, usize) -> Operand,
+    ) -> Operand {
+        let mut parts = Operands::new();
+        for lane in 0..lanes {
+            let part = scalar(self, lane);
+            self.append_lane(&mut parts, part);
+        }
+        parts[0]
+    }
+
+    /// Adds a lane to the parts of a vector. Each half is put together as soon as it is whole, so
+    /// that few scalars are live at once.
+    pub fn append_lane(&mut self, parts: &mut Operands, mut part: Operand) {
+        while let Some(&low) = parts.last().filter(|low| low.lanes == part.lanes) {
+            parts.pop();
+            part = self.pure(Pure::Concat, &[low, part]);
+        }
+        parts.push(part);
     }
 
     /// A fused instruction overwrites its first factor, so that should be the shorter-lived.
@@ -249,6 +289,31 @@ impl Builder {
         self.access(Op::Store(access), address, &[value], &[]);
     }
 
+    /// As many lanes as the mask has.
+    pub fn load_masked(
+        &mut self,
+        access: Access,
+        kind: Kind,
+        address: Operand,
+        mask: Operand,
+    ) -> Operand {
+        self.access(Op::Load(access), address, &[mask], &[(kind, mask.lanes)])[0]
+    }
+
+    pub fn store_masked(
+        &mut self,
+        access: Access,
+        address: Operand,
+        value: Operand,
+        mask: Operand,
+    ) {
+        self.access(Op::Store(access), address, &[value, mask], &[]);
+    }
+
+    pub fn gather(&mut self, kind: Kind, address: Operand, offsets: Operand) -> Operand {
+        self.access(Op::Gather, address, &[offsets], &[(kind, offsets.lanes)])[0]
+    }
+
     /// Stores words one after another.
     pub fn store_words(&mut self, address: Operand, words: &[Operand]) {
         for (k, &word) in (0..).zip(words) {
@@ -256,12 +321,15 @@ impl Builder {
         }
     }
 
-    /// Adds one operand, or the product of two, to memory.
+    /// Adds one operand, or the product of two, to memory. A mask may follow them.
     pub fn add_to(&mut self, address: Operand, factors: &[Operand]) {
-        match *factors {
-            [a, b] => self.access(Op::AddTo, address, &self.factors(a, b), &[]),
-            _ => self.access(Op::AddTo, address, factors, &[]),
-        };
+        let mut args = Operands::from_slice(factors);
+        if let [a, b, ..] = *factors
+            && b.kind == Kind::Float
+        {
+            args[..2].copy_from_slice(&self.factors(a, b));
+        }
+        self.access(Op::AddTo, address, &args, &[]);
     }
 
     pub fn call<const N: usize>(

@@ -6,6 +6,7 @@ use super::{Builder, Kind, Operand, Pure};
 pub fn fold(b: &mut Builder, op: Pure, args: &[Operand]) -> Option<Operand> {
     match (op, args) {
         (_, &[x, y]) if x.ty() == (Kind::Int, 1) => integers(b, op, x, y),
+        (Pure::Add | Pure::Mul, &[x, y]) if x.kind == Kind::Int => int_vectors(b, op, x, y),
         (Pure::And | Pure::Or | Pure::Xor, &[x, y]) if x.kind == Kind::Bool => truths(op, x, y),
         // An instruction for these would build its constant anew each time.
         (Pure::Neg, &[x]) if x.kind == Kind::Float && x.is_vector() => {
@@ -48,6 +49,17 @@ fn integers(b: &mut Builder, op: Pure, x: Operand, y: Operand) -> Option<Operand
         }
         (Pure::Compare(compare), Some(x), Some(y)) => Operand::bool(compare.holds(x, y)),
         (Pure::Compare(compare), ..) if x == y => Operand::bool(compare.holds(0, 0)),
+        _ => return None,
+    })
+}
+
+fn int_vectors(b: &mut Builder, op: Pure, x: Operand, y: Operand) -> Option<Operand> {
+    Some(match (op, x.known(), y.known()) {
+        (_, Some(_), None) => b.pure(op, &[y, x]),
+        (Pure::Add, _, Some(0)) | (Pure::Mul, _, Some(1)) => x,
+        (Pure::Mul, _, Some(factor)) if factor.count_ones() == 1 => {
+            b.shift_left(x, Operand::int(factor.trailing_zeros().into()))
+        }
         _ => return None,
     })
 }

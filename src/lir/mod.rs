@@ -8,8 +8,11 @@
 //! A function takes integers and gives a status: 0, or that of the [`Op::Fail`] that left it.
 
 mod builder;
+mod expand;
 mod fold;
+mod isa;
 mod operand;
+mod outline;
 mod print;
 mod pure;
 #[cfg(test)]
@@ -22,13 +25,17 @@ use cotangent_runtime::kernel::Kernel;
 use cotangent_runtime::math;
 
 pub use builder::Builder;
+pub use isa::Isa;
 pub use operand::{Kind, Operand, Operands, Value};
+pub use outline::outline;
 pub use pure::{Compare, Pure};
 pub use verify::verify;
 
 use crate::ir::Table;
 
 pub struct Function {
+    /// Cranelift compiles a portable function, and the x86 emitter any other.
+    pub isa: Isa,
     pub body: Block,
     /// The address at which a failure stores its two values.
     pub report: Operand,
@@ -56,7 +63,40 @@ pub struct Inst {
     pub args: Operands,
 }
 
+impl Inst {
+    /// Its operands, and the results of its blocks.
+    pub fn reads(&self) -> impl Iterator<Item = &Operand> {
+        let results = self.op.blocks().iter().flat_map(|block| &block.results);
+        self.args.iter().chain(results)
+    }
+
+    /// Visits it and all that it holds, and says of each whether it lies in a loop.
+    pub fn walk<'a>(&'a self, is_in_loop: bool, visit: &mut impl FnMut(&'a Inst, bool)) {
+        visit(self, is_in_loop);
+        for inner in self.op.blocks().iter().flat_map(|block| &block.insts) {
+            inner.walk(is_in_loop || matches!(self.op, Op::Loop(..)), visit);
+        }
+    }
+
+    /// The lanes that a memory access is limited to.
+    pub fn mask(&self) -> Option<Operand> {
+        let accesses = matches!(self.op, Op::Load(_) | Op::Store(_) | Op::AddTo);
+        let is_mask = |last: &Operand| accesses && last.kind == Kind::Bool && last.is_vector();
+        self.args.last().copied().filter(is_mask)
+    }
+
+    /// Whether it is for the x86 emitter, whatever its blocks hold.
+    pub fn is_wide(&self, isa: Isa) -> bool {
+        let mut operands = self.args.iter().chain(&self.results);
+        matches!(self.op, Op::Pure(op) if op.needs_avx512(&self.args))
+            || operands.any(|x| isa.is_wide(x.lanes.into()))
+    }
+}
+
 /// The operands are listed in parentheses.
+///
+/// A load, a store or an addition of a [wide](Isa::is_wide) vector may take a mask last. The other
+/// lanes then touch no memory, and load 0. A narrow access takes one only on AVX-512.
 pub enum Op {
     Pure(Pure),
     /// `(a, b)`: of scalar integers, where `b` is neither 0 nor -1. So it is never hoisted.
@@ -70,7 +110,11 @@ pub enum Op {
     Store(Access),
     /// `(address, term)` or `(address, a, b)`: adds floats, or their products, to those in memory.
     AddTo,
+    /// `(address, offsets)`: the words at a wide vector of offsets in bytes.
+    Gather,
     Call(Symbol),
+    /// `(callee, arguments...)`: a call in an outlined function.
+    CallAddress,
     /// `(condition)`: runs the first block if it holds, else the second, and gives that one's results.
     If {
         sides: Box<[Block; 2]>,
@@ -81,8 +125,27 @@ pub enum Op {
     /// the next values of its parameters. The last of these are the results.
     Loop(Box<Block>, Pressure),
     /// `(condition, status)` or `(condition, status, a, b)`: if the condition is as given, reports
-    /// `a` and `b` and returns the status.
+    /// `a` and `b` and returns the status. The condition may be a wide mask, and `a` and `b` vectors:
+    /// the first lane that is as given is reported.
     Fail(bool),
+}
+
+impl Op {
+    pub fn blocks(&self) -> &[Block] {
+        match self {
+            Self::If { sides, .. } => &sides[..],
+            Self::Loop(body, _) => std::slice::from_ref(body),
+            _ => &[],
+        }
+    }
+
+    fn blocks_mut(&mut self) -> &mut [Block] {
+        match self {
+            Self::If { sides, .. } => &mut sides[..],
+            Self::Loop(body, _) => std::slice::from_mut(body),
+            _ => &mut [],
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

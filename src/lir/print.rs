@@ -52,6 +52,7 @@ pub fn heading(inst: &Inst) -> String {
     };
     let mnemonic = match &inst.op {
         Op::Pure(Pure::Compare(compare)) => format!("{compare:?}").to_lowercase(),
+        Op::Pure(Pure::Lookup(_)) => "lookup".into(),
         Op::Pure(op) => format!("{op:?}").to_lowercase(),
         Op::Divide => "divide".into(),
         Op::Remainder => "remainder".into(),
@@ -60,6 +61,8 @@ pub fn heading(inst: &Inst) -> String {
         Op::Load(access) => with("load", access),
         Op::Store(access) => with("store", access),
         Op::AddTo => "addto".into(),
+        Op::Gather => "gather".into(),
+        Op::CallAddress => "call".into(),
         Op::Call(symbol) => format!("call {symbol}"),
         Op::If { is_cold: true, .. } => "if.likely".into(),
         Op::If { .. } => "if".into(),
@@ -86,12 +89,7 @@ fn block(f: &mut Formatter<'_>, block: &Block, depth: usize) -> fmt::Result {
     }
     for inst in &block.insts {
         write!(f, "{indent}  {}", heading(inst))?;
-        let inner = match &inst.op {
-            Op::If { sides, .. } => &sides[..],
-            Op::Loop(body, _) => std::slice::from_ref(&**body),
-            _ => &[],
-        };
-        (inner.iter()).try_for_each(|inner| self::block(f, inner, depth + 1))?;
+        (inst.op.blocks().iter()).try_for_each(|inner| self::block(f, inner, depth + 1))?;
         writeln!(f)?;
     }
     if !block.results.is_empty() {
@@ -102,7 +100,8 @@ fn block(f: &mut Formatter<'_>, block: &Block, depth: usize) -> fmt::Result {
 
 impl Display for Function {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        write!(f, "slots {:?}", self.slots)?;
+        let isa = format!("{:?}", self.isa).to_lowercase();
+        write!(f, "{isa}, slots {:?}", self.slots)?;
         block(f, &self.body, 0)?;
         writeln!(f)
     }

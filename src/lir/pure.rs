@@ -43,6 +43,8 @@ pub enum Pure {
     Sqrt,
     Floor,
     Ceil,
+    /// To the nearest integer, and of two to the even one.
+    Round,
     And,
     Or,
     Xor,
@@ -50,6 +52,7 @@ pub enum Pure {
     ShiftLeft,
     /// Likewise, keeping the sign.
     ShiftRight,
+    ShiftRightUnsigned,
     Compare(Compare),
     Select,
     /// The second float where the first is less, else the first.
@@ -74,17 +77,37 @@ pub enum Pure {
     Bitcast(Kind),
     /// A scalar `Bool` as 0 or 1.
     Widen,
-    /// These three are of scalars. A float saturates, and NaN gives 0.
     ToFloat,
+    /// A float saturates, and NaN gives 0.
     ToInt,
+    /// Likewise, of a scalar.
     ToInt32,
     /// To the nearest `f32`: of floats, or in one rounding of a scalar integer.
     RoundToF32,
     /// Of a scalar.
     WrapToI32,
+
+    /// The float whose bits are the entry that each lane's low four bits choose. This and those
+    /// below are of vectors, on AVX-512 only.
+    Lookup(&'static [u64; 16]),
+    /// `a * 2^floor(b)`.
+    Scale,
+    /// `floor(log2(|x|))`.
+    Exponent,
+    /// `x` times the power of two that brings it from 3/4 to 3/2, or NaN if it is negative.
+    Mantissa,
 }
 
 impl Pure {
+    /// Whether it is left as it is only on AVX-512.
+    pub fn needs_avx512(self, args: &[Operand]) -> bool {
+        use Pure::*;
+        matches!(
+            self,
+            Lookup(_) | Scale | Exponent | Mantissa | ToFloat | ToInt
+        ) && args[0].is_vector()
+    }
+
     /// The result's kind and lanes, unless the operands do not fit.
     pub fn result(self, args: &[Operand]) -> Option<(Kind, u8)> {
         use {Kind::*, Pure::*};
@@ -94,12 +117,16 @@ impl Pure {
             (Select, [condition, sides @ ..], ..) if sides.len() == 2 && alike(sides) => {
                 (condition.ty() == (Bool, lanes)).then_some((kind, lanes))?
             }
-            (ShiftLeft | ShiftRight, [x, _], Int, 1) if x.kind == Int => x.ty(),
+            (ShiftLeft | ShiftRight | ShiftRightUnsigned, [x, _], Int, 1) if x.kind == Int => {
+                x.ty()
+            }
             _ if !alike(args) => return None,
             (Add | Sub | Mul, [_, _], Int | Float, _)
             | (Neg | Abs, [_], Int | Float, _)
             | (Div | Greater | Lesser, [_, _], Float, _)
-            | (Sqrt | Floor | Ceil | RoundToF32, [_], Float, _)
+            | (Sqrt | Floor | Ceil | Round | RoundToF32, [_], Float, _)
+            | (Scale, [_, _], Float, 2..)
+            | (Exponent | Mantissa, [_], Float, 2..)
             | (MulAdd, [_, _, _], Float, _)
             | (And | Or | Xor, [_, _], ..)
             | (MulHigh, [_, _], Int, 1) => (kind, lanes),
@@ -110,10 +137,13 @@ impl Pure {
             (Extract(lane), [_], _, 2..) if lane < lanes => (kind, 1),
             (Any, [_], Bool, 2..) | (Sum, [_], Float, 2..) | (Dot, [_, _], Float, 2..) => (kind, 1),
             (Bitcast(to), [_], ..) if lanes > 1 || (to != Bool && kind != Bool) => (to, lanes),
-            (ToFloat | RoundToF32, [_], Int, 1) => (Float, 1),
-            (Widen, [_], Bool, 1) | (ToInt | ToInt32, [_], Float, 1) | (WrapToI32, [_], Int, 1) => {
-                (Int, 1)
-            }
+            (ToFloat, [_], Int, _)
+            | (RoundToF32, [_], Int, 1)
+            | (Lookup(_), [_], Int | Float, 2..) => (Float, lanes),
+            (Widen, [_], Bool, 1)
+            | (ToInt, [_], Float, _)
+            | (ToInt32, [_], Float, 1)
+            | (WrapToI32, [_], Int, 1) => (Int, lanes),
             _ => return None,
         })
     }

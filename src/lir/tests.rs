@@ -4,7 +4,7 @@ use super::*;
 
 /// A function that adds twice a vector of this width to a total, `count` times.
 fn doubling(lanes: usize) -> Function {
-    let (mut b, [report, address, count]) = Builder::new();
+    let (mut b, [report, address, count]) = Builder::new(Isa::Portable);
     let x = b.load_lanes(Access::Plain, Kind::Float, lanes, address);
     let first = [Operand::int(0), x];
     let state = b.open_loop(&first);

@@ -8,6 +8,7 @@ const BOOL: (Kind, u8) = (Kind::Bool, 1);
 
 pub fn verify(function: &Function) -> Result<(), String> {
     let mut verifier = Verifier {
+        isa: function.isa,
         slot_count: function.slots.len(),
         states: vec![State::Undefined; function.value_count],
     };
@@ -22,6 +23,7 @@ enum State {
 }
 
 struct Verifier {
+    isa: Isa,
     slot_count: usize,
     states: Vec<State>,
 }
@@ -70,18 +72,41 @@ impl Verifier {
 
     fn inst(&mut self, inst: &Inst) -> Result<(), String> {
         inst.args.iter().try_for_each(|x| self.read(x))?;
-        let (args, results) = (types(&inst.args), types(&inst.results));
+        let (mut args, results) = (types(&inst.args), types(&inst.results));
+        let is_wide = |lanes: u8| self.isa.is_wide(lanes.into());
+        if let Some(mask) = inst.mask() {
+            args.pop();
+            let is_narrow = matches!(
+                inst.op,
+                Op::Load(Access::Narrow) | Op::Store(Access::Narrow)
+            );
+            let lanes = results.last().or(args.last()).map(|ty| ty.1);
+            if lanes != Some(mask.lanes)
+                || !is_wide(mask.lanes)
+                || (is_narrow && self.isa != Isa::Avx512)
+            {
+                return Err("it takes no such mask".into());
+            }
+        }
         let fits = match (&inst.op, &args[..], &results[..]) {
+            (Op::Pure(op), ..) if op.needs_avx512(&inst.args) && self.isa != Isa::Avx512 => false,
             (Op::Pure(op), _, &[result]) => op.result(&inst.args) == Some(result),
             (Op::Divide | Op::Remainder, [INT, INT], [INT]) | (Op::Address(_), [], [INT]) => true,
             (Op::SlotAddress(slot), [], [INT]) => slot.0 < self.slot_count,
             (Op::Load(access), [INT], &[ty]) | (Op::Store(access), &[INT, ty], []) => {
-                ty.0 != Kind::Bool || (*access, ty) == (Access::Plain, BOOL)
+                ty.0 != Kind::Bool || (ty == BOOL && *access != Access::Narrow)
             }
             (Op::AddTo, [INT, (Kind::Float, _)], []) => true,
             (Op::AddTo, [INT, a @ (Kind::Float, _), b], []) => a == b,
             (Op::Call(symbol), ..) => !matches!(symbol, Symbol::Table(_) | Symbol::Kernel(_)),
+            (Op::CallAddress, [INT, ..], _) => self.isa != Isa::Portable,
+            (Op::Gather, &[INT, (Kind::Int, lanes)], &[(Kind::Int | Kind::Float, loaded)]) => {
+                lanes == loaded && is_wide(lanes)
+            }
             (Op::Fail(_), [BOOL, INT] | [BOOL, INT, INT, INT], []) => true,
+            (Op::Fail(_), &[(Kind::Bool, lanes), INT, a, b], []) => {
+                is_wide(lanes) && [a, b].iter().all(|&x| x == INT || x == (Kind::Int, lanes))
+            }
             (Op::If { sides, .. }, [BOOL], _) => {
                 sides.iter().try_for_each(|side| self.block(side))?;
                 (sides.iter()).all(|side| side.params.is_empty() && types(&side.results) == results)

@@ -2,15 +2,18 @@
 
 use super::Lowering;
 use super::bounds::require_within;
-use super::lanes::{each_lane, is_active, lane, vector};
+use super::lanes::{each_lane, lane, select, vector};
 use super::value::{Array, Val, kind_of, store_value, word_bytes};
 use crate::ir::*;
-use crate::lir::{Access, Kind, Operand, Operands, Pure};
+use crate::lir::{Access, Isa, Kind, Operand, Operands, Pure};
 
-/// Where the lanes' elements are.
+/// Where the lanes' elements are. A lane that has none is masked, or points at some other element.
 pub enum Place {
     One(Operand),
-    Consecutive(Operand),
+    /// The first address, and the lanes that may be touched unless all may.
+    Consecutive(Operand, Option<Operand>),
+    /// An address, and a vector of offsets from it.
+    Indexed(Operand, Operand),
     Each(Vec<Operand>),
 }
 
@@ -49,6 +52,15 @@ impl Storage {
         }
     }
 
+    /// Whether a load or a store of consecutive elements can take a mask.
+    fn takes_mask(self, f: &Lowering) -> bool {
+        match self.scalar {
+            Scalar::F64 | Scalar::I64 => f.is_wide(),
+            Scalar::F32 | Scalar::I32 => f.is_wide() && f.schedule.isa == Isa::Avx512,
+            Scalar::Bool => false,
+        }
+    }
+
     /// As the runtime's functions take it.
     pub fn operands(self) -> [Operand; 2] {
         [self.bytes, self.nested.into()].map(Operand::int)
@@ -68,86 +80,128 @@ pub fn locate(f: &mut Lowering, var: Var, indices: &[Var]) -> (Place, Storage) {
     }
     let storage = Storage::of(f, f.vars.ty(var), array.wide);
     let indices: Vec<Val> = indices.iter().map(|&index| f.val(index)).collect();
-    let found = place(f, &array, storage, &indices);
-    (
-        if is_safe {
-            found
-        } else {
-            parked(f, &found, storage)
-        },
-        storage,
-    )
+    let mask = if is_safe { f.present() } else { f.active() };
+    (place_in(f, &array, storage, &indices, mask), storage)
 }
 
-/// The place at indices that are within bounds.
+/// The place at indices that are within bounds in every lane that is present.
 pub fn place(f: &mut Lowering, array: &Array, storage: Storage, indices: &[Val]) -> Place {
+    place_in(f, array, storage, indices, f.present())
+}
+
+/// The place at indices that are within bounds in the lanes of the mask, of which there is one.
+pub fn place_in(
+    f: &mut Lowering,
+    array: &Array,
+    storage: Storage,
+    indices: &[Val],
+    mask: Option<Operand>,
+) -> Place {
     let mut strides = vec![Operand::int(storage.bytes); array.dims.len()];
     for axis in (1..strides.len()).rev() {
         strides[axis - 1] = f.lir.mul(strides[axis], array.dims[axis]);
     }
-    let address = |f: &mut Lowering, k| {
+    let address = |f: &mut Lowering, indices: &[Val], k| {
         let mut terms = Operands::from_slice(&[array.data]);
         for (index, &stride) in indices.iter().zip(&strides) {
             let index = lane(f, index, k);
             terms.push(f.lir.mul(index, stride));
         }
-        // Adding the slowest-changing terms first lets the partial sums leave the inner loops.
-        terms.sort_by_key(|&term| f.lir.depth(term));
-        (terms.into_iter()).fold(Operand::int(0), |sum, term| f.lir.add(sum, term))
+        sum(f, terms)
     };
     let is_consecutive = |axis: usize| {
         matches!(indices[axis], Val::Affine { step, .. } if step == Operand::int(1))
             && strides[axis] == Operand::int(storage.bytes)
+            && (mask.is_none() || storage.takes_mask(f))
     };
     let is_wide = array.wide && !storage.nested;
     let mut moving = (0..indices.len()).filter(|&axis| !indices[axis].is_uniform());
     match (moving.next(), moving.next()) {
-        (None, _) if is_wide => Place::Consecutive(address(f, 0)),
-        (None, _) => Place::One(address(f, 0)),
-        (Some(axis), None) if !is_wide && is_consecutive(axis) => Place::Consecutive(address(f, 0)),
-        _ => {
-            let own_word = |k: usize| if is_wide { 8 * k as i64 } else { 0 };
-            Place::Each(
-                (0..f.width())
-                    .map(|k| address(f, k).plus(own_word(k)))
-                    .collect(),
-            )
+        (None, _) if is_wide => return Place::Consecutive(address(f, indices, 0), None),
+        (None, _) => return Place::One(address(f, indices, 0)),
+        (Some(axis), None) if !is_wide && is_consecutive(axis) => {
+            return Place::Consecutive(address(f, indices, 0), mask);
+        }
+        _ => {}
+    }
+    // Lane by lane, an affine index stays within bounds past the end of the loop.
+    let is_affine = !indices.iter().any(|x| matches!(x, Val::Varying(_))) && mask == f.present();
+    let mask = mask.filter(|_| !is_affine);
+    let indices: Vec<Val> = indices.iter().map(|x| harmless(f, x, mask)).collect();
+    let own_word = |k: usize| if is_wide { 8 * k as i64 } else { 0 };
+    if !f.is_wide() || is_affine {
+        let each = (0..f.width()).map(|k| address(f, &indices, k).plus(own_word(k)));
+        return Place::Each(each.collect());
+    }
+    let (mut fixed, mut offsets) = (Operands::from_slice(&[array.data]), Operands::new());
+    for (index, &stride) in indices.iter().zip(&strides) {
+        if let Val::Uniform(index) = *index {
+            fixed.push(f.lir.mul(index, stride));
+        } else {
+            let [index, stride] = [index, &Val::Uniform(stride)].map(|x| vector(f, x));
+            offsets.push(f.lir.mul(index, stride));
         }
     }
+    let width = f.width();
+    offsets.extend(is_wide.then(|| f.lir.by_lane(width, |_, k| Operand::int(own_word(k)))));
+    Place::Indexed(sum(f, fixed), sum(f, offsets))
 }
 
-pub fn addresses(f: &Lowering, place: &Place, storage: Storage) -> Vec<Operand> {
-    let step = storage.scalar.bytes() as i64;
-    match place {
-        Place::One(address) => vec![*address; f.width()],
-        Place::Consecutive(first) => (0..f.width() as i64)
-            .map(|k| first.plus(k * step))
-            .collect(),
-        Place::Each(addresses) => addresses.clone(),
+/// Adding the slowest-changing terms first lets the partial sums leave the inner loops.
+fn sum(f: &mut Lowering, mut terms: Operands) -> Operand {
+    terms.sort_by_key(|&term| f.lir.depth(term));
+    let total = terms.into_iter().reduce(|sum, term| f.lir.add(sum, term));
+    total.expect("a term")
+}
+
+/// The index, or 0 in the lanes outside the mask. The axis is not empty, as some lane is within it.
+fn harmless(f: &mut Lowering, index: &Val, mask: Option<Operand>) -> Val {
+    match (index, mask) {
+        (Val::Uniform(_), _) | (_, None) => index.clone(),
+        (_, Some(mask)) => select(
+            f,
+            &Val::Varying(mask),
+            index,
+            &Val::Uniform(Operand::int(0)),
+        ),
     }
 }
 
-/// Points the inactive lanes, whose indices may be anything, at harmless memory.
-fn parked(f: &mut Lowering, place: &Place, storage: Storage) -> Place {
-    let (harmless, addresses) = (f.lir.slot_address(f.scratch), addresses(f, place, storage));
-    let park = |(k, address)| {
-        is_active(f, k).map_or(address, |active| f.lir.select(active, address, harmless))
-    };
-    Place::Each(addresses.into_iter().enumerate().map(park).collect())
+/// A lane's address. The place has no mask.
+pub fn address(f: &mut Lowering, place: &Place, storage: Storage, lane: usize) -> Operand {
+    match *place {
+        Place::One(address) => address,
+        Place::Consecutive(first, None) => first.plus((lane * storage.scalar.bytes()) as i64),
+        Place::Consecutive(..) => unreachable!("a masked place is accessed whole"),
+        Place::Indexed(base, offsets) => {
+            let offset = f.lir.extract(offsets, lane);
+            f.lir.add(base, offset)
+        }
+        Place::Each(ref addresses) => addresses[lane],
+    }
 }
 
 pub fn load(f: &mut Lowering, place: &Place, storage: Storage) -> Val {
     let (access, kind) = (storage.access(), kind_of(storage.scalar));
+    let gathers = f.lanes.as_ref().is_some_and(|lanes| lanes.plan.gathers);
     let value = match *place {
         Place::One(address) => Val::Uniform(f.lir.load_lanes(access, kind, 1, address)),
-        // Integers are mostly indices, which are wanted one by one; so they take the last arm.
-        Place::Consecutive(first) if kind == Kind::Float => {
+        Place::Consecutive(first, Some(mask)) => {
+            Val::Varying(f.lir.load_masked(access, kind, first, mask))
+        }
+        // Integers are mostly indices, which portable code wants one by one.
+        Place::Consecutive(first, _)
+            if kind == Kind::Float || (kind == Kind::Int && f.is_wide()) =>
+        {
             Val::Varying(f.lir.load_lanes(access, kind, f.width(), first))
         }
-        _ => {
-            let addresses = addresses(f, place, storage);
-            each_lane(f, |f, k| f.lir.load_lanes(access, kind, 1, addresses[k]))
+        Place::Indexed(base, offsets) if gathers && storage.scalar.bytes() == 8 => {
+            Val::Varying(f.lir.gather(kind, base, offsets))
         }
+        _ => each_lane(f, |f, k| {
+            let address = address(f, place, storage, k);
+            f.lir.load_lanes(access, kind, 1, address)
+        }),
     };
     if storage.is_mask {
         bitcast(f, &value, Kind::Bool)
@@ -159,16 +213,27 @@ pub fn load(f: &mut Lowering, place: &Place, storage: Storage) -> Val {
 pub fn store(f: &mut Lowering, place: &Place, storage: Storage, value: &Val) {
     let words = storage.is_mask.then(|| bitcast(f, value, Kind::Int));
     let (access, value) = (storage.access(), words.as_ref().unwrap_or(value));
-    match (place, storage.scalar) {
-        (&Place::One(address), _) if storage.nested => store_value(f, address, value),
-        (&Place::One(address), _) => f.lir.store(access, address, value.scalar()),
-        (&Place::Consecutive(first), Scalar::F64 | Scalar::I64) => {
+    let is_whole = match storage.scalar {
+        Scalar::F64 | Scalar::I64 => true,
+        Scalar::F32 => f.is_wide(),
+        Scalar::I32 | Scalar::Bool => false,
+    };
+    match *place {
+        Place::One(address) if storage.nested => store_value(f, address, value),
+        Place::One(address) => f.lir.store(access, address, value.scalar()),
+        Place::Consecutive(first, Some(mask)) => {
+            let vector = vector(f, value);
+            f.lir.store_masked(access, first, vector, mask);
+        }
+        Place::Consecutive(first, None) if is_whole => {
             let vector = vector(f, value);
             f.lir.store(access, first, vector);
         }
         _ => {
-            for (k, address) in addresses(f, place, storage).into_iter().enumerate() {
-                let element = lane(f, value, k);
+            // Lanes past the end of the loop point at the last element, whose own store must win.
+            let (width, has_tail) = (f.width(), f.present().is_some());
+            for k in (0..width).map(|k| if has_tail { width - 1 - k } else { k }) {
+                let (address, element) = (address(f, place, storage, k), lane(f, value, k));
                 f.lir.store(access, address, element);
             }
         }
@@ -197,7 +262,7 @@ pub fn write(f: &mut Lowering, array: &Array, ty: &Type, indices: &[Val], value:
 /// The view at leading indices that are within bounds, and the same in all lanes.
 pub fn row(f: &mut Lowering, array: &Array, ty: &Type, indices: &[Val]) -> Array {
     let storage = Storage::of(f, ty, array.wide);
-    let (Place::One(data) | Place::Consecutive(data)) = place(f, array, storage, indices) else {
+    let (Place::One(data) | Place::Consecutive(data, _)) = place(f, array, storage, indices) else {
         unreachable!("a row that is the same in all lanes");
     };
     Array {

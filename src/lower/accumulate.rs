@@ -2,7 +2,7 @@
 //! each lane, by how its place varies.
 
 use super::Lowering;
-use super::access::{Place, addresses, locate};
+use super::access::{Place, address, locate};
 use super::control::side;
 use super::lanes::{lane, vector};
 use super::scalars::term;
@@ -14,13 +14,12 @@ pub fn accumulate(f: &mut Lowering, args: &[Var]) {
     let &[total, ref indices @ .., value] = args else {
         unreachable!("an accumulation has an accumulator and a value");
     };
-    let (mut place, storage) = locate(f, total, indices);
-    let (mut is_shared, mut mask) = (false, None);
+    let (place, storage) = locate(f, total, indices);
+    let (mut is_shared, mut is_by_lane, mut mask) = (false, false, None);
     if let Some(lanes) = &f.lanes {
         let is_hazard = || lanes.plan.hazards.contains(&args[..=indices.len()]);
-        if matches!(place, Place::Consecutive(_)) && !f.varies(total) && is_hazard() {
-            place = Place::Each(addresses(f, &place, storage));
-        }
+        is_by_lane =
+            matches!(place, Place::Consecutive(_, None)) && !f.varies(total) && is_hazard();
         // An accumulator from outside the vectorised loop hears from every lane that counts. But a
         // lane that repeats an iteration stores its results again, so it needs its own totals.
         is_shared = !lanes
@@ -29,8 +28,11 @@ pub fn accumulate(f: &mut Lowering, args: &[Var]) {
             .is_local(f.schedule.buffers.root(total));
         mask = match is_shared {
             true => lanes.counted,
-            false => lanes.active.filter(|_| f.varies(total)),
+            false => lanes.active.filter(|_| f.varies(total) && f.diverges()),
         };
+    }
+    if matches!(place, Place::Consecutive(_, own) if own == mask) {
+        mask = None;
     }
     let factors = |f: &mut Lowering| -> Vec<Val> {
         match f
@@ -58,17 +60,19 @@ pub fn accumulate(f: &mut Lowering, args: &[Var]) {
             let scalars: Operands = factors(f).iter().map(Val::scalar).collect();
             f.lir.add_to(address, &scalars);
         }
-        Place::Consecutive(address) => {
-            let vectors = vectors(f);
+        Place::Consecutive(address, mask) if !is_by_lane => {
+            let mut vectors = vectors(f);
+            vectors.extend(mask);
             f.lir.add_to(address, &vectors);
         }
-        Place::Each(addresses) => {
+        _ => {
             let value = term(f, value, mask);
             let is_loaded = |&index: &Var| matches!(f.val(index), Val::Varying(_));
-            let may_meet = is_shared && indices.iter().any(is_loaded);
-            for (k, pair) in addresses.chunks(2).enumerate() {
-                let terms = [0, 1].map(|n| lane(f, &value, 2 * k + n));
-                add_neighbours(f, [pair[0], pair[1]], terms, may_meet);
+            let may_meet = is_shared && !f.is_wide() && indices.iter().any(is_loaded);
+            for k in (0..f.width()).step_by(2) {
+                let addresses = [k, k + 1].map(|k| address(f, &place, storage, k));
+                let terms = [k, k + 1].map(|k| lane(f, &value, k));
+                add_neighbours(f, addresses, terms, may_meet);
             }
         }
     }

@@ -95,7 +95,7 @@ fn element(f: &mut Lowering, array: Var, indices: &[Var], result: Var) -> Val {
     let can_wait = f.schedule.contractions.folded_loads.contains(&result)
         && !f.frame.owns(f.schedule.buffers.root(array));
     match place {
-        Place::Consecutive(address) if can_wait => {
+        Place::Consecutive(address, None) if can_wait => {
             Val::Varying(
                 f.lir
                     .load_lanes(Access::Deferred, Kind::Float, f.width(), address),

@@ -1,7 +1,7 @@
 //! Checks: leaving out those that are proved, and failing.
 
 use super::Lowering;
-use super::lanes::{is_active, lane};
+use super::lanes::{is_active, lane, vector};
 use super::value::Val;
 use crate::ir::*;
 use crate::lir::{Compare, Operand};
@@ -72,13 +72,40 @@ pub fn check(f: &mut Lowering, failure: &Failure, a: Var, b: Var) {
             require_within(f, a, size, failure);
         }
         (_, Val::Uniform(a), Val::Uniform(b)) => require_test(f, failure.clone(), a, b, None),
-        (_, a, b) => {
-            for k in 0..f.width() {
-                let [a, b] = [&a, &b].map(|value| lane(f, value, k));
-                require_test(f, failure.clone(), a, b, Some(k));
-            }
-        }
+        (_, a, b) => require_in_lanes(f, failure, &a, &b),
     }
+}
+
+/// Fails as the first active lane that does not pass the failure's test.
+pub fn require_in_lanes(f: &mut Lowering, failure: &Failure, a: &Val, b: &Val) {
+    if !f.is_wide() {
+        for k in 0..f.width() {
+            let [a, b] = [a, b].map(|value| lane(f, value, k));
+            require_test(f, failure.clone(), a, b, Some(k));
+        }
+        return;
+    }
+    let [x, y] = [a, b].map(|value| vector(f, value));
+    let fails = match (failure.test(), b) {
+        (Test::Within, &Val::Uniform(limit)) => {
+            let limit = size(f, limit);
+            let limit = f.lir.splat(limit, f.width());
+            let is_within = f.lir.compare(Compare::Below, x, limit);
+            f.lir.not(is_within)
+        }
+        (Test::Within, _) => {
+            let is_negative = f.lir.compare(Compare::Lt, x, x.like(0));
+            let is_past = f.lir.compare(Compare::Le, y, x);
+            f.lir.or(is_negative, is_past)
+        }
+        (Test::AtMost, _) => f.lir.compare(Compare::Lt, y, x),
+        (Test::Equal, _) => f.lir.compare(Compare::Ne, x, y),
+        (Test::Never, _) => f.lir.splat(Operand::bool(true), f.width()),
+    };
+    let fails = f.active().map_or(fails, |active| f.lir.and(active, fails));
+    let status = f.status(failure.clone());
+    let y = if b.is_uniform() { b.scalar() } else { y };
+    f.lir.fail(fails, true, &[status, x, y]);
 }
 
 pub fn require_test(
@@ -118,14 +145,14 @@ pub fn is_proved(f: &Lowering, index: Var, size: Operand) -> bool {
     f.facts.is_within(index, size) || f.facts.counts.get(&index).is_some_and(is_below_count)
 }
 
-/// Gives whether the index is then within bounds in inactive lanes too.
+/// Gives whether the index is then within bounds in every lane that is present, active or not.
 pub fn require_within(f: &mut Lowering, index: Var, size: Operand, failure: &Failure) -> bool {
     if is_proved(f, index, size) {
         return true;
     }
     let value = f.val(index);
     require_value_within(f, &value, size, failure);
-    let is_safe = value.is_uniform() || f.active().is_none();
+    let is_safe = value.is_uniform() || !f.diverges();
     if is_safe {
         f.facts.note_within(index, size);
     }
@@ -133,15 +160,15 @@ pub fn require_within(f: &mut Lowering, index: Var, size: Operand, failure: &Fai
 }
 
 pub fn require_value_within(f: &mut Lowering, index: &Val, size: Operand, failure: &Failure) {
-    let last = f.width() - 1;
     let is_short = |step: &Operand| step.known().is_some_and(|step| i32::try_from(step).is_ok());
-    let lanes: Vec<usize> = match index {
-        Val::Uniform(index) => return require_test(f, failure.clone(), *index, size, None),
-        Val::Affine { step, .. } if is_short(step) && f.active().is_none() => vec![0, last],
-        _ => (0..=last).collect(),
-    };
-    for k in lanes {
-        let index = lane(f, index, k);
-        require_test(f, failure.clone(), index, size, Some(k));
+    match index {
+        Val::Uniform(index) => require_test(f, failure.clone(), *index, size, None),
+        Val::Affine { step, .. } if is_short(step) && !f.diverges() => {
+            for k in [0, f.width() - 1] {
+                let end = lane(f, index, k);
+                require_test(f, failure.clone(), end, size, None);
+            }
+        }
+        _ => require_in_lanes(f, failure, index, &Val::Uniform(size)),
     }
 }

@@ -15,7 +15,11 @@ pub fn function(f: &mut Lowering, function: Function, x: Var, result: Var) -> Va
     let value = f.val(x);
     let (operand, wrap): (_, fn(Operand) -> Val) = match value {
         Val::Uniform(scalar) => (scalar, Val::Uniform),
-        _ if function.wide(f.schedule.level).is_some() => (vector(f, &value), Val::Varying),
+        _ if function.wide(f.schedule.level).is_some()
+            && f.schedule.isa == crate::lir::Isa::Portable =>
+        {
+            (vector(f, &value), Val::Varying)
+        }
         _ => return in_each_lane(f, Symbol::Math(function), [x]),
     };
     let Some(&later) = f.schedule.contractions.sines_and_cosines.get(&result) else {

@@ -10,7 +10,7 @@ use super::lanes::Lanes;
 use super::ownership::Frame;
 use super::value::{Array, Val, kind_of};
 use crate::ir::{Failure, Position, Var, VarMap, Vars};
-use crate::lir::{Builder, Function, FunctionId, Operand, Slot};
+use crate::lir::{Builder, Function, FunctionId, Operand, outline};
 use crate::schedule::Schedule;
 
 /// What the functions of one program share.
@@ -33,8 +33,6 @@ pub struct Lowering<'a> {
     /// What an earlier statement's call has given for a statement still to come.
     pub computed_early: VarMap<Val>,
     pub at: Position,
-    /// Harmless memory for inactive lanes to point at.
-    pub scratch: Slot,
     /// The bytes of the frame that arrays may still take.
     pub stack_room: i64,
     /// The innermost region's arrays.
@@ -48,9 +46,8 @@ pub struct Lowering<'a> {
 }
 
 impl<'a> Lowering<'a> {
-    pub fn new(unit: Unit<'a>, mut lir: Builder, context: Operand) -> Self {
+    pub fn new(unit: Unit<'a>, lir: Builder, context: Operand) -> Self {
         Self {
-            scratch: lir.reserve(8),
             lir,
             context,
             vars: unit.vars,
@@ -77,7 +74,7 @@ impl<'a> Lowering<'a> {
             failures: self.failures,
             define: self.define,
         };
-        let (lir, params) = Builder::new();
+        let (lir, params) = Builder::new(self.schedule.isa);
         let mut callee = Lowering::new(unit, lir, params[0]);
         callee.at = self.at;
         (callee, params)
@@ -85,7 +82,8 @@ impl<'a> Lowering<'a> {
 
     pub fn finish(self) -> FunctionId {
         let report = self.context.plus(offset_of!(Context, values) as i64);
-        (self.define)(self.lir.finish(report))
+        let rest = outline(self.lir.finish(report), self.define);
+        (self.define)(rest)
     }
 
     /// The status that reports this failure at the current position.
@@ -125,5 +123,20 @@ impl<'a> Lowering<'a> {
     /// The mask of the lanes that took the branches around this point, unless all did.
     pub fn active(&self) -> Option<Operand> {
         self.lanes.as_ref()?.active
+    }
+
+    /// The mask of the lanes that have an iteration, unless all have.
+    pub fn present(&self) -> Option<Operand> {
+        Some(self.lanes.as_ref()?.tail?.present)
+    }
+
+    /// Whether some lane that has an iteration may be inactive.
+    pub fn diverges(&self) -> bool {
+        self.active() != self.present()
+    }
+
+    /// Whether the lanes are for the x86 emitter.
+    pub fn is_wide(&self) -> bool {
+        self.schedule.isa.is_wide(self.width())
     }
 }

@@ -1,11 +1,9 @@
 //! Values in the lanes of a vectorised loop. Outside one, every value is uniform.
 
-use std::ops::Range;
-
 use super::Lowering;
 use super::value::{Array, Val};
 use crate::ir::{Var, VarMap};
-use crate::lir::{Builder, Operand, Pure};
+use crate::lir::{Builder, Compare, Operand, Operands, Pure};
 use crate::schedule::Vectorisation;
 
 #[derive(Clone)]
@@ -14,12 +12,24 @@ pub struct Lanes<'a> {
     pub width: usize,
     /// The index of the loop.
     pub index: Var,
-    /// The lanes that took the branches around this point. The others may hold anything.
+    pub tail: Option<Tail>,
+    /// The lanes that have an iteration, and took the branches around this point. There is at least
+    /// one. The others may hold anything.
     pub active: Option<Operand>,
     /// The active lanes whose iterations have not been run before.
     pub counted: Option<Operand>,
     /// For a matrix whose row each lane reads again and again, those rows side by side.
     pub staged: VarMap<Array>,
+}
+
+/// Of a block that may reach past the end of its loop. What checks have shown holds only of the
+/// lanes that are present.
+#[derive(Clone, Copy)]
+pub struct Tail {
+    /// The lanes that have an iteration.
+    pub present: Operand,
+    /// How many iterations are left after the first lane's.
+    pub others: Operand,
 }
 
 impl<'a> Lanes<'a> {
@@ -28,6 +38,7 @@ impl<'a> Lanes<'a> {
             plan,
             width,
             index,
+            tail: None,
             active: None,
             counted: None,
             staged: VarMap::default(),
@@ -41,9 +52,7 @@ pub fn vector(f: &mut Lowering, value: &Val) -> Operand {
     match *value {
         Val::Uniform(scalar) => f.lir.splat(scalar, width),
         Val::Affine { first, step } => {
-            let offsets = concat(f, 0..width, &mut |f, k| {
-                f.lir.mul(step, Operand::int(k as i64))
-            });
+            let offsets = (f.lir).by_lane(width, |lir, k| lir.mul(step, Operand::int(k as i64)));
             let first = f.lir.splat(first, width);
             f.lir.add(first, offsets)
         }
@@ -52,11 +61,17 @@ pub fn vector(f: &mut Lowering, value: &Val) -> Operand {
     }
 }
 
+/// An affine value repeats itself past the end of the loop, so that it stays within bounds.
 pub fn lane(f: &mut Lowering, value: &Val, lane: usize) -> Operand {
     match *value {
         Val::Uniform(x) | Val::Varying(x) => f.lir.extract(x, lane),
         Val::Affine { first, step } => {
-            let offset = f.lir.mul(step, Operand::int(lane as i64));
+            let mut number = Operand::int(lane as i64);
+            if let Some(tail) = f.lanes.as_ref().and_then(|l| l.tail).filter(|_| lane > 0) {
+                let is_past = f.lir.compare(Compare::Lt, tail.others, number);
+                number = f.lir.select(is_past, tail.others, number);
+            }
+            let offset = f.lir.mul(step, number);
             f.lir.add(first, offset)
         }
         Val::Array(_) => unreachable!("a scalar"),
@@ -94,21 +109,12 @@ pub fn by_lane<const N: usize>(
 
 /// The vector of a scalar that is made for each lane in turn.
 pub fn each_lane(f: &mut Lowering, mut scalar: impl FnMut(&mut Lowering, usize) -> Operand) -> Val {
-    Val::Varying(concat(f, 0..f.width(), &mut scalar))
-}
-
-/// Each half is put together as soon as it is whole, so that few scalars are live at once.
-fn concat(
-    f: &mut Lowering,
-    lanes: Range<usize>,
-    scalar: &mut dyn FnMut(&mut Lowering, usize) -> Operand,
-) -> Operand {
-    if lanes.len() == 1 {
-        return scalar(f, lanes.start);
+    let mut parts = Operands::new();
+    for lane in 0..f.width() {
+        let part = scalar(f, lane);
+        f.lir.append_lane(&mut parts, part);
     }
-    let middle = lanes.start.midpoint(lanes.end);
-    let halves = [lanes.start..middle, middle..lanes.end].map(|half| concat(f, half, scalar));
-    f.lir.pure(Pure::Concat, &halves)
+    Val::Varying(parts[0])
 }
 
 /// Each lane's own number, from 0.

@@ -66,7 +66,7 @@ pub fn lower(
         failures: &mut failures,
         define,
     };
-    let (lir, [context, mut argument, mut result]) = Builder::new();
+    let (lir, [context, mut argument, mut result]) = Builder::new(schedule.isa);
     let mut f = Lowering::new(unit, lir, context);
     for &param in &body.params {
         let value = load_value(&mut f, vars.ty(param), argument);

@@ -180,14 +180,13 @@ pub fn iteration(f: &mut Lowering, running: &Running, index: &Val, state: &[Val]
                 let term = term(f, yielded, own_lanes.and_then(|lanes| lanes.counted));
                 next[slot] = arithmetic(f, Binary::Add, &state[slot], &term);
             }
-            Output::Max => next[slot] = arithmetic(f, Binary::Max, &state[slot], &f.val(yielded)),
+            Output::Max => {
+                let value = candidate(f, output, index, yielded);
+                next[slot] = arithmetic(f, Binary::Max, &state[slot], &value);
+            }
             Output::ArgMax | Output::ArgMin => {
-                let found = search(
-                    f,
-                    output,
-                    [&state[slot], &state[slot + 1]],
-                    [index, &f.val(yielded)],
-                );
+                let value = candidate(f, output, index, yielded);
+                let found = search(f, output, [&state[slot], &state[slot + 1]], [index, &value]);
                 next[slot..slot + 2].clone_from_slice(&found);
             }
             Output::Collect if is_early(&k) => _ = take(),
@@ -210,6 +209,20 @@ pub fn iteration(f: &mut Lowering, running: &Running, index: &Val, state: &[Val]
     }
     regions::leave(f, outer);
     next
+}
+
+/// What an iteration offers to a maximum or a search. A lane past the end of the loop never wins.
+fn candidate(f: &mut Lowering, output: &Output, index: &Val, yielded: Var) -> Val {
+    let (value, kind) = (f.val(yielded), kind_of(f.vars.ty(yielded).scalar()));
+    match f.present().filter(|_| !index.is_uniform()) {
+        Some(present) => select(
+            f,
+            &Val::Varying(present),
+            &value,
+            &Val::Uniform(worst(output, kind)),
+        ),
+        None => value,
+    }
 }
 
 /// Gives the body its parameters, and its rows their places. Returns the arrays that it owns.

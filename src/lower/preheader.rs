@@ -73,7 +73,7 @@ fn check(
     };
     let [low, high] = ends.map(|iteration| evaluate(f, linear, iteration));
     // Under a mask, nothing is shown of the inactive lanes.
-    if !high.is_uniform() && f.active().is_some() {
+    if !high.is_uniform() && f.diverges() {
         return None;
     }
     f.at = hoisted.at;

@@ -176,6 +176,9 @@ pub fn cast(f: &mut Lowering, to: Scalar, x: Var) -> Val {
         (F32 | F64, I32) => Pure::ToInt32,
         (_, Bool) => unreachable!("no cast gives a bool"),
     };
+    if f.is_wide() && matches!(instruction, Pure::ToFloat | Pure::ToInt) {
+        return apply(f, [&value], |lir, x| lir.pure(instruction, &x));
+    }
     by_lane(f, [x], |f, x, _| f.lir.pure(instruction, &x))
 }
 

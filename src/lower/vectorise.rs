@@ -7,14 +7,14 @@
 //!     run the iterations left over, and the one at the split, singly
 //! }
 //! ```
-//! The last block may instead overlap the one before, and the lanes that repeat an iteration then
-//! do not count. Or what is left over may run in padded blocks.
+//! What is left over may instead run in masked blocks. Or the last block may overlap the one before,
+//! and the lanes that repeat an iteration then do not count.
 
 use super::access::{Storage, read, write};
 use super::bounds::is_proved;
 use super::buffers::pooled;
 use super::control::count_to;
-use super::lanes::{Lanes, each_lane, numbers, select, vector};
+use super::lanes::{Lanes, Tail, numbers, select, vector};
 use super::loops::{Progress, do_while, only_if, run_singly};
 use super::outputs::{Running, iteration, search, worst};
 use super::ownership::release;
@@ -23,7 +23,7 @@ use super::value::{Array, Form, Val, kind_of};
 use super::{Lowering, preheader};
 use crate::ir::*;
 use crate::lir::{Compare, Operand, Pressure, Pure};
-use crate::schedule::{Padding, Split, Vectorisation};
+use crate::schedule::{Remainder, Split, Vectorisation};
 
 /// A vectorised loop being lowered.
 #[derive(Clone, Copy)]
@@ -42,17 +42,13 @@ pub fn run<'a>(
 ) -> Progress {
     let this = Vectorised { running, plan };
     if plan.splits.is_empty() {
-        let width = plan.width as i64;
-        let is_whole = |count: i64| count % width == 0 || (plan.overlaps && count > width);
-        let has_no_rest = to.minus(start.0).is_some_and(is_whole) && plan.short_counts.is_empty();
-        let mut progress = this.blocks(f, start, to);
-        if has_no_rest {
-            return progress;
-        }
-        if let Some(padding) = plan.padding {
-            progress = this.padded(f, padding, progress, to);
-        }
-        return this.singles(f, progress, to);
+        let has_no_rest = plan.short_counts.is_empty()
+            && (plan.least_iterations == 1 || this.is_whole(start.0, to));
+        let progress = this.blocks(f, start, to);
+        return match has_no_rest {
+            true => progress,
+            false => this.singles(f, progress, to),
+        };
     }
     do_while(f, running, start, Pressure::Nest, |f, start| {
         let end = (plan.splits.iter()).fold(to, |end, split| next_split(f, split, start.0, end));
@@ -67,13 +63,25 @@ pub fn run<'a>(
 }
 
 impl<'r, 'a> Vectorised<'r, 'a> {
-    /// Runs as many whole blocks as fit before `end`, which may be none.
+    /// Whether whole blocks are known to cover the iterations.
+    fn is_whole(self, start: Operand, end: Operand) -> bool {
+        let (width, overlaps) = (
+            self.plan.width as i64,
+            self.plan.remainder == Remainder::Overlapping,
+        );
+        (end.minus(start)).is_some_and(|count| count % width == 0 || (overlaps && count > width))
+    }
+
+    /// Runs as many blocks as are worth it before `end`, which may be none.
     fn blocks(self, f: &mut Lowering<'a>, start: Progress, end: Operand) -> Progress {
         let Self { running, plan } = self;
-        let fits = f
-            .lir
-            .compare(Compare::Le, start.0, end.plus(-(plan.width as i64)));
-        let mut enters = self.and_inner_loops_are_short(f, fits);
+        let has =
+            |f: &mut Lowering, from, count: i64| f.lir.compare(Compare::Le, from, end.plus(-count));
+        let is_enough = match plan.least_iterations {
+            1 if plan.splits.is_empty() => Operand::bool(true),
+            least => has(f, start.0, least),
+        };
+        let mut enters = self.and_inner_loops_are_short(f, is_enough);
         for (split, usual) in plan.splits.iter().filter_map(|s| Some((s, s.usually?))) {
             let holds = test(f, split, start.0);
             let is_usual = if usual { holds } else { f.lir.not(holds) };
@@ -88,100 +96,78 @@ impl<'r, 'a> Vectorised<'r, 'a> {
                 f.facts.note_done(split.result);
             }
             preheader::run(f, running.looped, &plan.segment, [first, end.plus(-1)]);
-            self.whole_blocks(f, (first, before), end)
+            let start = (first, before);
+            match plan.remainder {
+                Remainder::Masked(width) if !self.is_whole(first, end) => {
+                    let fits = has(f, first, plan.width as i64);
+                    let rest = only_if(f, running, fits, start, |f, start| {
+                        self.run_blocks(f, plan.width, false, start, end)
+                    });
+                    let is_left = has(f, rest.0, plan.least_iterations);
+                    only_if(f, running, is_left, rest, |f, rest| {
+                        self.run_blocks(f, width, true, rest, end)
+                    })
+                }
+                rest => {
+                    let is_masked = rest == Remainder::AllMasked && !self.is_whole(first, end);
+                    self.run_blocks(f, plan.width, is_masked, start, end)
+                }
+            }
         })
     }
 
     /// Runs at least one block.
-    fn whole_blocks(
+    fn run_blocks(
         self,
         f: &mut Lowering<'a>,
+        width: usize,
+        is_masked: bool,
         (first, before): Progress,
         end: Operand,
     ) -> Progress {
         let Self { running, plan } = self;
-        let (width, lanes) = (
-            plan.width as i64,
-            Lanes::all(plan, plan.width, running.looped.index()),
-        );
+        let mut lanes = Lanes::all(plan, width, running.looped.index());
+        let (width, overlaps) = (width as i64, plan.remainder == Remainder::Overlapping);
         f.lanes = Some(lanes.clone());
         let staged = staging_buffers(f, &lanes);
         let (wide, fresh) = self.widen(f);
-        let (reached, partial) = do_while(
-            f,
-            &wide,
-            (first, fresh),
-            running.pressure,
-            |f, (index, state)| {
-                let (start, counted) = match plan.overlaps {
-                    true => overlapping_block(f, index, end.plus(-width)),
-                    false => (index, None),
-                };
-                let indices = Val::Affine {
-                    first: start,
-                    step: Operand::int(1),
-                };
-                (staged.iter()).for_each(|(matrix, rows)| stage(f, *matrix, rows, &indices));
-                f.lanes = Some(Lanes {
-                    counted,
-                    staged: staged.iter().cloned().collect(),
-                    ..lanes
-                });
-                let next = iteration(f, &wide, &indices, &state);
-                let (index, last_start) = (
-                    start.plus(width),
-                    end.plus(if plan.overlaps { -1 } else { -width }),
-                );
-                (f.lir.compare(Compare::Le, index, last_start), (index, next))
-            },
-        );
+        let body = |f: &mut Lowering<'a>, (mut start, state): Progress| {
+            if overlaps {
+                (start, lanes.counted) = overlapping_block(f, start, end.plus(-width));
+            } else if is_masked {
+                let tail = tail(f, start, end);
+                (lanes.tail, lanes.active, lanes.counted) =
+                    (Some(tail), Some(tail.present), Some(tail.present));
+            }
+            let indices = Val::Affine {
+                first: start,
+                step: Operand::int(1),
+            };
+            f.lanes = Some(lanes.clone());
+            (staged.iter()).for_each(|(matrix, rows)| stage(f, *matrix, rows, &indices));
+            lanes.staged = staged.iter().cloned().collect();
+            f.lanes = Some(lanes);
+            let next = iteration(f, &wide, &indices, &state);
+            let least = if overlaps {
+                1
+            } else if is_masked {
+                plan.least_iterations
+            } else {
+                width
+            };
+            let again = f
+                .lir
+                .compare(Compare::Le, start.plus(width), end.plus(-least));
+            (again, (start.plus(width), next))
+        };
+        let (mut reached, partial) = do_while(f, &wide, (first, fresh), running.pressure, body);
         let after = self.narrow(f, before, &partial);
         f.lanes = None;
         staged.iter().for_each(|(_, rows)| release(f, rows.owner));
+        if is_masked {
+            reached = combine(&mut f.lir, Binary::Min, reached, end);
+        }
         (reached, after)
-    }
-
-    /// Runs blocks in which the lanes past the end repeat the last iteration, if enough is left.
-    fn padded(
-        self,
-        f: &mut Lowering<'a>,
-        padding: Padding,
-        start: Progress,
-        end: Operand,
-    ) -> Progress {
-        let Self { running, plan } = self;
-        let last_start = end.plus(-padding.least_iterations);
-        let is_enough = f.lir.compare(Compare::Le, start.0, last_start);
-        let enters = self.and_inner_loops_are_short(f, is_enough);
-        only_if(f, running, enters, start, |f, start| {
-            do_while(
-                f,
-                running,
-                start,
-                self.pressure_of_few(),
-                |f, (first, before)| {
-                    let lanes = Lanes::all(plan, padding.width, running.looped.index());
-                    f.lanes = Some(lanes.clone());
-                    let indices = each_lane(f, |f, k| {
-                        combine(&mut f.lir, Binary::Min, first.plus(k as i64), end.plus(-1))
-                    });
-                    let (numbers, left) = (numbers(f), f.lir.sub(end, first));
-                    let is_new = arithmetic(f, Binary::Lt, &numbers, &Val::Uniform(left));
-                    f.lanes = Some(Lanes {
-                        counted: Some(vector(f, &is_new)),
-                        ..lanes
-                    });
-                    let (wide, fresh) = self.widen(f);
-                    let partial = iteration(f, &wide, &indices, &fresh);
-                    let (next, after) = (
-                        first.plus(padding.width as i64),
-                        self.narrow(f, before, &partial),
-                    );
-                    f.lanes = None;
-                    (f.lir.compare(Compare::Le, next, last_start), (next, after))
-                },
-            )
-        })
     }
 
     fn singles(self, f: &mut Lowering, start: Progress, end: Operand) -> Progress {
@@ -284,6 +270,15 @@ fn next_split(f: &mut Lowering, split: &Split, index: Operand, end: Operand) -> 
             let is_sooner = f.lir.compare(Compare::Below, gap, left);
             f.lir.select(is_sooner, meets, end)
         })
+}
+
+fn tail(f: &mut Lowering, start: Operand, end: Operand) -> Tail {
+    let (left, numbers) = (f.lir.sub(end, start), numbers(f));
+    let present = arithmetic(f, Binary::Lt, &numbers, &Val::Uniform(left));
+    Tail {
+        present: vector(f, &present),
+        others: left.plus(-1),
+    }
 }
 
 /// Where the block that covers `index` starts, and which of its lanes are new.

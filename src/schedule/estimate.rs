@@ -17,6 +17,13 @@ pub struct Lanes<'a> {
     pub width: usize,
 }
 
+impl Lanes<'_> {
+    /// How many a vector takes.
+    fn registers(self, cx: &Context) -> f64 {
+        self.width.div_ceil(cx.schedule.isa.lanes()) as f64
+    }
+}
+
 /// The cycles of one iteration, or with `lanes` of as many side by side. `guess` is 0 if inner
 /// loops are of usual length, and 1 if they are long.
 pub(super) fn iteration_cycles(
@@ -31,8 +38,8 @@ pub(super) fn iteration_cycles(
             let sizes = dims.iter().map(|&size| length(cx, size, guess));
             sizes.product::<f64>() * lanes.width as f64
         }
-        (Output::ArgMax | Output::ArgMin, _) => 5.0 * ARITHMETIC * registers(lanes, yielded),
-        _ => ARITHMETIC * registers(lanes, yielded),
+        (Output::ArgMax | Output::ArgMin, _) => 5.0 * ARITHMETIC * registers(cx, lanes, yielded),
+        _ => ARITHMETIC * registers(cx, lanes, yielded),
     };
     let outputs = looped.outputs.iter().zip(&looped.body.results);
     let outputs: f64 = outputs.map(output_cycles).sum();
@@ -52,7 +59,7 @@ fn region_cycles(cx: &Context, region: &Region, lanes: Option<Lanes>, guess: usi
                 .iter()
                 .map(|side| region_cycles(cx, side, lanes, guess));
             match lanes.filter(|lanes| lanes.uniformity.varies(*condition)) {
-                Some(lanes) => sides.sum::<f64>() + lanes.width as f64,
+                Some(lanes) => sides.sum::<f64>() + 2.0 * lanes.registers(cx),
                 None => sides.sum::<f64>() / 2.0 + BRANCH,
             }
         }
@@ -96,22 +103,23 @@ fn prim_cycles(cx: &Context, prim: &Prim, args: &[Var], lanes: Option<Lanes>) ->
         _ if is_uniform => once,
         (Prim::Index, &[array, ref indices @ ..]) => access_cycles(cx, array, indices, lanes, once),
         (Prim::Unary(Unary::Call(function)), _) if function.wide(cx.settings.level).is_some() => {
-            WIDE_CALL
+            WIDE_CALL * (lanes.registers(cx) / 3.0).max(0.5)
         }
         (Prim::Fill | Prim::Open, _) => once,
         // No vector instruction does these.
         _ if once == CALL => once * width,
-        (Prim::Binary(Binary::Div | Binary::Rem) | Prim::Check(_) | Prim::Cast(_), _) if is_int => {
+        (Prim::Binary(Binary::Div | Binary::Rem), _) if is_int => once * width,
+        (Prim::Check(_) | Prim::Cast(_), _) if is_int && !cx.schedule.isa.is_wide(lanes.width) => {
             once * width
         }
         _ if once == ARITHMETIC && spreads().all(|s| s != Spread::Varying) => once,
-        _ => once * width / 2.0,
+        _ => once * lanes.registers(cx),
     }
 }
 
-fn registers(lanes: Option<Lanes>, var: Var) -> f64 {
+fn registers(cx: &Context, lanes: Option<Lanes>, var: Var) -> f64 {
     let varying = lanes.filter(|lanes| lanes.uniformity.varies(var));
-    varying.map_or(1.0, |lanes| lanes.width as f64 / 2.0)
+    varying.map_or(1.0, |lanes| lanes.registers(cx))
 }
 
 /// `once` is the cost of the access in one lane.
@@ -124,9 +132,10 @@ fn access_cycles(cx: &Context, array: Var, indices: &[Var], lanes: Lanes, once: 
     };
     let is_straight = !leading.iter().any(|&index| uniformity.varies(index))
         && (!uniformity.varies(last) || is_consecutive());
-    let per_lane = if is_straight || uniformity.staged.contains(&array) {
-        once / 2.0
-    } else if indices
+    if is_straight || uniformity.staged.contains(&array) {
+        return once * lanes.registers(cx);
+    }
+    let per_lane = if indices
         .iter()
         .any(|&i| uniformity.spread(i) == Spread::Varying)
     {

@@ -17,23 +17,25 @@ mod splits;
 mod tests;
 mod threads;
 mod uniformity;
+mod width;
 
 use cotangent_runtime::math::Level;
 
 pub use buffers::{Buffers, STACK_ARRAY_BYTES};
 pub use contractions::Contractions;
-pub use lanes::{Padding, Vectorisation};
+pub use lanes::Vectorisation;
 pub use pieces::Pieces;
 pub use preheader::{Extent, Guards, HoistedCheck, Preheader};
 pub use print::listing;
 pub use reason::Reason;
 pub use remarks::remarks;
 pub use splits::Split;
+pub use width::Remainder;
 
 use crate::analysis::cost::Work;
 use crate::analysis::{Affine, Product};
 use crate::ir::*;
-use crate::lir::Pressure;
+use crate::lir::{Isa, Pressure};
 use crate::settings::Settings;
 
 /// A larger body needs its registers for itself.
@@ -41,6 +43,7 @@ const TIGHT_SIZE: usize = 48;
 
 pub struct Schedule {
     pub level: Level,
+    pub isa: Isa,
     /// By each loop's index.
     loops: VarMap<LoopSchedule>,
     pub buffers: Buffers,
@@ -91,6 +94,10 @@ impl Schedule {
         let is_used_once = |var: Var| uses[var.as_u32() as usize] == 1;
         let mut schedule = Self {
             level: settings.level,
+            isa: match settings.wide {
+                true => Isa::widest(settings.level),
+                false => Isa::Portable,
+            },
             loops: VarMap::default(),
             buffers: Buffers::of(program, &is_used_once),
             contractions: Contractions::of(program, &is_used_once),

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::{Execution, Extent, Preheader, Schedule, Vectorisation};
+use super::{Execution, Extent, Preheader, Remainder, Schedule, Vectorisation};
 use crate::ir::*;
 
 pub fn listing(program: &Program, schedule: &Schedule) -> String {
@@ -86,11 +86,12 @@ fn vectorisation(plan: &Vectorisation, looped: &Loop, vars: &Vars) -> Vec<String
     let mut hazards = Vec::from_iter(plan.hazards.iter().map(|place| place[0]));
     hazards.sort();
     note("additions by lane to", list(hazards));
-    note(
-        "the rest is padded to",
-        list(plan.padding.map(|padding| padding.width)),
-    );
-    notes.extend(plan.overlaps.then(|| "the last block overlaps".into()));
+    notes.extend(match plan.remainder {
+        Remainder::Singly => None,
+        Remainder::Overlapping => Some("the last block overlaps".into()),
+        Remainder::Masked(width) => Some(format!("the rest is masked, in {width} lanes")),
+        Remainder::AllMasked => Some("every block is masked".into()),
+    });
     notes.extend(preheader("between splits", &plan.segment, looped, vars));
     notes
 }

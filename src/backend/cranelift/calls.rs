@@ -56,8 +56,11 @@ impl<'m> Calls<'m> {
         {
             return self.call_storing(r, callee, x, results);
         }
+        let convention = match callee {
+            Symbol::Function(id) => self.module.convention(*id),
+            _ => r.body.function.signature.call_conv,
+        };
         let (args, callee) = (r.all_values(args), self.address(r, callee));
-        let convention = r.body.function.signature.call_conv;
         let call = self.emit(r, convention, callee, &args, results);
         for &result in results {
             r.define(result, |r, _| r.body.function.dfg.first_result(call));

@@ -114,6 +114,7 @@ impl Translator<'_> {
                 r.assign(results, [address]);
             }
             Op::Call(callee) => self.calls.call(r, callee, args, results),
+            Op::Gather | Op::CallAddress => unreachable!("it is not portable"),
             Op::If { sides, is_cold } => self.choose(args[0], sides, *is_cold, results),
             Op::Loop(body, pressure) => self.repeat(args, body, *pressure, results),
             Op::Fail(is) => self.fail(args[0], *is, &args[1..]),

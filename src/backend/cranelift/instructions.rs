@@ -27,6 +27,7 @@ pub fn pure(
         (Pure::MulHigh, &[a, b]) => at.ins().umulhi(a, b),
         (Pure::ShiftLeft, &[x, by]) => at.ins().ishl(x, by),
         (Pure::ShiftRight, &[x, by]) => at.ins().sshr(x, by),
+        (Pure::ShiftRightUnsigned, &[x, by]) => at.ins().ushr(x, by),
         (Pure::Div, &[a, b]) => at.ins().fdiv(a, b),
         (Pure::MulAdd, &[a, b, c]) if features.fma => at.ins().fma(a, b, c),
         (Pure::MulAdd, &[a, b, c]) => {
@@ -40,6 +41,7 @@ pub fn pure(
         (Pure::Sqrt, &[x]) => at.ins().sqrt(x),
         (Pure::Floor, &[x]) => at.ins().floor(x),
         (Pure::Ceil, &[x]) => at.ins().ceil(x),
+        (Pure::Round, &[x]) => at.ins().nearest(x),
         (Pure::And, &[a, b]) => at.ins().band(a, b),
         (Pure::Or, &[a, b]) => at.ins().bor(a, b),
         (Pure::Xor, &[a, b]) => at.ins().bxor(a, b),

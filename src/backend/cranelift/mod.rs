@@ -15,13 +15,15 @@ use std::fmt::Write;
 use std::sync::Mutex;
 
 use cotangent_runtime::math::Level;
-use cranelift_codegen::isa::{self, OwnedTargetIsa};
+use cranelift_codegen::ir::{AbiParam, Signature, types};
+use cranelift_codegen::isa::{self, CallConv, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_jit::JITModule;
 use cranelift_module::{FuncId, Module as _, ModuleError};
 
 use super::symbols::Symbols;
-use crate::lir::{Function, FunctionId};
+use super::x86;
+use crate::lir::{Function, FunctionId, Isa};
 use crate::settings::Settings;
 use crate::{Error, ErrorKind, Result};
 
@@ -149,6 +151,36 @@ impl Module {
 
     /// Compiles a function that calls only earlier ones. A failure is reported by `finish`.
     pub fn define(&mut self, function: &Function) -> FunctionId {
+        let id = match function.isa {
+            Isa::Portable => self.define_portable(function),
+            _ => self.define_wide(function),
+        };
+        self.functions.push(id);
+        FunctionId(self.functions.len() - 1)
+    }
+
+    fn define_wide(&mut self, function: &Function) -> FuncId {
+        let mut signature = Signature::new(CallConv::SystemV);
+        signature.params = vec![AbiParam::new(types::I64); function.body.params.len()];
+        signature.returns.push(AbiParam::new(types::I64));
+        let id = self.jit().declare_anonymous_function(&signature);
+        let id = id.expect("an anonymous function clashes with none");
+        let is_windows = self.jit().isa().default_call_conv() == CallConv::WindowsFastcall;
+        let listing = self.listings.as_mut().map(|[_, machine_code]| machine_code);
+        let bytes = x86::emit(function, is_windows, listing);
+        if let Err(error) = (self.jit()).define_function_bytes(id, x86::ALIGNMENT, &bytes, &[]) {
+            self.error = Some(explain(error));
+        }
+        id
+    }
+
+    fn convention(&mut self, function: FunctionId) -> CallConv {
+        let id = self.functions[function.0];
+        let declarations = JITModule::declarations(self.jit());
+        declarations.get_function_decl(id).signature.call_conv
+    }
+
+    fn define_portable(&mut self, function: &Function) -> FuncId {
         let clif = function::translate(self, function);
         let mut context = cranelift_codegen::Context::for_function(clif);
         if let Some([clif, _]) = &mut self.listings {
@@ -164,8 +196,7 @@ impl Module {
             let code = context.compiled_code();
             machine_code.extend(code.and_then(|code| code.vcode.as_deref()));
         }
-        self.functions.push(id);
-        FunctionId(self.functions.len() - 1)
+        id
     }
 
     /// Makes the code executable, and gives the address of one function.

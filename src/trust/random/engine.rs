@@ -56,6 +56,7 @@ pub struct Setting {
     pub simplify: bool,
     pub fuse: bool,
     pub vectorise: bool,
+    pub wide: bool,
     pub level: CpuLevel,
     pub threads: usize,
     pub guard: GuardPages,
@@ -70,6 +71,7 @@ impl Setting {
         simplify: true,
         fuse: true,
         vectorise: true,
+        wide: true,
         level: CpuLevel::Avx512,
         threads: 1,
         guard: GuardPages::Off,
@@ -79,11 +81,12 @@ impl Setting {
 
     /// The default, and each departure from it alone.
     pub fn each() -> Vec<Self> {
-        let changes: [fn(&mut Self); 11] = [
+        let changes: [fn(&mut Self); 12] = [
             |_| {},
             |s| s.simplify = false,
             |s| s.fuse = false,
             |s| s.vectorise = false,
+            |s| s.wide = false,
             |s| s.level = CpuLevel::Avx2,
             |s| s.level = CpuLevel::Baseline,
             |s| s.threads = 2,
@@ -111,6 +114,7 @@ impl Setting {
             guard: dice.pick(&[Off, Off, Off, Off, Start, End]),
             is_fixed: dice.below(8) == 0,
             is_split: dice.below(6) == 0,
+            wide: dice.below(6) != 0,
         }
     }
 
@@ -123,6 +127,7 @@ impl Setting {
             (self.simplify, Optimisation::Simplify),
             (self.fuse, Optimisation::Fuse),
             (self.vectorise, Optimisation::Vectorise),
+            (self.wide, Optimisation::WideVectors),
         ] {
             if !is_on {
                 options = options.without(optimisation);
