@@ -32,7 +32,7 @@ use std::rc::Rc;
 pub use annotation::{Annotation, Size};
 pub use derive::not_one_float;
 pub use function::Built;
-pub use reduce::Extreme;
+pub use reduce::{Extreme, Order};
 pub use scalar::{BinaryOp, Comparison, Domain, UnaryOp};
 pub use ty::{Term, Ty};
 

@@ -128,8 +128,8 @@ pub enum Output {
     /// Hands it to the next iteration as `param`, and gives the last. `same_shape` records that an
     /// array is known to keep the shape of `init`.
     ///
-    /// CHAD's `Fold1Inner` is a loop with this output. It keeps the order of the elements, so it
-    /// needs no commutativity flag.
+    /// CHAD's `Fold1Inner` is a loop with this output. Only the builder, which cuts a long vector
+    /// into runs, needs the commutativity flag.
     Carry {
         param: Var,
         init: Var,

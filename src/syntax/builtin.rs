@@ -1,7 +1,7 @@
 //! The names that every model file starts with.
 
 use super::ast::Variant;
-use crate::builder::{BinaryOp, Extreme, UnaryOp};
+use crate::builder::{BinaryOp, Extreme, Order, UnaryOp};
 use crate::ir::Function;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,7 +29,7 @@ pub enum Builtin {
     ArgExtreme(Extreme),
     SumInner,
     ExtremeInner(Extreme),
-    FoldInner,
+    FoldInner(Order),
     Fold,
     Scan,
     Iterate,
@@ -125,7 +125,8 @@ impl Builtin {
             "sum_inner" => (Self::SumInner, 1),
             "maximum_inner" => (Self::ExtremeInner(Extreme::Maximum), 1),
             "minimum_inner" => (Self::ExtremeInner(Extreme::Minimum), 1),
-            "fold_inner" | "fold_inner_commutative" => (Self::FoldInner, 3),
+            "fold_inner" => (Self::FoldInner(Order::Kept), 3),
+            "fold_inner_commutative" => (Self::FoldInner(Order::Free), 3),
             "fold" => (Self::Fold, 3),
             "scan" => (Self::Scan, 3),
             "iterate" => (Self::Iterate, 3),
@@ -153,7 +154,7 @@ impl Builtin {
         match self {
             Self::Grad | Self::Jvp | Self::Vjp | Self::Jacobian | Self::Recompute => position == 0,
             Self::Build | Self::Map | Self::WhileLoop | Self::CustomVjp => position >= 1,
-            Self::FoldInner | Self::Fold | Self::Scan | Self::Iterate => position == 2,
+            Self::FoldInner(_) | Self::Fold | Self::Scan | Self::Iterate => position == 2,
             _ => false,
         }
     }

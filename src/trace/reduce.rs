@@ -4,7 +4,7 @@ use super::session::record;
 use super::{Array, Float, IntoValue, Matrix, Node, Number, Ranked, Scalar, Value, Vector};
 use crate::Result;
 use crate::builder::Extreme::{Maximum, Minimum};
-use crate::builder::{Builder, Term};
+use crate::builder::{Builder, Order, Term};
 
 #[track_caller]
 fn of_one<Y: Value>(x: Node, op: impl FnOnce(&Builder, &Term) -> Result<Term>) -> Y {
@@ -76,24 +76,35 @@ where
     pub fn fold_inner<E: IntoValue<Value = V>>(
         self,
         init: impl IntoValue<Value = V>,
-        mut combine: impl FnMut(V, V) -> E,
+        combine: impl FnMut(V, V) -> E,
     ) -> <Self as Ranked>::Lower {
-        Value::from_node(record(|s| {
-            s.builder
-                .fold_inner(&s.term(self.0)?, &s.of(init)?, |a, b| {
-                    s.run_repeated(|| combine(s.value(a.clone()), s.value(b.clone())))
-                })
-        }))
+        self.fold_rows(Order::Kept, init, combine)
     }
 
-    /// As [`fold_inner`](Self::fold_inner), for a `combine` that may also be reordered.
+    /// As [`fold_inner`](Self::fold_inner), for a `combine` that may also be reordered. That is
+    /// faster on a long vector.
     #[track_caller]
     pub fn fold_inner_commutative<E: IntoValue<Value = V>>(
         self,
         init: impl IntoValue<Value = V>,
         combine: impl FnMut(V, V) -> E,
     ) -> <Self as Ranked>::Lower {
-        self.fold_inner(init, combine)
+        self.fold_rows(Order::Free, init, combine)
+    }
+
+    #[track_caller]
+    fn fold_rows<E: IntoValue<Value = V>>(
+        self,
+        order: Order,
+        init: impl IntoValue<Value = V>,
+        mut combine: impl FnMut(V, V) -> E,
+    ) -> <Self as Ranked>::Lower {
+        Value::from_node(record(|s| {
+            s.builder
+                .fold_inner(order, &s.term(self.0)?, &s.of(init)?, |a, b| {
+                    s.run_repeated(|| combine(s.value(a.clone()), s.value(b.clone())))
+                })
+        }))
     }
 }
 

@@ -39,13 +39,20 @@ fn the_reverse_of_a_build_is_a_build() {
 }
 
 #[test]
-fn a_fold_keeps_its_order_with_or_without_the_flag() {
+fn a_fold_keeps_its_order_unless_it_has_the_flag() {
     let (_, _, last) = gradient("fold_inner(x, 0.0, |a, b| b)");
     assert_eq!(last, each(|i| f64::from(i == N - 1)));
-    let [plain, flagged] = ["fold_inner", "fold_inner_commutative"]
-        .map(|fold| gradient(&format!("log({fold}(x, 1.0, |a, b| a * b))")));
-    assert_eq!(plain.2, flagged.2);
-    assert_close("a product", &plain.2, &each(|i| 1.0 / plain.1[i]));
+    for fold in ["fold_inner", "fold_inner_commutative"] {
+        let (_, x, found) = gradient(&format!("log({fold}(x, 1.0, |a, b| a * b))"));
+        assert_close(fold, &found, &each(|i| 1.0 / x[i]));
+    }
+    // This is each element's weight if they are taken in order.
+    let in_order = |fold| {
+        gradient(&format!("{fold}(build(n, |i| (x[i], 1.0)), (0.0, 0.0), |(a, k), (b, m)| (a + b * exp2(k), k + m)).0")).2
+    };
+    let weights = each(|i| (i as f64).exp2());
+    assert_eq!(in_order("fold_inner"), weights);
+    assert_ne!(in_order("fold_inner_commutative"), weights);
 }
 
 #[test]

@@ -1,16 +1,14 @@
 //! Reductions of whole arrays, and along the innermost axis.
 
+mod fold;
 mod scaled;
 
-use super::function::Lambda;
+pub use fold::Order;
+
 use super::scalar::{Domain, whole, wide, widen};
 use super::{BinaryOp, Builder, Term, Ty};
 use crate::error::Result;
-use crate::ir::{Binary, Failure, Literal, Output, Prim, Scalar, Var};
-
-/// How many runs of a long vector `fold_inner` folds side by side.
-const CHUNKS: i64 = 8;
-const SHORTEST_CHUNKED: i64 = 64;
+use crate::ir::{Binary, Failure, Literal, Output, Scalar, Var};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Extreme {
@@ -168,72 +166,5 @@ impl Builder {
         self.tabulate(&dims[..dims.len() - 1], &mut |row| {
             self.extreme_within(which, array, &dims, row)
         })
-    }
-
-    /// Also `fold_inner_commutative`: the grouping keeps the order, so it suits both.
-    pub fn fold_inner(
-        &self,
-        array: &Term,
-        init: &Term,
-        mut combine: impl FnMut(Term, Term) -> Result<Term>,
-    ) -> Result<Term> {
-        let dims = self.array_dims("`fold_inner`", array)?;
-        let element = array.ty.element();
-        self.expect("the initial value of `fold_inner`", element, init)?;
-        let (x, y) = (self.parameter(element), self.parameter(element));
-        let params = [&x.leaves[..], &y.leaves].concat();
-        let (region, result) = self.enclose(params, || combine(x, y))?;
-        self.expect_state(element, &result)?;
-        let operator = Lambda { region, result };
-        if let Some(scalar) = self.added_scalar(&operator) {
-            return self.sum_rows(array, scalar, init.var());
-        }
-        let fold = |init: &Term, count: Var, element: &dyn Fn(Var) -> Term| {
-            self.carry(count, init, |total, j| {
-                self.inline(&operator, &[total.leaves, element(j).leaves].concat())
-            })
-        };
-        let (outer, count) = (&dims[..dims.len() - 1], dims[dims.len() - 1]);
-        if !outer.is_empty() || element.holds_arrays() {
-            return self.tabulate(outer, &mut |row| {
-                fold(init, count, &|j| self.read(array, &[row, &[j]].concat()))
-            });
-        }
-
-        // One vector has no rows to spread over lanes, so it is cut into runs.
-        let [zero, one, most, shortest] = [0, 1, CHUNKS, SHORTEST_CHUNKED].map(|n| self.literal(n));
-        let chunks = self.select(self.operate(Binary::Lt, count, shortest), zero, most);
-        let length = self.operate(Binary::Div, count, most);
-        let after = |start: Var, j: Var| self.read(array, &[self.operate(Binary::Add, start, j)]);
-        let runs = self.tabulate(&[chunks], &mut |chunk| {
-            let start = self.operate(Binary::Mul, chunk[0], length);
-            let second = self.operate(Binary::Add, start, one);
-            let rest = self.operate(Binary::Sub, length, one);
-            fold(&self.read(array, &[start]), rest, &|j| after(second, j))
-        })?;
-        let total = fold(init, chunks, &|chunk| self.read(&runs, &[chunk]))?;
-        let done = self.operate(Binary::Mul, chunks, length);
-        fold(&total, self.operate(Binary::Sub, count, done), &|j| {
-            after(done, j)
-        })
-    }
-
-    /// The scalar type, if the operator does nothing but add its two parameters.
-    fn added_scalar(&self, operator: &Lambda) -> Option<Scalar> {
-        let (scalar, region) = (operator.result.as_scalar()?, &operator.region);
-        let defined = |var: Var| region.stmts.iter().find(|s| s.results[..] == [var])?.prim();
-        let before_cast = |var: Var, to: Scalar| match defined(var) {
-            _ if wide(scalar) == scalar => Some(var),
-            Some((Prim::Cast(cast), &[source])) if *cast == to => Some(source),
-            _ => None,
-        };
-        let (Prim::Binary(Binary::Add), &[a, b]) =
-            defined(before_cast(region.results[0], scalar)?)?
-        else {
-            return None;
-        };
-        let (a, b) = (before_cast(a, wide(scalar))?, before_cast(b, wide(scalar))?);
-        let only_adds = region.stmts.len() == if wide(scalar) == scalar { 1 } else { 4 };
-        (only_adds && (region.params == [a, b] || region.params == [b, a])).then_some(scalar)
     }
 }

@@ -218,7 +218,7 @@ impl<'a> Checker<'a> {
                 let mapped = next(self, &[element], None)?;
                 self.apply(site, Rule::Like(mapped, 0), args[0])?
             }
-            Builtin::FoldInner => {
+            Builtin::FoldInner(_) => {
                 let element = self.apply(site, Rule::Element, args[0])?;
                 self.expect(site, element, args[1])?;
                 next(self, &[element, element], Some(element))?;

@@ -43,7 +43,7 @@ impl Activation<'_> {
             Builtin::ArgExtreme(which) => b.arg_extreme(which, &args[0]),
             Builtin::SumInner => b.sum_inner(&args[0]),
             Builtin::ExtremeInner(which) => b.extreme_inner(which, &args[0]),
-            Builtin::FoldInner => b.fold_inner(&args[0], &args[1], of_two),
+            Builtin::FoldInner(order) => b.fold_inner(order, &args[0], &args[1], of_two),
             Builtin::Fold => b.fold(&args[0], &args[1], of_two),
             Builtin::Scan => b.scan(&args[0], &args[1], of_two),
             Builtin::Iterate => b.iterate(&args[0], &args[1], of_two),
