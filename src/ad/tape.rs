@@ -1,8 +1,7 @@
 //! Restores the primal values that derivative code reads when it is in a separate region. Each is
 //! recomputed or taped.
 
-use rustc_hash::FxHashMap;
-
+use super::calls::share_calls;
 use crate::ir::*;
 
 pub struct Taping<'a> {
@@ -21,8 +20,14 @@ pub struct Needs {
 
 impl Taping<'_> {
     /// `carried` may be taped. If the tape must stay `lean`, all that can be is replayed.
-    pub fn needs(&self, primal: &[Stmt], carried: &[Var], later: &mut Region, lean: bool) -> Needs {
-        share_calls(primal, later);
+    pub fn needs(
+        &self,
+        primal: &mut Vec<Stmt>,
+        carried: &[Var],
+        later: &mut Region,
+        lean: bool,
+    ) -> Needs {
+        share_calls(primal, later, self.vars);
         let mut replayable: Vec<bool> =
             primal.iter().map(|s| self.is_replayable(s, lean)).collect();
         if lean {
@@ -108,28 +113,6 @@ impl Taping<'_> {
             |var: &Var| !self.consumed.contains(var) && !self.vars.ty(*var).is_accumulator();
         stmt.free().iter().all(lasts)
     }
-}
-
-/// Reuses the primal code's calls in derivative code: the rule of `sin(x)` calls `cos(x)`, which
-/// the primal code may already have.
-fn share_calls(primal: &[Stmt], later: &mut Region) {
-    fn call(stmt: &Stmt) -> Option<(&Prim, &[Var])> {
-        stmt.prim().filter(|(prim, _)| prim.is_call())
-    }
-    let made: FxHashMap<_, Var> = primal
-        .iter()
-        .filter_map(|stmt| Some((call(stmt)?, stmt.results[0])))
-        .collect();
-    let mut shared = Renamer::default();
-    for stmt in &later.stmts {
-        shared
-            .0
-            .extend(call(stmt).and_then(|call| Some((stmt.results[0], *made.get(&call)?))));
-    }
-    later
-        .stmts
-        .retain(|stmt| !stmt.results.iter().any(|var| shared.0.contains_key(var)));
-    later.substitute(&mut |var| shared.get(var));
 }
 
 impl Needs {

@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use super::inlined::Inlined;
 use crate::ir::*;
 
 pub const ARITHMETIC: f64 = 0.5;
 pub const DIVISION: f64 = 4.5;
 pub const CALL: f64 = 30.0;
-/// For all the lanes of a vector, of which there are eight at most.
-pub const WIDE_CALL: f64 = 35.0;
 const CALL_PER_LANE: f64 = 5.0;
 pub const ALLOCATION: f64 = 20.0;
 /// Reaching a kernel of the runtime, and each multiplication of a matrix product there.
@@ -29,6 +28,7 @@ pub const LONG: f64 = 256.0;
 /// The cycles of an operation on scalars, apart from the elements of any array that it fills.
 pub fn cycles(prim: &Prim, args: &[Var], vars: &Vars) -> f64 {
     match prim {
+        _ if Inlined::of(prim, args, vars).is_some_and(Inlined::is_short) => DIVISION,
         _ if prim.is_call() => CALL,
         Prim::Binary(Binary::Powi) if vars.int(args[1]).is_none() => CALL,
         Prim::Binary(Binary::Div | Binary::Rem) if vars.ty(args[0]).is(Scalar::I64) => {

@@ -7,6 +7,7 @@ pub mod cost;
 mod dependence;
 mod graph;
 pub mod identity;
+pub mod inlined;
 mod product;
 mod sweeps;
 

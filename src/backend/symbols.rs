@@ -44,16 +44,6 @@ impl Symbols {
             Symbol::Function(_) => unreachable!("the module knows its own functions"),
         }
     }
-
-    /// Of the kernel that takes eight floats in four registers, and stores its results.
-    pub fn wide_address(&self, symbol: &Symbol) -> *const () {
-        let kernel = match symbol {
-            Symbol::Math(function) => function.wide(self.level),
-            Symbol::Runtime(Routine::SinCos) => math::wide_sin_cos(self.level),
-            _ => None,
-        };
-        kernel.expect("a function that takes a vector").cast()
-    }
 }
 
 fn routine_address(routine: Routine) -> *const () {

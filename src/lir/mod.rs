@@ -171,7 +171,6 @@ pub enum Pressure {
 #[derive(Clone)]
 pub enum Symbol {
     Runtime(Routine),
-    /// Of a scalar, or of a vector if [`math::Function::wide`] has it.
     Math(math::Function),
     Math2(math::Function2),
     Random(math::Distribution),
@@ -196,7 +195,7 @@ pub enum Routine {
     RunKernel,
     Powi,
     Special,
-    /// Gives both. It takes a vector where `Math` does for the sine.
+    /// Gives both.
     SinCos,
 }
 

@@ -43,8 +43,6 @@ pub enum Pure {
     Sqrt,
     Floor,
     Ceil,
-    /// To the nearest integer, and of two to the even one.
-    Round,
     And,
     Or,
     Xor,
@@ -124,7 +122,7 @@ impl Pure {
             (Add | Sub | Mul, [_, _], Int | Float, _)
             | (Neg | Abs, [_], Int | Float, _)
             | (Div | Greater | Lesser, [_, _], Float, _)
-            | (Sqrt | Floor | Ceil | Round | RoundToF32, [_], Float, _)
+            | (Sqrt | Floor | Ceil | RoundToF32, [_], Float, _)
             | (Scale, [_, _], Float, 2..)
             | (Exponent | Mantissa, [_], Float, 2..)
             | (MulAdd, [_, _, _], Float, _)

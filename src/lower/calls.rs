@@ -1,41 +1,37 @@
 //! Calls to the runtime's functions of numbers, in one lane or in many.
 
-use super::Lowering;
-use super::lanes::{apply, by_lane, vector};
+use super::lanes::{apply, by_lane};
 use super::value::Val;
+use super::{Lowering, math};
+use crate::analysis::inlined::Inlined;
 use crate::ir::*;
 use crate::lir::{Kind, Operand, Routine, Symbol};
 
 const FLOAT: [(Kind, u8); 1] = [(Kind::Float, 1)];
 
+/// A call as instructions, if it has such a form. For one number, a long one is no faster.
+pub fn inlined(f: &mut Lowering, prim: &Prim, args: &[Var]) -> Option<Val> {
+    let function = Inlined::of(prim, args, f.vars)?;
+    (function.is_short() || args.iter().any(|&arg| !f.val(arg).is_uniform()))
+        .then(|| math::inline(f, function, args))
+}
+
 pub fn function(f: &mut Lowering, function: Function, x: Var, result: Var) -> Val {
     if let Some(value) = f.computed_early.remove(&result) {
         return value;
     }
-    let value = f.val(x);
-    let (operand, wrap): (_, fn(Operand) -> Val) = match value {
-        Val::Uniform(scalar) => (scalar, Val::Uniform),
-        _ if function.wide(f.schedule.level).is_some()
-            && f.schedule.isa == crate::lir::Isa::Portable =>
-        {
-            (vector(f, &value), Val::Varying)
-        }
-        _ => return in_each_lane(f, Symbol::Math(function), [x]),
+    let later = f.schedule.contractions.sines_and_cosines.get(&result);
+    let (Some(&later), Val::Uniform(angle)) = (later, f.val(x)) else {
+        return in_each_lane(f, Symbol::Math(function), [x]);
     };
-    let Some(&later) = f.schedule.contractions.sines_and_cosines.get(&result) else {
-        return wrap(
-            f.lir
-                .call(Symbol::Math(function), &[operand], [operand.ty()])[0],
-        );
-    };
-    let [sine, cosine] = f.lir.call(Routine::SinCos, &[operand], [operand.ty(); 2]);
+    let [sine, cosine] = f.lir.call(Routine::SinCos, &[angle], [angle.ty(); 2]);
     let [own, other] = if function == Function::Sin {
         [sine, cosine]
     } else {
         [cosine, sine]
     };
-    f.computed_early.insert(later, wrap(other));
-    wrap(own)
+    f.computed_early.insert(later, Val::Uniform(other));
+    Val::Uniform(own)
 }
 
 /// Calls a function from scalars to a float.

@@ -27,6 +27,7 @@ mod external;
 mod facts;
 mod lanes;
 mod loops;
+mod math;
 mod nan_guards;
 mod outputs;
 mod ownership;

@@ -81,6 +81,9 @@ pub fn statement(f: &mut Lowering, stmt: &Stmt) {
 }
 
 fn primitive(f: &mut Lowering, prim: &Prim, args: &[Var], result: Var) -> Val {
+    if let Some(value) = calls::inlined(f, prim, args) {
+        return value;
+    }
     match (prim, args) {
         (Prim::Unary(op), &[x]) => scalars::unary(f, *op, x, result),
         (Prim::Binary(op), &[a, b]) => scalars::binary(f, *op, a, b),

@@ -6,9 +6,8 @@
 //! ```
 //! Only outermost loops are treated. An inner one may be short, or run in another's lanes.
 
-use cotangent_runtime::math::Level;
-
 use super::parallelise::with_sums;
+use crate::analysis::inlined::Inlined;
 use crate::analysis::sweeps_array;
 use crate::ir::*;
 
@@ -50,8 +49,9 @@ fn region(e: &mut Emitter, outer: &mut Region) -> bool {
     changed
 }
 
-fn is_wide_call(stmt: &Stmt) -> bool {
-    matches!(stmt.prim(), Some((Prim::Unary(Unary::Call(f)), _)) if f.wide(Level::Baseline).is_some())
+/// Whether it is dear, and runs in all lanes at once.
+fn is_wide_call(stmt: &Stmt, vars: &Vars) -> bool {
+    Inlined::of_stmt(stmt, vars).is_some_and(|function| !function.is_short())
 }
 
 /// It must read or build an array with an element for each iteration, so that the new arrays are no
@@ -61,7 +61,11 @@ fn is_long_recurrence(looped: &Loop, vars: &Vars) -> bool {
     (looped.outputs.iter().any(Output::is_array) || sweeps_array(looped, vars))
         && !looped.is_parallel()
         && looped.count().is_some_and(is_long)
-        && looped.body.stmts.iter().any(is_wide_call)
+        && looped
+            .body
+            .stmts
+            .iter()
+            .any(|stmt| is_wide_call(stmt, vars))
 }
 
 /// How a loop's values stand to its state.
@@ -157,7 +161,11 @@ fn parallel_part(
 /// Emits a table of the calls that the state awaits, but that do not depend on it.
 fn call_before(e: &mut Emitter, looped: &mut Loop) -> bool {
     let roles = Roles::of(looped, &e.vars);
-    let calls = looped.body.stmts.iter().filter(|stmt| is_wide_call(stmt));
+    let calls = looped
+        .body
+        .stmts
+        .iter()
+        .filter(|stmt| is_wide_call(stmt, &e.vars));
     let mut early: Vec<Var> = calls.map(|stmt| stmt.results[0]).collect();
     early.retain(|var| roles.awaited.contains(var) && !roles.stateful.contains(var));
     if !(1..=ARRAYS).contains(&early.len()) {
@@ -180,7 +188,8 @@ fn call_after(e: &mut Emitter, looped: &mut Loop, results: &mut VarList) -> Opti
     let roles = Roles::of(looped, &e.vars);
     let mut late = VarSet::default();
     for stmt in &looped.body.stmts {
-        let follows = is_wide_call(stmt) || stmt.free().iter().any(|var| late.contains(var));
+        let follows =
+            is_wide_call(stmt, &e.vars) || stmt.free().iter().any(|var| late.contains(var));
         let is_free = |var: &&Var| !roles.awaited.contains(var) && !roles.fixed.contains(var);
         late.extend(stmt.results.iter().filter(|var| follows && is_free(var)));
     }

@@ -3,6 +3,7 @@
 use super::uniformity::{Spread, Uniformity};
 use super::{Context, Execution};
 use crate::analysis::cost::{self, Work, *};
+use crate::analysis::inlined::Inlined;
 use crate::ir::*;
 
 /// From so many loops on, a nest with less than this share of the work is compiled sparingly.
@@ -102,8 +103,8 @@ fn prim_cycles(cx: &Context, prim: &Prim, args: &[Var], lanes: Option<Lanes>) ->
         }
         _ if is_uniform => once,
         (Prim::Index, &[array, ref indices @ ..]) => access_cycles(cx, array, indices, lanes, once),
-        (Prim::Unary(Unary::Call(function)), _) if function.wide(cx.settings.level).is_some() => {
-            WIDE_CALL * (lanes.registers(cx) / 3.0).max(0.5)
+        _ if let Some(function) = Inlined::of(prim, args, cx.vars) => {
+            function.instructions() * ARITHMETIC * lanes.registers(cx)
         }
         (Prim::Fill | Prim::Open, _) => once,
         // No vector instruction does these.

@@ -213,7 +213,7 @@ fn remarks_give_each_loop_of_the_source_once() {
 
 #[test]
 fn the_schedule_and_the_low_level_ir_have_listings() {
-    let body = "sum(build(n, |i| exp(x[i + k])))";
+    let body = "atan(sum(build(n, |i| exp(x[i + k]))))";
     let schedule = shown("f64", body, "schedule");
     assert!(
         schedule.contains(" lanes") && schedule.contains("before it: check"),
@@ -221,7 +221,7 @@ fn the_schedule_and_the_low_level_ir_have_listings() {
     );
     let lir = shown("f64", body, "lir");
     assert!(
-        lir.starts_with("@function0 = ") && lir.contains("@exp"),
+        lir.starts_with("@function0 = ") && lir.contains("@atan") && !lir.contains("@exp"),
         "{lir}"
     );
 }

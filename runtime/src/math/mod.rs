@@ -10,11 +10,9 @@ mod quantile;
 mod random;
 mod scalar;
 mod special;
-#[cfg(target_arch = "x86_64")]
-mod wide;
 
 pub use random::{Distribution, philox};
-pub use scalar::{POWER_GUARD, powi, sin_cos, wide_sin_cos};
+pub use scalar::{POWER_GUARD, powi, sin_cos};
 pub use special::{Family, Special, special};
 
 /// A function of one `f64`.

@@ -21,8 +21,7 @@ impl Function {
         self.scalar(Level::Baseline)(x)
     }
 
-    /// The function for generated code to call. It is the same at every level, since at one lane
-    /// the wide kernels are no faster.
+    /// The function for generated code to call. It is the same at every level.
     pub fn scalar(self, _level: Level) -> extern "C" fn(f64) -> f64 {
         match self {
             Self::Exp => native!(|x| x.exp()),
@@ -59,36 +58,11 @@ impl Function {
             Self::UnknownSlope => native!(|_x| 0.0),
         }
     }
-
-    /// The address of the function at eight lanes, if it has such a form.
-    ///
-    /// It is an `extern "sysv64" fn(__m128d, __m128d, __m128d, __m128d, *mut [f64; 8])`. Each
-    /// result is within 2 ULP, and depends on its own lane alone.
-    pub fn wide(self, level: Level) -> Option<*const u8> {
-        cfg_select! {
-            target_arch = "x86_64" => super::wide::entry(self, level),
-            _ => {
-                _ = level;
-                None
-            }
-        }
-    }
 }
 
 /// Stores the sine and the cosine, in little more time than either takes.
 pub extern "C" fn sin_cos(x: f64, both: &mut MaybeUninit<[f64; 2]>) {
     both.write(x.sin_cos().into());
-}
-
-/// As [`Function::wide`], for a kernel that stores eight sines and then eight cosines.
-pub fn wide_sin_cos(level: Level) -> Option<*const u8> {
-    cfg_select! {
-        target_arch = "x86_64" => Some(super::wide::sin_cos_entry(level)),
-        _ => {
-            _ = level;
-            None
-        }
-    }
 }
 
 impl Function2 {

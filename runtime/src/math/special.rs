@@ -30,6 +30,8 @@ pub enum Family {
     BetaDensity,
     /// `(a, b, c)`: `a * b + c` in one rounding, for processors without that instruction.
     MulAdd,
+    /// `(a, b, power)`: `a^(b - 1)`, given that `power` is `a^b`. It is nearly always a quotient.
+    LowerPower,
 }
 
 /// A partial derivative of a special function, or the function itself.
@@ -55,7 +57,7 @@ impl Special {
         match self.family {
             LogNdtr | I0e | I1e => 1,
             Lbeta | Gammainc | Gammaincc | GammaDensity => 2,
-            Betainc | BetaDensity | MulAdd => 3,
+            Betainc | BetaDensity | MulAdd | LowerPower => 3,
         }
     }
 
@@ -80,6 +82,8 @@ pub extern "C" fn special(family: Family, m: usize, n: usize, a: f64, b: f64, c:
         Family::Betainc => incomplete::tail(&Beta::new(a, b, c), Side::Lower, [m, n]),
         Family::BetaDensity => incomplete::density(&Beta::new(a, b, c), [m, n]),
         Family::MulAdd => a.mul_add(b, c),
+        Family::LowerPower if c.is_normal() && (c / a).is_finite() => c / a,
+        Family::LowerPower => a.powf(b - 1.0),
     }
 }
 

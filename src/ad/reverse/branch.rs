@@ -55,7 +55,9 @@ impl Reverse<'_> {
             reverse
                 .results
                 .extend(outer.iter().map(|var| *scalars.get(var).unwrap_or(&absent)));
-            let needs = self.taping().needs(&sides[k].stmts, &[], reverse, false);
+            let needs = self
+                .taping()
+                .needs(&mut sides[k].stmts, &[], reverse, false);
             needs.supply_from_branch(self.e, (sides, &mut stmt.results), k, reverse);
         }
         let [then, otherwise] = reversed.map(|side| side.1);

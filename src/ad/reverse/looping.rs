@@ -61,7 +61,7 @@ impl Reverse<'_> {
         lean: bool,
     ) {
         let carried: Vec<Var> = looped.carried().map(|(param, ..)| param).collect();
-        let needs = (self.taping()).needs(&looped.body.stmts, &carried, reverse, lean);
+        let needs = (self.taping()).needs(&mut looped.body.stmts, &carried, reverse, lean);
         let (counter, is_parallel) = (self.e.vars.fresh(Type::I64), looped.is_parallel());
         let index = |e: &mut Emitter| {
             if is_parallel {

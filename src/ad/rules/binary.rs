@@ -1,6 +1,7 @@
 //! The partial derivatives of the operations on two numbers.
 
 use super::scale;
+use crate::analysis::inlined::SIMPLE_EXPONENTS;
 use crate::ir::Binary::{Add, Call, Div, Eq, Mul, Sub};
 use crate::ir::*;
 
@@ -33,9 +34,23 @@ pub fn apply(e: &mut Emitter, op: Binary, args: [Var; 2], y: Var, k: usize, line
     scale(e, linear, partial)
 }
 
+fn has_simple_slope(e: &Emitter, exponent: Var) -> bool {
+    (e.vars.float(exponent)).is_some_and(|y| SIMPLE_EXPONENTS.contains(&(y - 1.0)))
+}
+
 fn partial(e: &mut Emitter, function: Function2, [a, b]: [Var; 2], y: Var, k: usize) -> Var {
     use Function2::*;
     match (function, k) {
+        // The last derivative shares the value's logarithm and exponential.
+        (Pow, 0) if !e.is_inside_derivative && !has_simple_slope(e, b) => {
+            let power = e.special(Family::LowerPower, &[a, b, y]);
+            e.op(b, Mul, power)
+        }
+        (Pow, 1) if !e.is_inside_derivative => {
+            let log = e.call(Function::Log, a);
+            let (product, vanishes) = (e.op(y, Mul, log), e.op(y, Eq, 0.0));
+            e.choose(vanishes, 0.0, product)
+        }
         (Pow, 0) => {
             // Only at 0⁰ is the base replaced, so that mixed derivatives elsewhere are right.
             let corner = e.both_zero(a, b);

@@ -10,6 +10,15 @@ pub fn apply(e: &mut Emitter, of: Special, args: &[Var], y: Var, k: usize, linea
     let partial = match (of.family, k, args) {
         (MulAdd, 2, _) => return linear,
         (MulAdd, ..) => args[1 - k],
+        // The power that it is given only saves work.
+        (LowerPower, 2, _) => return e.prim(Prim::Zero, &[]),
+        (LowerPower, _, &[a, b, _]) => {
+            let (pow, lower) = (
+                Prim::Binary(Binary::Call(Function2::Pow)),
+                e.op(b, Sub, 1.0),
+            );
+            return super::apply(e, &pow, &[a, lower], y, k, linear);
+        }
         (Lbeta, 1, &[a, b]) if of.orders[0] == 0 => e.special(moved(of, 0, 1), &[b, a]),
         (Lbeta, 1, &[a, b]) => {
             let (order, sum) = (f64::from(of.orders[0]), e.op(a, Add, b));

@@ -8,13 +8,9 @@ use cranelift_module::Module as _;
 use rustc_hash::FxHashMap;
 
 use super::Module;
-use super::registers::{PART_BYTES, Parts, Registers, part_count, part_type};
+use super::registers::{Registers, part_type};
 use super::spills::{FLAGS, Part};
 use crate::lir::{Operand, Symbol};
-
-/// A wide kernel takes so many parts, and stores as many for each of its two results at most.
-const KERNEL_PARTS: usize = 4;
-const ROW_BYTES: i64 = PART_BYTES * KERNEL_PARTS as i64;
 
 pub struct Calls<'m> {
     module: &'m mut Module,
@@ -51,10 +47,8 @@ impl<'m> Calls<'m> {
         args: &[Operand],
         results: &[Operand],
     ) {
-        if let &[x] = args
-            && (x.is_vector() || results.len() > 1)
-        {
-            return self.call_storing(r, callee, x, results);
+        if results.len() > 1 {
+            return self.call_storing(r, callee, args, results);
         }
         let convention = match callee {
             Symbol::Function(id) => self.module.convention(*id),
@@ -67,60 +61,28 @@ impl<'m> Calls<'m> {
         }
     }
 
-    /// Calls a function of a float or of a vector, which stores its results.
+    /// Calls a function that stores its two results at the address that it takes last.
     fn call_storing(
         &mut self,
         r: &mut Registers,
         callee: &Symbol,
-        x: Operand,
+        args: &[Operand],
         results: &[Operand],
     ) {
-        let (callee, parts_a_call, row_bytes) = match x.is_vector() {
-            true => (
-                self.module.code.symbols.wide_address(callee),
-                KERNEL_PARTS,
-                ROW_BYTES,
-            ),
-            false => (self.module.code.symbols.address(callee), 1, 8),
-        };
-        // Windows' own convention would not pass vectors in registers.
-        let convention = match r.body.function.signature.call_conv {
-            CallConv::WindowsFastcall if x.is_vector() => CallConv::SystemV,
-            native => native,
-        };
-        let room = StackSlotData::new(StackSlotKind::ExplicitSlot, 2 * ROW_BYTES as u32, 4);
+        let room = StackSlotData::new(StackSlotKind::ExplicitSlot, 16, 3);
         let slot =
             *(self.results).get_or_insert_with(|| r.body.function.create_sized_stack_slot(room));
-        let (count, mut rows) = (
-            part_count(x).min(parts_a_call),
-            vec![Parts::new(); results.len()],
-        );
-        for first in (0..part_count(x)).step_by(parts_a_call) {
-            let mut args: Vec<Value> = (0..parts_a_call)
-                .map(|k| r.value(x, first + k % count))
-                .collect();
-            args.push(r.body.cursor().ins().stack_addr(types::I64, slot, 0));
-            self.emit(
-                r,
-                convention,
-                Part::Constant(types::I64, callee as i64),
-                &args,
-                &[],
-            );
-            let stored = r.body.cursor().ins().stack_addr(types::I64, slot, 0);
-            for (row, parts) in (0..).zip(&mut rows) {
-                for k in 0..count as i64 {
-                    let offset = (row * row_bytes + k * PART_BYTES) as i32;
-                    let value = r
-                        .body
-                        .cursor()
-                        .ins()
-                        .load(part_type(x), FLAGS, stored, offset);
-                    parts.push(r.body.define(value));
-                }
-            }
+        let (mut args, callee) = (r.all_values(args), self.address(r, callee));
+        args.push(r.body.cursor().ins().stack_addr(types::I64, slot, 0));
+        let convention = r.body.function.signature.call_conv;
+        self.emit(r, convention, callee, &args, &[]);
+        let stored = r.body.cursor().ins().stack_addr(types::I64, slot, 0);
+        for (offset, &result) in [0, 8].into_iter().zip(results) {
+            let ty = part_type(result);
+            r.define(result, |r, _| {
+                r.body.cursor().ins().load(ty, FLAGS, stored, offset)
+            });
         }
-        r.assign(results, rows.into_iter().flatten());
     }
 
     fn emit(

@@ -41,7 +41,6 @@ pub fn pure(
         (Pure::Sqrt, &[x]) => at.ins().sqrt(x),
         (Pure::Floor, &[x]) => at.ins().floor(x),
         (Pure::Ceil, &[x]) => at.ins().ceil(x),
-        (Pure::Round, &[x]) => at.ins().nearest(x),
         (Pure::And, &[a, b]) => at.ins().band(a, b),
         (Pure::Or, &[a, b]) => at.ins().bor(a, b),
         (Pure::Xor, &[a, b]) => at.ins().bxor(a, b),

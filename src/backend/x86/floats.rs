@@ -48,7 +48,6 @@ pub fn pure(s: &mut Selector, op: Pure, args: &[Operand], k: usize) -> Reg {
         (Pure::Neg, &[x]) => bitwise(s, XOR, x, x.like(i64::MIN), k),
         (Pure::Abs, &[x]) => bitwise(s, AND, x, x.like(i64::MAX), k),
         (Pure::Sqrt, &[x]) => unary(s, SQRT.on(x), x, None, k),
-        (Pure::Round, &[x]) => unary(s, ROUND.on(x), x, Some(8), k),
         (Pure::Floor, &[x]) => unary(s, ROUND.on(x), x, Some(9), k),
         (Pure::Ceil, &[x]) => unary(s, ROUND.on(x), x, Some(10), k),
         (Pure::Exponent, &[x]) => unary(s, EXPONENT, x, None, k),

@@ -1,7 +1,9 @@
 //! Scalar functions and their derivatives, at the ends of their ranges too.
 
+mod inlined;
 mod integers;
 mod methods;
+mod precise;
 mod ranges;
 mod reference;
 mod saturation;
