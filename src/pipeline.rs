@@ -12,10 +12,13 @@ use crate::ir::{Program, Stage, verify};
 use crate::passes::{self, Goal};
 use crate::settings::Settings;
 
-pub use crate::passes::Presence;
+pub use crate::passes::{Evaluator, Presence};
 
 /// The most rounds of the simplifier between two other passes.
 const ROUNDS: usize = 8;
+
+/// What one round of `precompute` makes constant, such as a trip count, may let another do more.
+const PRECOMPUTE_ROUNDS: usize = 4;
 
 /// A rewrite that gives whether it changed anything.
 type Rewrite = fn(&mut Program) -> bool;
@@ -28,6 +31,13 @@ const LOOP_PASSES: [(&str, Rewrite, usize); 5] = [
     ("copy-fission", passes::copy_fission, 1),
     ("horizontal-fusion", passes::horizontal_fusion, ROUNDS),
 ];
+
+/// A rewrite of the loops over bound data that have at least so many iterations.
+type DataRewrite = fn(&mut Program, usize) -> bool;
+
+/// What each of these leaves static is precomputed.
+const DATA_PASSES: [(&str, DataRewrite); 2] =
+    [("regroup", passes::regroup), ("columns", passes::columns)];
 
 /// The names that `show --stage` also accepts, each with the step that it stands for.
 const ALIASES: [(&str, &str); 9] = [
@@ -61,9 +71,20 @@ pub struct Step {
 
 /// Takes a source program to the core stage, and shows it to `observe` at each step.
 pub fn run(
+    program: Program,
+    presence: Presence,
+    settings: &Settings,
+    observe: &mut dyn FnMut(Step, &Program),
+) -> Result<Program, Rejection> {
+    run_with(program, presence, settings, None, observe)
+}
+
+/// As `run`. A program with bound data comes with the means to compute what depends on them alone.
+pub fn run_with(
     mut program: Program,
     presence: Presence,
     settings: &Settings,
+    evaluator: Option<Evaluator>,
     observe: &mut dyn FnMut(Step, &Program),
 ) -> Result<Program, Rejection> {
     let mut pipeline = Pipeline {
@@ -74,6 +95,7 @@ pub fn run(
         },
         stage: Stage::Source,
         shown: Vec::new(),
+        evaluator: evaluator.filter(|_| settings.simplify),
         observe,
     };
     let presence = match passes::must_track_presence(&program.body, 0) {
@@ -101,6 +123,7 @@ struct Pipeline<'a> {
     goal: Goal,
     stage: Stage,
     shown: Vec<&'static str>,
+    evaluator: Option<Evaluator<'a>>,
     observe: &'a mut dyn FnMut(Step, &Program),
 }
 
@@ -160,6 +183,7 @@ impl Pipeline<'_> {
             }
             self.done(name, &program);
         }
+        program = self.use_bound_data(program, settings);
         let is_batched = passes::batch(&mut program, settings.batching);
         self.done("batch", &program);
         if passes::distribute(&mut program) || is_batched {
@@ -170,6 +194,32 @@ impl Pipeline<'_> {
         self.done("distribute", &program);
         program = passes::promote(program);
         self.done("promote", &program);
+        program
+    }
+
+    fn use_bound_data(&mut self, mut program: Program, settings: &Settings) -> Program {
+        let (is_bound, least) = (self.evaluator.is_some(), settings.batching.least_iterations);
+        program = self.precompute(program);
+        for (name, pass) in DATA_PASSES {
+            let changed = is_bound && pass(&mut program, least as usize);
+            if self.ran(name, changed, &program) {
+                self.prune(&mut program);
+                program = self.settle(program, self.goal);
+                program = self.precompute(program);
+            }
+        }
+        program
+    }
+
+    fn precompute(&mut self, mut program: Program) -> Program {
+        for _ in 0..PRECOMPUTE_ROUNDS {
+            let evaluator = self.evaluator;
+            let changed = evaluator.is_some_and(|run| passes::precompute(&mut program, run));
+            if !self.ran("precompute", changed, &program) {
+                break;
+            }
+            program = self.settle(program, self.goal);
+        }
         program
     }
 

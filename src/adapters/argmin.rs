@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use argmin::core::{CostFunction, Gradient, Hessian, Jacobian, Operator};
 
+use super::bind;
 use crate::model::Objective;
 use crate::{Error, ErrorKind, Input, Options, Result, Scalar, Tensor, Traced, Value, Vector};
 
@@ -84,10 +85,7 @@ impl Progress {
 /// ```
 pub struct Problem<'d, Y, P = Vec<f64>, M = Vec<Vec<f64>>> {
     value: Bound<'d, Y>,
-    /// A cost with its gradient. Residuals have none.
-    gradient: Option<Bound<'d, (f64, Vec<f64>)>>,
-    /// The Hessian of a cost, or the Jacobian of residuals.
-    matrix: Bound<'d, Tensor<f64, 2>>,
+    derivatives: Derivatives<'d>,
     as_slice: fn(&P) -> &[f64],
     to_vector: fn(Vec<f64>) -> P,
     to_matrix: fn(Tensor<f64, 2>) -> M,
@@ -95,45 +93,38 @@ pub struct Problem<'d, Y, P = Vec<f64>, M = Vec<Vec<f64>>> {
     progress: Mutex<Progress>,
 }
 
-/// What the derivatives of one problem share.
-struct Binding<D, Y, H> {
-    function: Traced<(Vector, D), Y, Vector>,
-    data: H,
-    options: Options,
+/// A function with its data bound, and the options for it.
+type Binding<Y> = Result<(Options, Traced<Vector, Y>)>;
+
+/// A derivative that is compiled on its first call.
+fn lazy<'d, Y: Value, Z: Value>(
+    binding: &Binding<Y>,
+    derive: fn(&Traced<Vector, Y>) -> Traced<Vector, Z>,
+) -> Bound<'d, Z::Data> {
+    let binding = binding.clone();
+    let compiled = LazyLock::new(move || {
+        binding.and_then(|(options, function)| derive(&function).compile_with(&options))
+    });
+    Arc::new(move |parameters| compiled.as_ref().map_err(Clone::clone)?.call(parameters))
 }
 
-type Derive<D, Y, Z> = fn(&Traced<(Vector, D), Y, Vector>) -> Traced<(Vector, D), Z>;
-
-impl<'d, D: Value, Y: Value, H: Input<D> + Send + Sync + 'd> Binding<D, Y, H> {
-    fn new(function: &Traced<(Vector, D), Y>, data: H, options: &Options) -> Arc<Self> {
-        Arc::new(Self {
-            function: function.wrt(|(parameters, _)| parameters),
-            data,
-            options: options.clone(),
-        })
-    }
-
-    fn bind<Z: Value>(self: &Arc<Self>, derive: Derive<D, Y, Z>) -> Bound<'d, Z::Data> {
-        let (source, binding) = (self.clone(), self.clone());
-        let compiled =
-            LazyLock::new(move || derive(&source.function).compile_with(&source.options));
-        Arc::new(move |parameters| {
-            let compiled = compiled.as_ref().map_err(Clone::clone)?;
-            compiled.call((parameters, &binding.data))
-        })
-    }
+/// The derivatives of a cost, or of residuals.
+#[derive(Clone)]
+enum Derivatives<'d> {
+    Cost {
+        value_and_grad: Bound<'d, (f64, Vec<f64>)>,
+        hessian: Bound<'d, Tensor<f64, 2>>,
+    },
+    Residuals {
+        value_and_jacobian: Bound<'d, (Vec<f64>, Tensor<f64, 2>)>,
+    },
 }
 
 impl<'d, Y> Problem<'d, Y> {
-    fn of_vecs(
-        value: Bound<'d, Y>,
-        gradient: Option<Bound<'d, (f64, Vec<f64>)>>,
-        matrix: Bound<'d, Tensor<f64, 2>>,
-    ) -> Self {
+    fn of_vecs(value: Bound<'d, Y>, derivatives: Derivatives<'d>) -> Self {
         Self {
             value,
-            gradient,
-            matrix,
+            derivatives,
             progress: Mutex::default(),
             as_slice: Vec::as_slice,
             to_vector: |vector| vector,
@@ -158,8 +149,7 @@ impl<'d, Y> Problem<'d, Y> {
     ) -> Problem<'d, Y, P, M> {
         Problem {
             value: self.value,
-            gradient: self.gradient,
-            matrix: self.matrix,
+            derivatives: self.derivatives,
             progress: self.progress,
             as_slice,
             to_vector,
@@ -176,12 +166,12 @@ impl<'d> Problem<'d, f64> {
         data: impl Input<D> + Send + Sync + 'd,
         options: &Options,
     ) -> Self {
-        let binding = Binding::new(cost, data, options);
-        Self::of_vecs(
-            binding.bind(|cost| cost.wrt(|all| all)),
-            Some(binding.bind(Traced::value_and_grad)),
-            binding.bind(Traced::hessian),
-        )
+        let binding = bind(cost, data, options);
+        let derivatives = Derivatives::Cost {
+            value_and_grad: lazy(&binding, Traced::value_and_grad),
+            hessian: lazy(&binding, Traced::hessian),
+        };
+        Self::of_vecs(lazy(&binding, Traced::clone), derivatives)
     }
 }
 
@@ -192,9 +182,10 @@ impl<'d> Problem<'d, Vec<f64>> {
         data: impl Input<D> + Send + Sync + 'd,
         options: &Options,
     ) -> Self {
-        let binding = Binding::new(residuals, data, options);
-        let value = binding.bind(|residuals| residuals.wrt(|all| all));
-        Self::of_vecs(value, None, binding.bind(Traced::jacobian))
+        let binding = bind(residuals, data, options);
+        let value_and_jacobian = lazy(&binding, Traced::value_and_jacobian);
+        let derivatives = Derivatives::Residuals { value_and_jacobian };
+        Self::of_vecs(lazy(&binding, Traced::clone), derivatives)
     }
 }
 
@@ -215,22 +206,27 @@ impl Problem<'static, f64> {
             [value] => Ok(value),
             _ => Err(Error::new(ErrorKind::Argument, "a cost must be one float")),
         });
-        let both = method(cost, |cost, position| {
+        let value_and_grad = method(cost, |cost, position| {
             let mut gradient = vec![0.0; position.len()];
             Ok((cost.value_and_grad(position, &mut gradient)?, gradient))
         });
-        Self::of_vecs(value, Some(both), method(cost, Objective::hessian))
+        let hessian = method(cost, Objective::hessian);
+        Self::of_vecs(
+            value,
+            Derivatives::Cost {
+                value_and_grad,
+                hessian,
+            },
+        )
     }
 }
 
 impl Problem<'static, Vec<f64>> {
     /// The problem of minimising the sum of the squares of what a model file's function gives.
     pub fn model_residuals(residuals: &Objective) -> Self {
-        Self::of_vecs(
-            method(residuals, Objective::value),
-            None,
-            method(residuals, Objective::jacobian),
-        )
+        let value_and_jacobian = method(residuals, Objective::value_and_jacobian);
+        let derivatives = Derivatives::Residuals { value_and_jacobian };
+        Self::of_vecs(method(residuals, Objective::value), derivatives)
     }
 }
 
@@ -261,8 +257,10 @@ impl<P, M> Gradient for Problem<'_, f64, P, M> {
     type Gradient = P;
 
     fn gradient(&self, parameters: &P) -> Outcome<P> {
-        let gradient = self.gradient.as_ref().expect("a cost has a gradient");
-        let (cost, gradient) = gradient(self.point(parameters)?)?;
+        let Derivatives::Cost { value_and_grad, .. } = &self.derivatives else {
+            unreachable!("a cost has a gradient");
+        };
+        let (cost, gradient) = value_and_grad(self.point(parameters)?)?;
         let finite = require_finite("the cost", &[cost]);
         self.note(cost, finite.and(require_finite("a derivative", &gradient)))?;
         Ok((self.to_vector)(gradient))
@@ -274,7 +272,10 @@ impl<P, M> Hessian for Problem<'_, f64, P, M> {
     type Hessian = M;
 
     fn hessian(&self, parameters: &P) -> Outcome<M> {
-        let hessian = (self.matrix)(self.point(parameters)?)?;
+        let Derivatives::Cost { hessian, .. } = &self.derivatives else {
+            unreachable!("a cost has a Hessian");
+        };
+        let hessian = hessian(self.point(parameters)?)?;
         require_finite("a derivative", hessian.as_slice())?;
         Ok((self.to_matrix)(hessian))
     }
@@ -294,8 +295,10 @@ impl<P, M> Jacobian for Problem<'_, Vec<f64>, P, M> {
     type Jacobian = M;
 
     fn jacobian(&self, parameters: &P) -> Outcome<M> {
-        let point = self.point(parameters)?;
-        let (residuals, jacobian) = ((self.value)(point)?, (self.matrix)(point)?);
+        let Derivatives::Residuals { value_and_jacobian } = &self.derivatives else {
+            unreachable!("residuals have a Jacobian");
+        };
+        let (residuals, jacobian) = value_and_jacobian(self.point(parameters)?)?;
         let finite = require_finite("a residual", &residuals);
         let finite = finite.and(require_finite("a derivative", jacobian.as_slice()));
         self.note(residuals.iter().map(|r| r * r).sum(), finite)?;
@@ -307,8 +310,7 @@ impl<Y, P, M> Clone for Problem<'_, Y, P, M> {
     fn clone(&self) -> Self {
         Self {
             value: self.value.clone(),
-            gradient: self.gradient.clone(),
-            matrix: self.matrix.clone(),
+            derivatives: self.derivatives.clone(),
             progress: Mutex::default(),
             ..*self
         }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use nuts_rs::rand::{Rng, RngExt};
 use nuts_rs::{CpuLogpFunc, CpuMath, CpuMathError, HasDims, InitPositionError, LogpError, Model};
 
+use super::bind;
 use crate::model::Objective;
 use crate::{Error, ErrorKind, Input, Options, Result, Scalar, Traced, Value, Vector, Workspace};
 
@@ -54,13 +55,13 @@ impl<'d> LogDensity<'d> {
         data: impl Input<D> + Send + Sync + 'd,
         options: &Options,
     ) -> Result<Self> {
-        let by_parameters = log_density.wrt(|(parameters, _)| parameters);
-        let options = options.clone().fixed_size(0, 0, dimension);
-        let compiled = by_parameters.value_and_grad().compile_with(&options)?;
+        let (options, bound) = bind(log_density, data, options)?;
+        let options = options.fixed_size(0, 0, dimension);
+        let compiled = bound.value_and_grad().compile_with(&options)?;
         let function: Arc<Bound> = Arc::new(move |position, gradient| {
             let mut value = 0.0;
             Workspace::of_thread(|workspace| {
-                compiled.call_into(workspace, (position, &data), (&mut value, &mut *gradient))
+                compiled.call_into(workspace, position, (&mut value, &mut *gradient))
             })?;
             Ok(value)
         });

@@ -8,6 +8,7 @@
 
 mod annotation;
 mod arrays;
+mod bound;
 mod checks;
 mod control;
 mod custom;

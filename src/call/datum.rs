@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::scratch::refused;
+use super::place::stride;
+use super::scratch::{Scratch, refused};
+use super::view::Kind;
 use super::{Executable, Place, Primitive, View, Workspace};
 use crate::Result;
 use crate::ir::{Array, Datum, Elements, Scalar, Type};
@@ -23,23 +25,19 @@ macro_rules! with_native {
 }
 
 impl Executable {
-    /// Calls a function of these leaves and then a vector, which gives a float and a vector. It
-    /// allocates nothing, since a solver calls it millions of times.
+    /// Calls a function of a vector, which gives a float and a vector. It allocates nothing, since
+    /// a solver calls it millions of times.
     pub fn call_gradient(
         &self,
         workspace: &mut Workspace,
-        data: &[Datum],
         position: &[f64],
         gradient: &mut [f64],
     ) -> Result<f64> {
         let mut results = (0.0, gradient);
         self.call(
             workspace,
-            data.len() + 1,
-            |leaf, place| match data.get(leaf) {
-                Some(datum) => write(datum, place),
-                None => place.borrow(&[position.len()], position),
-            },
+            1,
+            |_, place| place.borrow(&[position.len()], position),
             &mut results,
             |(_, gradient), buffers| buffers.lend(1, gradient),
             |(value, gradient), reader| {
@@ -49,6 +47,26 @@ impl Executable {
         )?;
         Ok(results.0)
     }
+}
+
+/// A copy of the leaves of these types, which `write` gives one by one.
+pub fn collect<'a>(
+    types: &[Type],
+    write: impl Fn(usize, Place<'a, '_>) -> Result<()>,
+) -> Result<Vec<Datum>> {
+    let mut scratch = Scratch::default();
+    let leaf = |(leaf, ty)| {
+        scratch.clear();
+        let mut words = vec![0_u64; stride(ty).div_ceil(8)];
+        let memory = words.as_mut_ptr().cast();
+        // SAFETY: the words are as many as the type takes. What they point at is borrowed for `'a`
+        // or in the scratch memory, and is read before either is let go.
+        unsafe {
+            write(leaf, Place::new(ty, memory, false, 0, &mut scratch))?;
+            read(View::new(ty, memory, Kind::Whole))
+        }
+    };
+    types.iter().enumerate().map(leaf).collect()
 }
 
 pub fn write<'a>(datum: &'a Datum, place: Place<'a, '_>) -> Result<()> {

@@ -56,6 +56,25 @@ impl Executable {
         })
     }
 
+    /// A core program, compiled as it stands for one thread. It has no fallback.
+    pub(super) fn of_core(core: Program, settings: &Settings) -> Result<Self> {
+        let settings = Settings {
+            parallel: false,
+            ..settings.clone()
+        };
+        let none = Error::new(ErrorKind::Internal, "there is no fallback");
+        Ok(Self {
+            layout: Layout::new(&core),
+            engine: Engine::Native {
+                fast: Native::compile(&core, &settings)?.into(),
+                fallback: OnceLock::from(Err(none)),
+            },
+            source: Source::new(core, Vec::new(), &Options::new())?,
+            settings,
+            pool: None,
+        })
+    }
+
     pub fn call_data(&self, workspace: &mut Workspace, arguments: &[Datum]) -> Result<Vec<Datum>> {
         let count = self.layout.results.len();
         let mut results = Vec::with_capacity(count);
@@ -106,18 +125,6 @@ impl Executable {
         };
         workspace.context.reset();
         outcome
-    }
-
-    /// The arguments as the interpreter takes them.
-    pub fn collect<'a>(
-        &self,
-        workspace: &mut Workspace,
-        leaves: usize,
-        write: impl Fn(usize, Place<'a, '_>) -> Result<()>,
-    ) -> Result<Vec<Datum>> {
-        self.load(workspace, leaves, write)?;
-        // SAFETY: the arguments were just loaded, and are borrowed for `'a`.
-        unsafe { self.loaded(workspace) }
     }
 
     #[inline(always)]

@@ -13,6 +13,7 @@ mod inspect;
 mod native;
 mod options;
 mod place;
+mod precompute;
 mod primitive;
 mod results;
 mod scratch;
@@ -20,7 +21,7 @@ mod source;
 mod view;
 mod workspace;
 
-pub use datum::resize;
+pub use datum::{collect, resize};
 pub use executable::Executable;
 pub use inspect::listing;
 #[cfg(test)]

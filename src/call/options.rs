@@ -5,6 +5,7 @@ use std::sync::Arc;
 use cotangent_runtime::math::Level;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use crate::ir::{Datum, Emitter, Failure, Prim, Program};
 use crate::settings::Settings;
 use crate::{Error, ErrorKind, Result};
 
@@ -86,6 +87,8 @@ impl FixedSize {
 pub struct Options {
     pub(super) backend: Backend,
     pub(super) sizes: Vec<FixedSize>,
+    /// Whether the function holds bound data.
+    pub(super) is_bound: bool,
     settings: Settings,
     threads: Threads,
 }
@@ -95,6 +98,7 @@ impl Default for Options {
         Self {
             backend: Backend::default(),
             sizes: Vec::new(),
+            is_bound: false,
             settings: Settings::default(),
             threads: Threads::Count(1),
         }
@@ -188,6 +192,61 @@ impl Options {
             options.sizes.extend(leaves);
         }
         Ok(options)
+    }
+
+    pub(crate) fn with_bound_data(mut self, is_bound: bool) -> Self {
+        self.is_bound = is_bound;
+        self
+    }
+
+    /// These options once all the arguments are bound to these leaves, which must have the fixed
+    /// sizes.
+    pub(crate) fn for_data(mut self, leaves: &[Datum]) -> Result<Self> {
+        for fixed in std::mem::take(&mut self.sizes) {
+            let FixedSize {
+                argument,
+                axis,
+                size,
+                ..
+            } = fixed;
+            let found = match &leaves[fixed.leaf] {
+                Datum::Array(array) => array.shape.get(axis),
+                Datum::Scalar(_) => None,
+            };
+            let found = *found.ok_or_else(|| FixedSize::refusal(argument, axis))?;
+            if found != size {
+                let message = format!(
+                    "sizes disagree: axis {axis} of argument {argument} has {found} elements, but its size is fixed at {size}"
+                );
+                return Err(Error::new(ErrorKind::Argument, message));
+            }
+        }
+        Ok(self.with_bound_data(true))
+    }
+
+    /// Moves the fixed sizes into the program, as checks from which the simplifier learns them.
+    pub(crate) fn check_sizes(&mut self, program: Program) -> Result<Program> {
+        let Program { vars, body } = program;
+        let mut emitter = Emitter::new(vars);
+        for FixedSize {
+            argument,
+            leaf,
+            axis,
+            size,
+        } in self.sizes.drain(..)
+        {
+            let param = body.params.get(leaf).copied();
+            let param = param.filter(|&param| axis < emitter.ty(param).rank());
+            let (Some(param), Ok(size)) = (param, i64::try_from(size)) else {
+                return Err(FixedSize::refusal(argument, axis));
+            };
+            let actual = emitter.prim(Prim::Dim(axis), &[param]);
+            let size = emitter.constant(size);
+            let what = format!("axis {axis} of argument {argument} and its size at compile time");
+            emitter.check(Failure::Sizes(what.into()), actual, size);
+        }
+        body.stmts.into_iter().for_each(|stmt| emitter.push(stmt));
+        Ok(emitter.finish(body.params, body.results))
     }
 
     pub(super) fn settings(&self) -> Settings {

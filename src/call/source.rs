@@ -1,11 +1,12 @@
 //! A source program on its way through the compiler.
 
 use super::native::Native;
-use super::options::FixedSize;
+use super::precompute::evaluate;
+use crate::ad::Rejection;
 use crate::contain::contained;
 use crate::error::Location;
-use crate::ir::{Emitter, Failure, Fault, Position, Prim, Program};
-use crate::pipeline::{self, Presence, Step};
+use crate::ir::{Failure, Fault, Position, Program};
+use crate::pipeline::{self, Evaluator, Presence, Step};
 use crate::settings::Settings;
 use crate::{Error, ErrorKind, Options, Result};
 
@@ -13,33 +14,17 @@ use crate::{Error, ErrorKind, Options, Result};
 pub struct Source {
     pub program: Program,
     pub locations: Vec<Location>,
+    is_bound: bool,
 }
 
 impl Source {
-    /// The program with a check of each fixed size, from which the simplifier learns it.
     pub fn new(program: Program, locations: Vec<Location>, options: &Options) -> Result<Self> {
-        let Program { vars, body } = program;
-        let mut emitter = Emitter::new(vars);
-        for &FixedSize {
-            argument,
-            leaf,
-            axis,
-            size,
-        } in &options.sizes
-        {
-            let param = body.params.get(leaf).copied();
-            let param = param.filter(|&param| axis < emitter.ty(param).rank());
-            let (Some(param), Ok(size)) = (param, i64::try_from(size)) else {
-                return Err(FixedSize::refusal(argument, axis));
-            };
-            let actual = emitter.prim(Prim::Dim(axis), &[param]);
-            let size = emitter.constant(size);
-            let what = format!("axis {axis} of argument {argument} and its size at compile time");
-            emitter.check(Failure::Sizes(what.into()), actual, size);
-        }
-        body.stmts.into_iter().for_each(|stmt| emitter.push(stmt));
-        let program = emitter.finish(body.params, body.results);
-        Ok(Self { program, locations })
+        let program = options.clone().check_sizes(program)?;
+        Ok(Self {
+            program,
+            locations,
+            is_bound: options.is_bound,
+        })
     }
 
     /// The core stage, with each pass shown to `observe`. Call it [`contained`].
@@ -49,13 +34,28 @@ impl Source {
         settings: &Settings,
         observe: &mut dyn FnMut(Step, &Program),
     ) -> Result<Program> {
-        pipeline::run(self.program.clone(), presence, settings, observe).map_err(|rejection| {
-            self.locate(Error::new(rejection.kind, rejection.message), rejection.at)
-        })
+        let evaluate = |program| evaluate(program, settings);
+        let evaluator = self.is_bound.then_some(&evaluate as Evaluator);
+        let program = self.program.clone();
+        pipeline::run_with(program, presence, settings, evaluator, observe)
+            .map_err(|rejection| self.reject(rejection))
     }
 
+    fn reject(&self, rejection: Rejection) -> Error {
+        self.locate(Error::new(rejection.kind, rejection.message), rejection.at)
+    }
+
+    /// Nothing is precomputed for the interpreter, so that it sees where every value comes from.
     pub fn interpretable(&self, settings: &Settings) -> Result<Program> {
-        contained(|| self.core(Presence::Tracked, settings, &mut |_, _| {}))
+        contained(|| {
+            pipeline::run(
+                self.program.clone(),
+                Presence::Tracked,
+                settings,
+                &mut |_, _| {},
+            )
+            .map_err(|rejection| self.reject(rejection))
+        })
     }
 
     pub fn native(&self, presence: Presence, settings: &Settings) -> Result<Native> {

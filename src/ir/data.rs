@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::Scalar;
+use super::{Scalar, Type};
 
 /// A scalar in one word. An `f32` is widened to `f64`, an `i32` or `bool` to `i64`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -83,7 +83,64 @@ pub enum Elements {
     Arrays(Vec<Arc<Array>>),
 }
 
+impl Array {
+    /// These rows of the outer axis, which is not empty.
+    pub fn rows(&self, rows: &[usize]) -> Self {
+        fn pick<T: Clone>(elements: &[T], width: usize, rows: &[usize]) -> Vec<T> {
+            let row = |&row: &usize| &elements[row * width..][..width];
+            rows.iter().flat_map(row).cloned().collect()
+        }
+        let width = self.elements.count() / self.shape[0];
+        Self {
+            shape: [&[rows.len()], &self.shape[1..]].concat(),
+            elements: match &self.elements {
+                Elements::F64(elements) => Elements::F64(pick(elements, width, rows)),
+                Elements::F32(elements) => Elements::F32(pick(elements, width, rows)),
+                Elements::I64(elements) => Elements::I64(pick(elements, width, rows)),
+                Elements::I32(elements) => Elements::I32(pick(elements, width, rows)),
+                Elements::Bool(elements) => Elements::Bool(pick(elements, width, rows)),
+                Elements::Arrays(elements) => Elements::Arrays(pick(elements, width, rows)),
+            },
+        }
+    }
+}
+
 impl Elements {
+    /// No elements, of this type.
+    pub fn none(element: &Type) -> Self {
+        match element {
+            Type::Scalar(Scalar::F64) => Self::F64(Vec::new()),
+            Type::Scalar(Scalar::F32) => Self::F32(Vec::new()),
+            Type::Scalar(Scalar::I64) => Self::I64(Vec::new()),
+            Type::Scalar(Scalar::I32) => Self::I32(Vec::new()),
+            Type::Scalar(Scalar::Bool) => Self::Bool(Vec::new()),
+            _ => Self::Arrays(Vec::new()),
+        }
+    }
+
+    pub fn count(&self) -> usize {
+        match self {
+            Self::F64(elements) => elements.len(),
+            Self::F32(elements) => elements.len(),
+            Self::I64(elements) => elements.len(),
+            Self::I32(elements) => elements.len(),
+            Self::Bool(elements) => elements.len(),
+            Self::Arrays(elements) => elements.len(),
+        }
+    }
+
+    pub fn append(&mut self, more: &Self) {
+        match (self, more) {
+            (Self::F64(elements), Self::F64(more)) => elements.extend(more),
+            (Self::F32(elements), Self::F32(more)) => elements.extend(more),
+            (Self::I64(elements), Self::I64(more)) => elements.extend(more),
+            (Self::I32(elements), Self::I32(more)) => elements.extend(more),
+            (Self::Bool(elements), Self::Bool(more)) => elements.extend(more),
+            (Self::Arrays(elements), Self::Arrays(more)) => elements.extend_from_slice(more),
+            _ => unreachable!("elements of one type"),
+        }
+    }
+
     pub fn get(&self, offset: usize) -> Datum {
         Datum::Scalar(match self {
             Self::F64(elements) => elements[offset].into(),

@@ -209,6 +209,19 @@ impl Region {
     }
 }
 
+impl Program {
+    /// The constant arrays, by their variables.
+    pub fn tables(&self) -> VarMap<Table> {
+        let mut tables = VarMap::default();
+        self.body.walk(&mut |stmt| {
+            if let Some((Prim::Table(table), _)) = stmt.prim() {
+                tables.insert(stmt.results[0], table.clone());
+            }
+        });
+        tables
+    }
+}
+
 /// Copies code with fresh variables for all that it defines. Holds the old names' new ones.
 #[derive(Default)]
 pub struct Renamer(pub VarMap<Var>);

@@ -151,7 +151,11 @@ pub fn require_within(f: &mut Lowering, index: Var, size: Operand, failure: &Fai
         return true;
     }
     let value = f.val(index);
-    require_value_within(f, &value, size, failure);
+    // The range says nothing of inactive lanes, and neither does the check.
+    let known = f.facts.canonical(size).known();
+    if !known.is_some_and(|size| f.schedule.ranges.is_within(index, size)) {
+        require_value_within(f, &value, size, failure);
+    }
     let is_safe = value.is_uniform() || !f.diverges();
     if is_safe {
         f.facts.note_within(index, size);

@@ -1,5 +1,6 @@
 //! A model's functions, their derivatives, and calling them.
 
+mod bind;
 mod products;
 
 use std::fmt;
@@ -21,6 +22,8 @@ pub struct Function {
     pub(super) module: Module,
     /// Its position in the module.
     pub(super) index: usize,
+    /// If it holds bound data.
+    pub(super) origin: Option<Arc<bind::Origin>>,
 }
 
 /// A parameter of a [`Function`].
@@ -111,6 +114,7 @@ impl Function {
             built,
             module: module.clone(),
             index: position,
+            origin: None,
         })
     }
 
@@ -232,10 +236,9 @@ impl Function {
     fn prepare(&self, options: &Options) -> Result<(Built, Options)> {
         let params = self.built.params.iter();
         let arguments: Vec<_> = params.map(|ty| (ty.width(), ty.rank() > 0)).collect();
-        Ok((
-            Built::clone(&self.built),
-            options.for_arguments(&arguments)?,
-        ))
+        let options = options.for_arguments(&arguments)?;
+        let options = options.with_bound_data(self.origin.is_some());
+        Ok((Built::clone(&self.built), options))
     }
 }
 

@@ -32,17 +32,6 @@ pub fn literal(value: &Value) -> Option<Literal> {
     })
 }
 
-fn no_elements(element: &ir::Type) -> Elements {
-    match element {
-        ir::Type::Scalar(Scalar::F64) => Elements::F64(Vec::new()),
-        ir::Type::Scalar(Scalar::F32) => Elements::F32(Vec::new()),
-        ir::Type::Scalar(Scalar::I64) => Elements::I64(Vec::new()),
-        ir::Type::Scalar(Scalar::I32) => Elements::I32(Vec::new()),
-        ir::Type::Scalar(Scalar::Bool) => Elements::Bool(Vec::new()),
-        _ => Elements::Arrays(Vec::new()),
-    }
-}
-
 fn push(column: &mut Elements, datum: Datum) {
     match (column, datum) {
         (Elements::F64(column), Datum::Scalar(x)) => column.push(x.float()),
@@ -60,7 +49,7 @@ fn placeholder(ty: ir::Type) -> Datum {
         ir::Type::Scalar(scalar) => Datum::Scalar(Literal::zero(scalar)),
         _ => Datum::Array(Arc::new(ir::Array {
             shape: vec![0; ty.rank()],
-            elements: no_elements(ty.element()),
+            elements: Elements::none(ty.element()),
         })),
     }
 }
@@ -170,6 +159,13 @@ pub fn flatten(signature: &Signature, arguments: &[Value]) -> Result<Vec<Datum>>
     Ok(leaves)
 }
 
+/// As [`flatten`], with a list for each argument.
+pub fn by_parameter(signature: &Signature, arguments: &[Value]) -> Result<Vec<Vec<Datum>>> {
+    let mut leaves = flatten(signature, arguments)?.into_iter();
+    let widths = signature.params.iter().map(|param| param.1.ty.width());
+    Ok(widths.map(|n| leaves.by_ref().take(n).collect()).collect())
+}
+
 fn spread(
     value: &Value,
     annotation: Annotation,
@@ -227,7 +223,7 @@ fn spread_array(
     let shape = annotation.own().iter().enumerate().map(size);
     let element = annotation.element();
     let is_stored_as = |elements: &Elements, scalar| {
-        discriminant(elements) == discriminant(&no_elements(&ir::Type::Scalar(scalar)))
+        discriminant(elements) == discriminant(&Elements::none(&ir::Type::Scalar(scalar)))
     };
     if let (Storage::Scalars(stored), Some(scalar)) = (&array.0, element.ty.as_scalar())
         && is_stored_as(&stored.elements, scalar)
@@ -236,7 +232,7 @@ fn spread_array(
         leaves.push(Datum::Array(stored.clone()));
         return Ok(());
     }
-    let mut columns: Vec<Elements> = element.ty.leaf_types().iter().map(no_elements).collect();
+    let mut columns: Vec<Elements> = element.ty.leaf_types().iter().map(Elements::none).collect();
     let mut row = Vec::new();
     for (offset, value) in array.values().enumerate() {
         spread(&value, element, named, &mut row)

@@ -10,6 +10,7 @@ mod lanes;
 mod pieces;
 mod preheader;
 mod print;
+mod ranges;
 mod reason;
 mod remarks;
 mod splits;
@@ -27,6 +28,7 @@ pub use lanes::Vectorisation;
 pub use pieces::Pieces;
 pub use preheader::{Extent, Guards, HoistedCheck, Preheader};
 pub use print::listing;
+pub use ranges::Ranges;
 pub use reason::Reason;
 pub use remarks::remarks;
 pub use splits::Split;
@@ -49,6 +51,7 @@ pub struct Schedule {
     pub buffers: Buffers,
     pub contractions: Contractions,
     pub pieces: Pieces,
+    pub ranges: Ranges,
 }
 
 pub struct LoopSchedule {
@@ -102,6 +105,7 @@ impl Schedule {
             buffers: Buffers::of(program, &is_used_once),
             contractions: Contractions::of(program, &is_used_once),
             pieces: Pieces::of(body, settings.longest_region),
+            ranges: Ranges::of(program),
         };
         let affine = Affine::of(body, vars);
         for (stmt, is_minor) in body.stmts.iter().zip(estimate::minor_nests(program)) {

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::{Data, Destination, Input, Value};
-use crate::call::Executable;
+use crate::call::{self, Executable};
 use crate::{Result, Workspace};
 
 /// A compiled function from `A` to `Y`.
@@ -81,10 +81,9 @@ impl<A: Value, Y: Value> Compiled<A, Y> {
     /// If one that the function computes or reads reaches the result. The error names the line of
     /// the first, and whether it arose in the primal, forward or reverse pass.
     pub fn check_finite(&self, arguments: impl Input<A>) -> Result<()> {
-        let (executable, workspace) = (&self.executable, &mut Workspace::new());
-        let data =
-            executable.collect(workspace, A::LEAVES, |leaf, to| arguments.write(leaf, to))?;
-        executable.check_finite(workspace, data)
+        let types = A::ty().0.leaf_types();
+        let data = call::collect(&types, |leaf, to| arguments.write(leaf, to))?;
+        self.executable.check_finite(&mut Workspace::new(), data)
     }
 }
 

@@ -1,6 +1,7 @@
 //! The Rust front end: running a function on handles records it through the builder.
 
 mod array;
+mod bind;
 mod compiled;
 mod control;
 mod coordinates;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::session::capture;
 use super::value::for_tuples;
-use super::{Compiled, Float, IntoValue, Matrix, Scalar, Value, Vector, dense};
+use super::{Compiled, Float, Input, IntoValue, Matrix, Scalar, Value, Vector, bind, dense};
 use crate::builder::{Builder, Built, Term, Ty};
 use crate::call::{self, Executable};
 use crate::contain::contained;
@@ -73,7 +73,7 @@ pub fn trace<P, F: Traceable<P>>(function: F) -> Result<Traced<F::Arguments, F::
         1 => built.params.clone(),
         _ => built.params[0].children().to_vec(),
     };
-    Ok(Traced::new(Ok(built), parameters))
+    Ok(Traced::new(Ok(built), parameters, false))
 }
 
 /// A recorded function from `A` to `Y`, whose derivatives are taken with respect to `W`.
@@ -89,6 +89,8 @@ pub struct Traced<A, Y, W = A> {
     parameters: Vec<Ty>,
     /// From `A` to `W`, with no statements. Without it, `W` is `A`.
     selection: Option<Arc<Built>>,
+    /// Whether it holds bound data.
+    is_bound: bool,
     types: PhantomData<fn(A, W) -> Y>,
 }
 
@@ -100,11 +102,12 @@ struct Problem<'p> {
 }
 
 impl<A: Value, Y: Value, W: Value> Traced<A, Y, W> {
-    fn new(function: Result<Built>, parameters: Vec<Ty>) -> Self {
+    fn new(function: Result<Built>, parameters: Vec<Ty>, is_bound: bool) -> Self {
         Self {
             function: function.map(Arc::new),
             parameters,
             selection: None,
+            is_bound,
             types: PhantomData,
         }
     }
@@ -118,8 +121,41 @@ impl<A: Value, Y: Value, W: Value> Traced<A, Y, W> {
             function: selection.clone().and(self.function.clone()),
             parameters: self.parameters.clone(),
             selection: selection.ok(),
+            is_bound: self.is_bound,
             types: PhantomData,
         }
+    }
+
+    /// Fixes some arguments, and gives the function of the others. The closure parts the arguments,
+    /// or their fields, into those that stay free and those that `data` gives. The data are copied.
+    ///
+    /// Compiling the new function, or a derivative of it, computes once what depends on the data
+    /// alone, checks the indices among them, and takes their sizes as constants. An index that is
+    /// out of bounds is still an error of each call.
+    ///
+    /// ```
+    /// use cotangent::prelude::*;
+    ///
+    /// let loss = trace(|w: Vector, x: Matrix, y: Vector| (x.matvec(w) - y).powi(2).sum())?;
+    /// let (x, y) = ([[1.0, 0.0], [1.0, 1.0]], [1.0, 3.0]);
+    /// let gradient = loss.bind(|(w, x, y)| (w, (x, y)), (x, y)).grad().compile()?;
+    /// assert_eq!(gradient.call([1.0, 1.0])?, [-2.0, -2.0]);
+    /// # Ok::<(), cotangent::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn bind<Free: Value, Fixed: Value>(
+        &self,
+        split: impl FnOnce(A) -> (Free, Fixed),
+        data: impl Input<Fixed>,
+    ) -> Traced<Free, Y> {
+        let location = Location::Rust(std::panic::Location::caller());
+        let bound = capture(split)
+            .and_then(|split| bind::bind(&*self.function.clone()?, &split, data, location));
+        let parameters = match Free::ty().0 {
+            Ty::Tuple(parts) => parts.to_vec(),
+            only => vec![only],
+        };
+        Traced::new(bound, parameters, true)
     }
 
     /// From the arguments and a direction to the value and its derivative along that direction.
@@ -173,9 +209,26 @@ impl<A: Value, Y: Value, W: Value> Traced<A, Y, W> {
         call::listing(built.program, built.locations, &options, stage)
     }
 
+    /// The options without their fixed sizes, and the function with those built in, so that they
+    /// outlast a change of parameters.
+    #[cfg(any(feature = "argmin", feature = "nuts"))]
+    pub(crate) fn with_fixed_sizes(&self, options: &Options) -> Result<(Options, Self)> {
+        let (mut built, mut options) = self.prepare(options)?;
+        built.program = options.check_sizes(built.program)?;
+        let function = Ok(Arc::new(built));
+        Ok((
+            options,
+            Self {
+                function,
+                ..self.clone()
+            },
+        ))
+    }
+
     fn prepare(&self, options: &Options) -> Result<(Built, Options)> {
         let parameters = self.parameters.iter().map(|ty| (ty.width(), ty.rank() > 0));
         let options = options.for_arguments(&parameters.collect::<Vec<_>>())?;
+        let options = options.with_bound_data(self.is_bound);
         Ok((Built::clone(&*self.function.clone()?), options))
     }
 
@@ -206,6 +259,7 @@ impl<A: Value, Y: Value, W: Value> Traced<A, Y, W> {
         Traced::new(
             derived,
             self.parameters.iter().cloned().chain(seed).collect(),
+            self.is_bound,
         )
     }
 }
@@ -282,6 +336,7 @@ impl<A, Y, W> Clone for Traced<A, Y, W> {
             function: self.function.clone(),
             parameters: self.parameters.clone(),
             selection: self.selection.clone(),
+            is_bound: self.is_bound,
             types: PhantomData,
         }
     }

@@ -1,8 +1,9 @@
-//! `cotangent bench`: how long compiling takes, and a call on each back end.
+//! `cotangent bench`: how long compiling takes, a call on each back end, and one with bound data.
 
 use std::time::{Duration, Instant};
 
-use cotangent::model::{Compiled, Value};
+use cotangent::Options;
+use cotangent::model::{Array, Compiled, Function, Value};
 use serde_json::json;
 
 use crate::arguments::{Backend, Bench};
@@ -42,10 +43,40 @@ pub fn bench(bench: &Bench) -> Result<()> {
         report[key] = json!(seconds);
         times.push(seconds);
     }
+    if bench.backend != Some(Backend::Interpreter) {
+        let started = Instant::now();
+        let (compiled, free) = bind(&function, &task, &arguments, subject.options(Backend::Jit))?;
+        report["bind_seconds"] = json!(started.elapsed().as_secs_f64());
+        report["bound_seconds"] = json!(median_seconds(&compiled, &free)?);
+    }
     if let [native, interpreter] = times[..] {
         report["speedup"] = json!(interpreter / native);
     }
     print_json(&report)
+}
+
+/// The function of the `--wrt` parameters, and their arguments. As for a solver, their sizes are
+/// fixed.
+fn bind(
+    function: &Function,
+    task: &Task,
+    arguments: &[Value],
+    mut options: Options,
+) -> Result<(Compiled, Vec<Value>)> {
+    let (mut data, mut free) = (Vec::new(), Vec::new());
+    for (parameter, value) in function.parameters().iter().zip(arguments) {
+        if !task.wrt.contains(&parameter.name) {
+            data.push((parameter.name.as_str(), value.clone()));
+            continue;
+        }
+        let shape = value.as_array().map_or(&[][..], Array::shape);
+        // An empty array may take its other sizes from its type.
+        for (axis, &size) in shape.iter().enumerate().filter(|_| !shape.contains(&0)) {
+            options = options.fixed_size(free.len(), axis, size);
+        }
+        free.push(value.clone());
+    }
+    Ok((function.bind(&data)?.compile_with(&options)?, free))
 }
 
 fn median_seconds(compiled: &Compiled, arguments: &[Value]) -> Result<f64> {

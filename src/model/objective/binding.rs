@@ -15,7 +15,8 @@ pub struct Binding {
     pub function: Function,
     /// One for each parameter. That of an estimated one is its start, or else zeros.
     pub arguments: Vec<Value>,
-    pub leaves: Vec<Datum>,
+    /// The leaves of each argument.
+    pub leaves: Vec<Vec<Datum>>,
     /// In the order of their declarations.
     pub unknowns: Vec<Unknown>,
     /// For each float or array in the unknowns: its parameter, and how much of the position it takes.
@@ -118,6 +119,14 @@ impl Binding {
         for (name, value) in data {
             given[function.position(name)?] = Some(value);
         }
+        if let Some(origin) = &function.origin {
+            // The constraints are written in the parameters of the function that was bound.
+            wrt.iter()
+                .try_for_each(|name| function.position(name).map(drop))?;
+            let bound = (origin.data.iter()).map(|(name, value)| (name.as_str(), value.clone()));
+            let all: Vec<_> = bound.chain(data.iter().cloned()).collect();
+            return Self::new(&origin.function, wrt, &all);
+        }
         let wrt = wrt.iter().map(|name| function.position(name));
         let wrt = wrt.collect::<Result<Vec<_>>>()?;
         let mut unknowns = Vec::new();
@@ -142,7 +151,7 @@ impl Binding {
         let arguments = complete(function, &given)?;
         let mut binding = Self {
             function: function.clone(),
-            leaves: leaves::flatten(&function.signature, &arguments)?,
+            leaves: leaves::by_parameter(&function.signature, &arguments)?,
             arguments,
             unknowns,
             pieces: Vec::new(),
@@ -162,7 +171,7 @@ impl Binding {
         let (built, owners) = self.build_start()?;
         let options = Options::new().backend(Backend::Interpreter);
         let executable = Executable::new(built.program, built.locations, &options)?;
-        let pieces = executable.call_data(&mut Workspace::new(), &self.leaves)?;
+        let pieces = executable.call_data(&mut Workspace::new(), &[])?;
         for (piece, unknown) in pieces.chunks(1).map(floats).zip(owners) {
             if !piece.iter().all(|entry| entry.is_finite()) {
                 let name = &self.function.parameters()[unknown.parameter].name;
@@ -191,18 +200,15 @@ impl Binding {
         unknowns.map(|u| count(&self.arguments[u.parameter])).sum()
     }
 
-    /// The options for a program of the function's parameters and then the position.
-    pub fn with_fixed_sizes(&self, options: &Options) -> Result<Options> {
-        let mut options = (options.clone()).fixed_size(self.arguments.len(), 0, self.start.len());
-        for (argument, value) in self.arguments.iter().enumerate() {
-            let shape = value.as_array().map_or(&[][..], Array::shape);
-            // An empty array may take its other sizes from its type.
-            for (axis, &size) in shape.iter().enumerate().filter(|_| !shape.contains(&0)) {
-                options = options.fixed_size(argument, axis, size);
-            }
+    /// The options for a program of the position. They count the parameters of `function`, which
+    /// the user gave, and which lacks those that were bound already.
+    pub fn options(&self, function: &Function, options: &Options) -> Result<Options> {
+        let (mut arguments, mut leaves) = (Vec::new(), Vec::new());
+        for (parameter, ty) in function.parameters().iter().zip(&function.built.params) {
+            arguments.push((ty.width(), ty.rank() > 0));
+            leaves.extend_from_slice(&self.leaves[self.function.position(&parameter.name)?]);
         }
-        let params = self.function.built.params.iter();
-        let widths = params.map(|ty| (ty.width(), ty.rank() > 0));
-        options.for_arguments(&widths.chain([(1, true)]).collect::<Vec<_>>())
+        let options = options.for_arguments(&arguments)?.for_data(&leaves)?;
+        Ok(options.fixed_size(0, 0, self.start.len()))
     }
 }

@@ -19,8 +19,8 @@ use crate::{Options, Result, Tensor, Workspace};
 ///
 /// The position holds the estimated parameters in the order of their declarations, each mapped
 /// through its constraint if it states one. The function's result must be one float, or an array
-/// of floats, which are residuals. Each derivative is compiled when it is first asked for, for the
-/// sizes and the scalars of these data. Clones share the code and the data, from any thread.
+/// of floats, which are residuals. Each derivative is compiled when it is first asked for, with the
+/// data bound as by [`Function::bind`]. Clones share the code and the data, from any thread.
 ///
 /// ```
 /// use cotangent::Options;
@@ -75,7 +75,7 @@ impl Objective {
     ) -> Result<Self> {
         let binding = Binding::new(function, wrt, data)?;
         Ok(Self(Arc::new(Shared {
-            options: binding.with_fixed_sizes(options)?,
+            options: binding.options(function, options)?,
             binding,
             compiled: Default::default(),
         })))
@@ -114,7 +114,13 @@ impl Objective {
 
     /// The derivative of [`value`](Self::value), with a row for each of its floats.
     pub fn jacobian(&self, position: &[f64]) -> Result<Tensor<f64, 2>> {
-        self.matrix(&self.call(Quantity::Jacobian, position)?[1..])
+        Ok(self.value_and_jacobian(position)?.1)
+    }
+
+    /// Both from one run.
+    pub(crate) fn value_and_jacobian(&self, at: &[f64]) -> Result<(Vec<f64>, Tensor<f64, 2>)> {
+        let leaves = self.call(Quantity::Jacobian, at)?;
+        Ok((floats(&leaves[..1]), self.matrix(&leaves[1..])?))
     }
 
     /// The Hessian of the function's result, which must be one float.
@@ -149,7 +155,7 @@ impl Objective {
             shape: vec![position.len()],
             elements: Elements::F64(position.to_vec()),
         }));
-        Ok([&self.0.binding.leaves[..], &[position]].concat())
+        Ok(vec![position])
     }
 
     fn call(&self, quantity: Quantity, position: &[f64]) -> Result<Vec<Datum>> {
@@ -159,10 +165,8 @@ impl Objective {
 
     fn differentiate(&self, of: Quantity, position: &[f64], gradient: &mut [f64]) -> Result<f64> {
         self.require_dimension(position)?;
-        let (executable, data) = (&self.compiled(of)?.0, &self.0.binding.leaves);
-        Workspace::of_thread(|workspace| {
-            executable.call_gradient(workspace, data, position, gradient)
-        })
+        let executable = &self.compiled(of)?.0;
+        Workspace::of_thread(|workspace| executable.call_gradient(workspace, position, gradient))
     }
 
     fn matrix(&self, leaves: &[Datum]) -> Result<Tensor<f64, 2>> {

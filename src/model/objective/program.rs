@@ -1,4 +1,4 @@
-//! Builds an objective's programs. Each takes the function's own parameters, and then the position.
+//! Builds an objective's programs. Each holds the data, and takes the position.
 
 use super::binding::{Binding, Unknown, about};
 use crate::Result;
@@ -6,7 +6,7 @@ use crate::builder::library::densities::Constraint;
 use crate::builder::{BinaryOp, Builder, Built, Term, Ty};
 use crate::contain::contained;
 use crate::ir::Scalar;
-use crate::model::{Array, Value, leaves, refusal};
+use crate::model::{Array, Value, refusal};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Quantity {
@@ -104,11 +104,13 @@ impl Assignment<'_, '_> {
 }
 
 impl Binding {
+    /// A builder, and the arguments as its constants.
     fn begin(&self) -> (Builder, Vec<Term>) {
         let built = &self.function.built;
         let builder = Builder::new(built.locations[0].clone());
-        let params = built.params.iter().map(|ty| builder.parameter(ty));
-        (builder.clone(), params.collect())
+        let arguments = built.params.iter().zip(&self.leaves);
+        let arguments = arguments.map(|(ty, leaves)| builder.known(ty, leaves));
+        (builder.clone(), arguments.collect())
     }
 
     /// An unknown's constraint, whose bounds may read the data and the unknowns before it.
@@ -140,13 +142,9 @@ impl Binding {
             .transpose()
     }
 
-    fn point(&self, b: &Builder, params: &[Term], source: &mut Source) -> Result<Point> {
-        // As constants, scalar data fold away, and sizes among them unroll short loops.
-        let argument = |(value, param): (&Value, &Term)| {
-            leaves::literal(value).map_or(param.clone(), |literal| b.constant(literal))
-        };
+    fn point(&self, b: &Builder, data: &[Term], source: &mut Source) -> Result<Point> {
         let mut point = Point {
-            arguments: self.arguments.iter().zip(params).map(argument).collect(),
+            arguments: data.to_vec(),
             parameters: Vec::new(),
             log_jacobian: b.constant(0.0),
         };
@@ -174,8 +172,8 @@ impl Binding {
     /// It takes no position.
     pub fn build_start(&self) -> Result<(Built, Vec<Unknown>)> {
         contained(|| {
-            let ((b, params), mut pieces, mut owners) = (self.begin(), Vec::new(), Vec::new());
-            self.point(&b, &params, &mut |piece| {
+            let ((b, data), mut pieces, mut owners) = (self.begin(), Vec::new(), Vec::new());
+            self.point(&b, &data, &mut |piece| {
                 let start = cast(&b, piece.argument, Scalar::F64)?;
                 let count = match piece.constraint {
                     Some(constraint) => b.free_size(constraint, piece.sizes)?,
@@ -191,7 +189,7 @@ impl Binding {
                 owners.push(piece.unknown);
                 Ok(free)
             })?;
-            Ok((b.finish(&params, &b.tuple(&pieces)), owners))
+            Ok((b.finish(&[], &b.tuple(&pieces)), owners))
         })
     }
 
@@ -206,11 +204,11 @@ impl Binding {
             return Err(refusal(message).at(built.locations[0].clone()));
         }
         contained(|| {
-            let (b, mut params) = self.begin();
+            let (b, data) = self.begin();
             let position = b.parameter(&Ty::array(Ty::F64, 1));
             let point = |position: Term| {
                 let (mut pieces, mut end) = (self.pieces.iter(), 0);
-                self.point(&b, &params, &mut |_| {
+                self.point(&b, &data, &mut |_| {
                     let start = end;
                     end += pieces.next().expect("the pieces were counted").1 as i64;
                     b.slice(&position, &b.constant(start), &b.constant(end))
@@ -234,8 +232,7 @@ impl Binding {
                 Quantity::Parameters => parameters(position.clone())?,
                 Quantity::ParametersJacobian => b.jacobian(&position, parameters)?.1,
             };
-            params.push(position);
-            Ok(b.finish(&params, &result))
+            Ok(b.finish(&[position], &result))
         })
     }
 }

@@ -94,7 +94,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Points of growing size, for as long as they are quick.
-    fn trials(&self) -> Vec<Trial> {
+    pub fn trials(&self) -> Vec<Trial> {
         let dice = &mut Dice(self.case.seed);
         let small = [0, 1, 1, 2, 2, 3, 3];
         let middle = [3, 4, 5, 7, 8, 9];

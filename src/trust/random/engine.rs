@@ -238,12 +238,41 @@ impl Subject {
         arguments: &[Value],
     ) -> Result<Outcome, String> {
         let arguments = leaves::flatten(&self.signature, arguments).unwrap();
+        self.call_leaves(executable, guard, &arguments)
+    }
+
+    /// Binds some of the arguments, compiles, and calls with the others.
+    pub fn call_bound(
+        &self,
+        is_bound: &[bool],
+        options: Options,
+        guard: GuardPages,
+        arguments: &[Value],
+    ) -> Result<Outcome, String> {
+        let (mut data, mut free) = (Vec::new(), Vec::new());
+        let arguments = leaves::by_parameter(&self.signature, arguments).unwrap();
+        for (leaves, &is_bound) in arguments.into_iter().zip(is_bound) {
+            free.extend(leaves.iter().filter(|_| !is_bound).cloned());
+            data.push(is_bound.then_some(leaves));
+        }
+        let options = options.with_bound_data(true);
+        let executable = (self.built.bind(&data))
+            .and_then(|built| Executable::new(built.program, built.locations, &options));
+        self.call_leaves(&executable.map_err(|e| e.to_string())?, guard, &free)
+    }
+
+    fn call_leaves(
+        &self,
+        executable: &Executable,
+        guard: GuardPages,
+        arguments: &[Datum],
+    ) -> Result<Outcome, String> {
         let mut workspace = Workspace::guarded(guard);
         workspace.set_memory_limit(NATIVE_MEMORY);
-        let mut results = executable.call_data(&mut workspace, &arguments);
+        let mut results = executable.call_data(&mut workspace, arguments);
         if guard != GuardPages::Off {
             let like = results.as_deref().unwrap_or_default();
-            results = executable.call_guarded(&mut workspace, guard, &arguments, like);
+            results = executable.call_guarded(&mut workspace, guard, arguments, like);
         }
         match results {
             Ok(results) => Ok(self.outcome(&results)),

@@ -16,6 +16,7 @@
 //! | `$1 $2` | a function of one or two floats, in a safe range |
 //! | `^` | hides all but the latest name from here on |
 
+pub mod binding;
 pub mod library;
 pub mod statements;
 

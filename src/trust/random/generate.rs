@@ -222,7 +222,14 @@ impl Generator<'_> {
 fn forms_of(ty: &Ty) -> Vec<Forms> {
     use forms::*;
     match ty {
-        Ty::F64 => vec![F64, library::F64, statements::F64, ANY_TYPE, DIFFERENTIABLE],
+        Ty::F64 => vec![
+            F64,
+            library::F64,
+            statements::F64,
+            binding::F64,
+            ANY_TYPE,
+            DIFFERENTIABLE,
+        ],
         Ty::F32 => vec![F32, F32, ANY_TYPE, DIFFERENTIABLE],
         Ty::I64 => vec![I64, I64, ANY_TYPE],
         Ty::I32 => vec![I32, I32, ANY_TYPE],
@@ -239,6 +246,7 @@ fn forms_of(ty: &Ty) -> Vec<Forms> {
                 FLOAT_VECTOR,
                 library::VECTOR,
                 statements::VECTOR,
+                binding::VECTOR,
                 ANY_TYPE,
                 DIFFERENTIABLE,
             ],

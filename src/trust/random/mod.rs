@@ -6,6 +6,7 @@
 
 #[cfg(feature = "test-aarch64")]
 mod aarch64;
+mod binding;
 mod calculus;
 mod check;
 mod compare;
@@ -110,6 +111,12 @@ fn programs_stay_between_guard_pages() {
             .map(|guard| Setting { guard, ..setting })
             .into()
     });
+}
+
+#[test]
+fn programs_agree_with_data_bound() {
+    let tally = require(150, 7, binding::check);
+    assert!(tally.results_compared.into_inner() > 2 * tally.programs.into_inner());
 }
 
 #[test]

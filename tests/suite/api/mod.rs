@@ -2,6 +2,7 @@
 
 mod allocation;
 mod assignment;
+mod binding;
 mod constructs;
 mod data;
 mod derivatives;

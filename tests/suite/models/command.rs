@@ -95,6 +95,14 @@ fn bench_reports_each_time() {
 }
 
 #[test]
+fn bench_reports_binding_for_native_code() {
+    let report = folder().json("bench m.ct --data d.json --backend jit");
+    for key in ["bind_seconds", "bound_seconds"] {
+        assert!(report[key].as_f64() > Some(0.0), "{report}");
+    }
+}
+
+#[test]
 fn show_prints_every_stage_that_it_lists() {
     let folder = folder();
     let errors = folder.fails(

@@ -3,6 +3,7 @@
 mod advice;
 mod api;
 mod arrays;
+mod binding;
 mod command;
 mod conventions;
 mod data;
