@@ -79,7 +79,7 @@ pub mod prelude {
 /// For the expansions of the macros alone.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::call::{OutputBuffers, Place, Reader};
+    pub use crate::call::{OutputBuffers, Place, Reader, RowReader, RowWriter};
     pub use crate::trace::data::summable::{Extent, Extents, Summable};
     pub use crate::trace::{session::Node, value::Type};
 

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::place::stride;
 use super::scratch::{Scratch, refused};
 use super::view::Kind;
-use super::{Executable, Place, Primitive, View, Workspace};
+use super::{Executable, OutputBuffers, Place, Primitive, View, Workspace};
 use crate::Result;
-use crate::ir::{Array, Datum, Elements, Scalar, Type};
+use crate::ir::{Array, Datum, Elements, Literal, Scalar, Type};
 
 /// Evaluates `$body` with `$native` as the Rust type of a scalar.
 macro_rules! with_native {
@@ -71,9 +71,14 @@ pub fn collect<'a>(
 
 pub fn write<'a>(datum: &'a Datum, place: Place<'a, '_>) -> Result<()> {
     match datum {
-        Datum::Scalar(x) => with_native!(x.scalar, T => place.scalar(T::from_word(x.bits))),
+        Datum::Scalar(literal) => write_scalar(*literal, place),
         Datum::Array(array) => write_array(array, place),
     }
+}
+
+#[inline]
+pub fn write_scalar(literal: Literal, place: Place) -> Result<()> {
+    with_native!(literal.scalar, T => place.scalar(T::from_word(literal.bits)))
 }
 
 fn write_array<'a>(array: &'a Array, place: Place<'a, '_>) -> Result<()> {
@@ -90,14 +95,52 @@ fn write_array<'a>(array: &'a Array, place: Place<'a, '_>) -> Result<()> {
 
 pub fn read(view: View) -> Result<Datum> {
     Ok(match view.ty() {
-        Type::Scalar(scalar) => {
-            Datum::Scalar(with_native!(scalar, T => view.scalar::<T>()?.into()))
-        }
+        Type::Scalar(_) => Datum::Scalar(read_scalar(view)?),
         _ => Datum::Array(read_array(view)?),
     })
 }
 
-fn read_array(view: View) -> Result<Arc<Array>> {
+#[inline]
+pub fn read_scalar(view: View) -> Result<Literal> {
+    Ok(with_native!(view.ty().scalar(), T => view.scalar::<T>()?.into()))
+}
+
+/// Lends an array's buffer for a leaf of the result.
+#[inline]
+pub fn lend<'o>(array: &'o mut Array, leaf: usize, buffers: &mut OutputBuffers<'o, '_>) {
+    match &mut array.elements {
+        Elements::F64(elements) => buffers.lend(leaf, elements),
+        Elements::F32(elements) => buffers.lend(leaf, elements),
+        Elements::I64(elements) => buffers.lend(leaf, elements),
+        Elements::I32(elements) => buffers.lend(leaf, elements),
+        Elements::Bool(_) | Elements::Arrays(_) => {}
+    }
+}
+
+/// Overwrites an array, in its own buffer if that is of the right type.
+#[inline]
+pub fn read_over(view: View, array: &mut Array) -> Result<()> {
+    match (view.ty().element(), &mut array.elements) {
+        (Type::Scalar(Scalar::F64), Elements::F64(elements)) => overwrite(view, elements)?,
+        (Type::Scalar(Scalar::F32), Elements::F32(elements)) => overwrite(view, elements)?,
+        (Type::Scalar(Scalar::I64), Elements::I64(elements)) => overwrite(view, elements)?,
+        (Type::Scalar(Scalar::I32), Elements::I32(elements)) => overwrite(view, elements)?,
+        (Type::Scalar(Scalar::Bool), Elements::Bool(elements)) => overwrite(view, elements)?,
+        _ => *array = Arc::unwrap_or_clone(read_array(view)?),
+    }
+    if !array.shape.iter().eq(view.shape()) {
+        array.shape = view.shape().to_vec();
+    }
+    Ok(())
+}
+
+#[inline]
+fn overwrite<T: Primitive>(view: View, elements: &mut Vec<T>) -> Result<()> {
+    resize(elements, view.count(), T::default)?;
+    view.copy_to(elements)
+}
+
+pub fn read_array(view: View) -> Result<Arc<Array>> {
     let elements = match view.ty().element() {
         Type::Scalar(scalar) => with_native!(scalar, T => read_scalars::<T>(view)?),
         _ => {
@@ -111,8 +154,7 @@ fn read_array(view: View) -> Result<Arc<Array>> {
 
 fn read_scalars<T: Primitive>(view: View) -> Result<Elements> {
     let mut elements = Vec::new();
-    resize(&mut elements, view.count(), T::default)?;
-    view.copy_to(&mut elements)?;
+    overwrite(view, &mut elements)?;
     Ok(T::elements(elements))
 }
 

@@ -38,7 +38,10 @@ enum Engine {
 impl Executable {
     pub fn new(program: Program, locations: Vec<Location>, options: &Options) -> Result<Self> {
         let (pool, settings) = (options.pool()?, options.settings());
-        let layout = Layout::new(&program);
+        let layout = match options.backend {
+            Backend::Interpreter => Layout::new(&program),
+            Backend::Native => Layout::packed(&program, &options.packing),
+        };
         let source = Source::new(program, locations, options)?;
         let engine = match options.backend {
             Backend::Interpreter => Engine::Interpreter(source.interpretable(&settings)?.into()),
@@ -144,12 +147,19 @@ impl Executable {
         let owner = workspace.context.borrowed as u64;
         for index in 0..leaves {
             let leaf = &self.layout.arguments[index];
+            // An array in rows is written whole, with its first leaf.
+            if leaf.column.offset > 0 {
+                continue;
+            }
             // SAFETY: the layout gives each leaf words of its own, below `word_count`.
             let place = unsafe {
                 let memory = workspace.words.as_mut_ptr().add(leaf.at).cast();
                 Place::new(&leaf.ty, memory, false, owner, &mut workspace.scratch)
             };
-            write(index, place)?;
+            write(index, place.in_rows_of(leaf.column.width))?;
+        }
+        for words in &self.layout.twice {
+            workspace.words.copy_within(words.clone(), words.end);
         }
         Ok(())
     }

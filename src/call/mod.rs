@@ -3,7 +3,7 @@
 //! Every value crosses it as IR leaves, in the layout of native code: written through a [`Place`]
 //! and read through a [`View`]. Both check what they are given against the program's own types,
 //! so no mistake outside this module can cause undefined behaviour. The interpreter is called
-//! through the same layout.
+//! through the same layout. For native code, an array of tuples crosses in rows: see `packing`.
 
 mod datum;
 mod executable;
@@ -12,23 +12,29 @@ mod guarded;
 mod inspect;
 mod native;
 mod options;
+mod packing;
 mod place;
 mod precompute;
 mod primitive;
 mod results;
+mod rows;
 mod scratch;
 mod source;
 mod view;
 mod workspace;
 
-pub use datum::{collect, resize};
+pub use datum::{
+    collect, lend, read, read_array, read_over, read_scalar, resize, write, write_scalar,
+};
 pub use executable::Executable;
 pub use inspect::listing;
 #[cfg(test)]
 pub use native::Native;
 pub use options::{Backend, CpuLevel, Optimisation, Options};
+pub use packing::Packing;
 pub use place::{Place, element_count, misshapen};
 pub use primitive::Primitive;
 pub use results::{OutputBuffers, Reader};
+pub use rows::{RowReader, RowWriter};
 pub use view::View;
 pub use workspace::{Interrupter, Workspace};

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use cotangent_runtime::math::Level;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use super::Packing;
 use crate::ir::{Datum, Emitter, Failure, Prim, Program};
 use crate::settings::Settings;
 use crate::{Error, ErrorKind, Result};
@@ -89,6 +90,7 @@ pub struct Options {
     pub(super) sizes: Vec<FixedSize>,
     /// Whether the function holds bound data.
     pub(super) is_bound: bool,
+    pub(super) packing: Packing,
     settings: Settings,
     threads: Threads,
 }
@@ -99,6 +101,7 @@ impl Default for Options {
             backend: Backend::default(),
             sizes: Vec::new(),
             is_bound: false,
+            packing: Packing::default(),
             settings: Settings::default(),
             threads: Threads::Count(1),
         }
@@ -192,6 +195,11 @@ impl Options {
             options.sizes.extend(leaves);
         }
         Ok(options)
+    }
+
+    pub(crate) fn with_packing(mut self, packing: Packing) -> Self {
+        self.packing = packing;
+        self
     }
 
     pub(crate) fn with_bound_data(mut self, is_bound: bool) -> Self {

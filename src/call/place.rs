@@ -3,11 +3,12 @@
 //! A place always holds a valid value of its type, whatever safe code does with it.
 
 use std::marker::PhantomData;
-use std::ptr;
+use std::mem::MaybeUninit;
+use std::{ptr, slice};
 
-use super::Primitive;
 use super::scratch::Scratch;
-use crate::ir::Type;
+use super::{Primitive, RowWriter};
+use crate::ir::{Scalar, Type};
 use crate::{Error, ErrorKind, Result};
 
 /// The words that describe an array before its sizes do: its address and its owner.
@@ -37,6 +38,8 @@ pub struct Place<'a, 'w> {
     memory: *mut u8,
     /// A scalar takes its own size here, and not a word.
     is_element: bool,
+    /// For an array that crosses in rows, their words, and else 0.
+    width: u32,
     owner: u64,
     scratch: &'w mut Scratch,
     borrow: PhantomData<fn(&'a ()) -> &'a ()>,
@@ -78,10 +81,23 @@ impl<'a, 'w> Place<'a, 'w> {
             ty,
             memory,
             is_element,
+            width: 0,
             owner,
             scratch,
             borrow: PhantomData,
         }
+    }
+
+    /// The place of an array of words whose last axis has this size, unless that is 0.
+    #[inline(always)]
+    pub(super) fn in_rows_of(mut self, width: u32) -> Self {
+        if width > 0 && !self.ty.is_scalar() {
+            self.width = width;
+            let words = self.memory.cast::<u64>();
+            // SAFETY: an array takes its header and a word for each axis.
+            unsafe { words.add(HEADER + self.ty.rank() - 1).write(width.into()) };
+        }
+        self
     }
 
     #[inline(always)]
@@ -138,6 +154,70 @@ impl<'a, 'w> Place<'a, 'w> {
         // SAFETY: every element is valid, and scratch memory lasts until the next call.
         unsafe { self.describe(start, shape) };
         Ok(())
+    }
+
+    /// Whether this is an array whose items are rows of so many words.
+    #[inline(always)]
+    pub(crate) fn takes_rows(&self, width: usize) -> bool {
+        let word = self.ty.element();
+        (word.is(Scalar::F64) || word.is(Scalar::I64))
+            && self.ty.rank() > usize::from(self.width > 0)
+            && width == self.width.max(1) as usize
+    }
+
+    /// An array of rows, which is read where it lies if its items are such rows already.
+    #[inline]
+    pub(crate) fn borrow_rows<H>(
+        self,
+        shape: &[usize],
+        width: usize,
+        items: &'a [H],
+        write: impl Fn(&H, &mut RowWriter),
+    ) -> Result<()> {
+        if !(items.first()).is_some_and(|item| RowWriter::is_row(item, width, &write)) {
+            return self.copy_rows(shape, width, items.iter(), write);
+        }
+        if self.row_count(shape, width)? != items.len() {
+            return Err(misshapen(shape, items.len()));
+        }
+        // SAFETY: the shape was checked, and the items are aligned words that outlive the call.
+        unsafe { self.describe(items.as_ptr().cast(), shape) };
+        Ok(())
+    }
+
+    /// An array of rows that is copied.
+    #[inline]
+    pub(crate) fn copy_rows<I>(
+        self,
+        shape: &[usize],
+        width: usize,
+        items: impl Iterator<Item = I>,
+        write: impl Fn(I, &mut RowWriter),
+    ) -> Result<()> {
+        let count = self.row_count(shape, width)?;
+        let start = self.scratch.take(count, 8 * width)?;
+        // SAFETY: the buffer has room for so many words, and nothing else refers to it.
+        let words = unsafe { slice::from_raw_parts_mut(start.cast(), count * width) };
+        let mut rows = <[MaybeUninit<u64>]>::chunks_exact_mut(words, width);
+        items.for_each(|item| {
+            if let Some(words) = rows.next() {
+                RowWriter::fill(words, |row| write(item, row));
+            }
+        });
+        if rows.len() > 0 {
+            return Err(misshapen(shape, count - rows.len()));
+        }
+        // SAFETY: every word is written, and scratch memory lasts until the next call.
+        unsafe { self.describe(start, shape) };
+        Ok(())
+    }
+
+    #[inline]
+    fn row_count(&self, shape: &[usize], width: usize) -> Result<usize> {
+        if !self.takes_rows(width) || self.ty.rank() != shape.len() + usize::from(self.width > 0) {
+            return Err(mismatch(self.ty, &format!("an array of shape {shape:?}")));
+        }
+        element_count(shape).ok_or_else(|| misshapen(shape, 0))
     }
 
     #[inline(always)]

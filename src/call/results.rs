@@ -1,11 +1,13 @@
 //! Where a call's values lie among its words, the output buffers, and reading results.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use super::place::{HEADER, stride};
+use super::rows::Rows;
 use super::scratch::Scratch;
-use super::view::Kind;
-use super::{Primitive, View};
+use super::view::{Column, Kind};
+use super::{Packing, Primitive, RowReader, View};
 use crate::ir::{Program, Scalar, Type, Var};
 use crate::lower::OUTPUT_BUFFER_WORDS;
 use crate::{Error, ErrorKind, Result};
@@ -16,6 +18,7 @@ pub struct Leaf {
     pub ty: Type,
     /// The index of its first word.
     pub at: usize,
+    pub column: Column,
     /// For an array result, the index of the words that describe its output buffer.
     output_buffer: Option<usize>,
 }
@@ -34,6 +37,8 @@ struct ArrayResult {
 pub struct Layout {
     pub arguments: Vec<Leaf>,
     pub results: Vec<Leaf>,
+    /// The words of each argument in rows, which the program takes again right after them.
+    pub twice: Vec<Range<usize>>,
     pub results_at: usize,
     pub word_count: usize,
     arrays: Vec<ArrayResult>,
@@ -44,41 +49,89 @@ pub struct Layout {
 
 impl Layout {
     pub fn new(program: &Program) -> Self {
-        let lay_out = |vars: &[Var], next: &mut usize| -> Vec<Leaf> {
-            let leaf = |&var| {
-                let (ty, at) = (program.vars.ty(var).clone(), *next);
-                *next += stride(&ty).div_ceil(8);
-                let output_buffer = None;
-                Leaf {
-                    ty,
-                    at,
-                    output_buffer,
-                }
+        Self::packed(program, &Packing::default())
+    }
+
+    /// The layout that the program will have once it is packed. The leaves are still its own.
+    pub fn packed(Program { vars, body }: &Program, packing: &Packing) -> Self {
+        let leaves = |list: &[Var]| -> Vec<Leaf> {
+            let leaf = |&var| Leaf {
+                ty: vars.ty(var).clone(),
+                at: 0,
+                column: Column::default(),
+                output_buffer: None,
             };
-            vars.iter().map(leaf).collect()
+            list.iter().map(leaf).collect()
         };
-        let mut next = 0;
-        let arguments = lay_out(&program.body.params, &mut next);
-        let results_at = next;
-        let mut results = lay_out(&program.body.results, &mut next);
-        let mut arrays = Vec::new();
-        for leaf in results.iter_mut().filter(|leaf| !leaf.ty.is_scalar()) {
-            leaf.output_buffer = Some(next);
-            arrays.push(ArrayResult {
-                at: leaf.at,
-                rank: leaf.ty.rank(),
-                element_bytes: stride(leaf.ty.element()),
-                output_buffer: next,
-            });
-            next += OUTPUT_BUFFER_WORDS;
+        let (mut arguments, mut results) = (leaves(&body.params), leaves(&body.results));
+        let (mut next, mut twice) = (0, Vec::new());
+        let mut take = |ty: &Type| {
+            let start = next;
+            next += stride(ty).div_ceil(8);
+            start..next
+        };
+        for run in runs(&mut arguments, &packing.arguments) {
+            if let width @ 2.. = run.len() as u32 {
+                (0..)
+                    .zip(&mut *run)
+                    .for_each(|(offset, leaf)| leaf.column = Column { offset, width });
+                run[0].ty = Type::array(Type::F64, run[0].ty.rank() + 1);
+                let words = take(&run[0].ty);
+                take(&run[0].ty);
+                run[0].at = words.start;
+                twice.push(words);
+            } else {
+                run[0].at = take(&run[0].ty).start;
+            }
         }
+        let mut arrays = Vec::new();
+        let mut results_at = None;
+        for run in runs(&mut results, &packing.results) {
+            let is_packed = run.len() > 1;
+            for is_float in [true, false] {
+                let mut own: Vec<_> = (run.iter_mut())
+                    .filter(|leaf| leaf.ty.holds_floats() == is_float)
+                    .collect();
+                let (ty, width) = match own.first() {
+                    None => continue,
+                    Some(leaf) if is_packed => {
+                        (Type::array(Type::F64, leaf.ty.rank() + 1), own.len())
+                    }
+                    Some(leaf) => (leaf.ty.clone(), 0),
+                };
+                let at = take(&ty).start;
+                results_at.get_or_insert(at);
+                for (offset, leaf) in (0..).zip(&mut own) {
+                    (leaf.at, leaf.column) = (
+                        at,
+                        Column {
+                            offset,
+                            width: width as u32,
+                        },
+                    );
+                    leaf.output_buffer =
+                        (!ty.is_scalar()).then_some(OUTPUT_BUFFER_WORDS * arrays.len());
+                }
+                arrays.extend((!ty.is_scalar()).then(|| ArrayResult {
+                    at,
+                    rank: ty.rank(),
+                    element_bytes: stride(ty.element()),
+                    output_buffer: OUTPUT_BUFFER_WORDS * arrays.len(),
+                }));
+            }
+        }
+        // The output buffers were counted from 0, and come after all the results.
+        let buffers = results.iter_mut().flat_map(|leaf| &mut leaf.output_buffer);
+        (buffers.chain(arrays.iter_mut().map(|array| &mut array.output_buffer)))
+            .for_each(|at| *at += next);
         Self {
+            word_count: next + OUTPUT_BUFFER_WORDS * arrays.len(),
+            results_at: results_at.unwrap_or(next),
             arrays,
             takes_output_buffers: !results.iter().any(|leaf| leaf.ty.is_nested()),
             arguments,
             results,
-            results_at,
-            word_count: next,
+            twice,
         }
     }
 
@@ -119,6 +172,19 @@ impl Layout {
     }
 }
 
+/// The leaves of each group together, and every other leaf alone.
+fn runs<'l>(mut leaves: &'l mut [Leaf], groups: &[Range<usize>]) -> Vec<&'l mut [Leaf]> {
+    let (mut runs, mut groups, mut at) = (Vec::new(), groups.iter().peekable(), 0);
+    while !leaves.is_empty() {
+        let length = groups
+            .next_if(|group| group.start == at)
+            .map_or(1, Range::len);
+        runs.extend(leaves.split_off_mut(..length));
+        at += length;
+    }
+    runs
+}
+
 impl Leaf {
     #[inline(always)]
     fn is_delivered(&self, words: &[u64]) -> bool {
@@ -155,12 +221,34 @@ impl<'o, 'w> OutputBuffers<'o, 'w> {
         if let Some(leaf) = self.layout.results.get(leaf)
             && let Some(output_buffer) = leaf.output_buffer
             && self.layout.takes_output_buffers
+            && leaf.column.width == 0
             && T::SCALAR != Scalar::Bool
             && leaf.ty.element().is(T::SCALAR)
             && !buffer.is_empty()
         {
             self.words[output_buffer + 1] = buffer.len() as u64;
             self.words[output_buffer] = buffer.as_mut_ptr() as u64;
+        }
+    }
+
+    /// Lends items for the leaves from `first` on, if they are rows of `width` words as the result is.
+    #[inline]
+    pub(crate) fn lend_rows<H>(
+        &mut self,
+        first: usize,
+        width: usize,
+        items: &'o mut [H],
+        read: impl Fn(&mut H, &mut RowReader),
+    ) {
+        if let Some(leaf) = self.layout.results.get(first)
+            && let Some(output_buffer) = leaf.output_buffer
+            && self.layout.takes_output_buffers
+            && (leaf.column.width > 0 || leaf.ty.scalar().bytes() == 8)
+            && leaf.column.width.max(1) as usize == width
+            && (items.first_mut()).is_some_and(|item| RowReader::is_row(item, width, read))
+        {
+            self.words[output_buffer + 1] = (items.len() * width) as u64;
+            self.words[output_buffer] = items.as_mut_ptr() as u64;
         }
     }
 }
@@ -215,10 +303,30 @@ impl<'r> Reader<'r> {
                     false => Kind::Whole,
                 };
                 // SAFETY: the words hold this result, as `new` was promised.
-                Ok(unsafe { View::new(&leaf.ty, words.as_ptr().add(leaf.at).cast(), kind) })
+                Ok(unsafe {
+                    let memory = words.as_ptr().add(leaf.at).cast();
+                    View::in_column(&leaf.ty, memory, kind, leaf.column)
+                })
             }
             Origin::Element(array, offset) => array.skip(self.first).leaf_element(offset),
         }
+    }
+
+    /// This array's items, which have so many leaves, if they lie in rows of words.
+    #[inline]
+    pub(crate) fn rows(self, leaves: usize) -> Result<Option<Rows<'r>>> {
+        let mut rows = Rows::default();
+        for leaf in 0..leaves {
+            let view = self.skip(leaf).leaf()?;
+            let Some(words) = view.words(leaves) else {
+                return Ok(None);
+            };
+            match view.ty().holds_floats() {
+                true => rows.floats = words,
+                false => rows.integers = words,
+            }
+        }
+        Ok(Some(rows))
     }
 
     #[inline(never)]

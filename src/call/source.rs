@@ -1,5 +1,6 @@
 //! A source program on its way through the compiler.
 
+use super::Packing;
 use super::native::Native;
 use super::precompute::evaluate;
 use crate::ad::Rejection;
@@ -15,6 +16,7 @@ pub struct Source {
     pub program: Program,
     pub locations: Vec<Location>,
     is_bound: bool,
+    packing: Packing,
 }
 
 impl Source {
@@ -24,6 +26,7 @@ impl Source {
             program,
             locations,
             is_bound: options.is_bound,
+            packing: options.packing.clone(),
         })
     }
 
@@ -36,8 +39,9 @@ impl Source {
     ) -> Result<Program> {
         let evaluate = |program| evaluate(program, settings);
         let evaluator = self.is_bound.then_some(&evaluate as Evaluator);
-        let program = self.program.clone();
+        let program = self.packing.pack_results(self.program.clone());
         pipeline::run_with(program, presence, settings, evaluator, observe)
+            .map(|core| self.packing.pack_arguments(core))
             .map_err(|rejection| self.reject(rejection))
     }
 

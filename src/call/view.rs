@@ -15,6 +15,15 @@ pub struct View<'r> {
     ty: &'r Type,
     memory: *const u8,
     kind: Kind,
+    column: Column,
+}
+
+/// Where a leaf lies in a matrix of words that has a row for each of its elements. The width is 0
+/// for a leaf that is an array of its own.
+#[derive(Clone, Copy, Default)]
+pub struct Column {
+    pub offset: u32,
+    pub width: u32,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,7 +42,51 @@ impl<'r> View<'r> {
     /// as they are during `'r`.
     #[inline(always)]
     pub(super) unsafe fn new(ty: &'r Type, memory: *const u8, kind: Kind) -> Self {
-        Self { ty, memory, kind }
+        // SAFETY: as the caller promises.
+        unsafe { Self::in_column(ty, memory, kind, Column::default()) }
+    }
+
+    /// # Safety
+    /// As for `new`, but `memory` holds the matrix of which this array is a column, if it is one.
+    #[inline(always)]
+    pub(super) unsafe fn in_column(
+        ty: &'r Type,
+        memory: *const u8,
+        kind: Kind,
+        column: Column,
+    ) -> Self {
+        Self {
+            ty,
+            memory,
+            kind,
+            column,
+        }
+    }
+
+    /// The words of an array whose items have so many leaves, and how many are in a row.
+    #[inline]
+    pub(super) fn words(self, leaves: usize) -> Option<(&'r [u64], usize)> {
+        let is_word = self.ty.element().is(Scalar::F64) || self.ty.element().is(Scalar::I64);
+        let width = match self.column.width {
+            _ if self.kind == Kind::Delivered => return None,
+            0 if leaves == 1 && is_word => 1,
+            0 => return None,
+            width => width as usize,
+        };
+        let words = match (self.address()?, self.count() * width) {
+            (_, 0) => &[],
+            // SAFETY: the array, or its matrix, has so many words.
+            (start, count) => unsafe { slice::from_raw_parts(start.cast(), count) },
+        };
+        Some((words, width))
+    }
+
+    /// Whether the array was written to these items in the first place.
+    #[inline(always)]
+    pub(crate) fn is_delivered_to<H>(self, items: &[H]) -> bool {
+        self.kind == Kind::Delivered
+            && self.address() == Some(items.as_ptr().cast())
+            && self.count() == items.len()
     }
 
     pub(crate) fn ty(self) -> &'r Type {
@@ -83,8 +136,15 @@ impl<'r> View<'r> {
         let ty = self.ty.element();
         match self.address() {
             Some(start) if self.kind != Kind::Delivered && offset < self.count() => {
+                let (bytes, kind) = match self.column {
+                    Column { width: 0, .. } => (offset * stride(ty), Kind::Element),
+                    Column {
+                        offset: column,
+                        width,
+                    } => (8 * (offset * width as usize + column as usize), Kind::Whole),
+                };
                 // SAFETY: the element lies within the array.
-                Ok(unsafe { Self::new(ty, start.add(offset * stride(ty)), Kind::Element) })
+                Ok(unsafe { Self::new(ty, start.add(bytes), kind) })
             }
             _ => Err(self.unfit(&format!("an array with an element {offset}"))),
         }
@@ -93,10 +153,7 @@ impl<'r> View<'r> {
     /// Copies an array's elements, unless they were written to `destination` in the first place.
     #[inline(always)]
     pub(crate) fn copy_to<T: Primitive>(self, destination: &mut [T]) -> Result<()> {
-        let is_there = self.kind == Kind::Delivered
-            && self.address() == Some(destination.as_ptr().cast())
-            && self.count() == destination.len();
-        if is_there {
+        if self.is_delivered_to(destination) {
             Ok(())
         } else {
             self.copy_elsewhere(destination)
@@ -112,7 +169,7 @@ impl<'r> View<'r> {
         if count == 0 {
             return Ok(());
         }
-        if T::SCALAR == Scalar::Bool || self.kind == Kind::Delivered {
+        if T::SCALAR == Scalar::Bool || self.kind == Kind::Delivered || self.column.width > 0 {
             for (offset, element) in destination.iter_mut().enumerate() {
                 *element = self.element(offset)?.scalar()?;
             }

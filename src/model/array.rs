@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Value, leaves, refusal};
 use crate::Result;
-use crate::ir::{self, Datum, Elements};
+use crate::ir::{self, Datum, Elements, Scalar};
 
 /// A rectangular array in row-major order. Cloning it copies no elements.
 ///
@@ -28,10 +28,47 @@ pub trait Stored: Sized {
     fn array(shape: Vec<usize>, elements: Vec<Self>) -> Array;
     #[doc(hidden)]
     fn slice(array: &Array) -> Option<&[Self]>;
+    #[doc(hidden)]
+    fn borrowed(elements: &[Self]) -> Slice<'_>;
 }
 
 macro_rules! scalar_elements {
-    ($($native:ty => $variant:ident),*) => {$(
+    ($($native:ty => $variant:ident),*) => {
+        /// Borrowed elements.
+        #[derive(Clone, Copy, Debug)]
+        pub enum Slice<'a> {
+            $($variant(&'a [$native]),)*
+            Values(&'a [Value]),
+        }
+
+        impl<'a> Slice<'a> {
+            #[inline]
+            pub(super) fn of(elements: &'a Elements) -> Option<Self> {
+                match elements {
+                    $(Elements::$variant(elements) => Some(Self::$variant(elements)),)*
+                    Elements::Arrays(_) => None,
+                }
+            }
+
+            #[inline]
+            pub(super) fn scalar(self) -> Option<Scalar> {
+                match self {
+                    $(Self::$variant(_) => Some(Scalar::$variant),)*
+                    Self::Values(_) => None,
+                }
+            }
+
+            pub(super) fn to_array(self, shape: &[usize]) -> Array {
+                match self {
+                    $(Self::$variant(elements) => <$native>::array(shape.into(), elements.into()),)*
+                    Self::Values(elements) => Value::array(shape.into(), elements.into()),
+                }
+            }
+        }
+
+        $(scalar_elements!($native, $variant);)*
+    };
+    ($native:ty, $variant:ident) => {
         impl Element for $native {}
 
         impl Stored for $native {
@@ -45,8 +82,12 @@ macro_rules! scalar_elements {
                 let Elements::$variant(elements) = &array.elements else { return None };
                 Some(elements)
             }
+
+            fn borrowed(elements: &[Self]) -> Slice<'_> {
+                Slice::$variant(elements)
+            }
         }
-    )*};
+    };
 }
 
 scalar_elements!(f64 => F64, f32 => F32, i64 => I64, i32 => I32, bool => Bool);
@@ -64,6 +105,10 @@ impl Stored for Value {
             Storage::Scalars(_) => None,
         }
     }
+
+    fn borrowed(elements: &[Self]) -> Slice<'_> {
+        Slice::Values(elements)
+    }
 }
 
 pub(super) fn volume(shape: &[usize]) -> Option<usize> {
@@ -75,15 +120,19 @@ pub(super) fn volume(shape: &[usize]) -> Option<usize> {
         .try_fold(1usize, |count, &size| count.checked_mul(size))
 }
 
+pub(super) fn require_shape(shape: &[usize], count: usize) -> Result<()> {
+    if shape.is_empty() || volume(shape) != Some(count) {
+        return Err(refusal(format!(
+            "{count} elements do not make an array of shape {shape:?}"
+        )));
+    }
+    Ok(())
+}
+
 impl Array {
     /// An array with at least one axis, from as many elements as its sizes multiply to.
     pub fn new<T: Element>(shape: &[usize], elements: Vec<T>) -> Result<Self> {
-        let count = elements.len();
-        if shape.is_empty() || volume(shape) != Some(count) {
-            return Err(refusal(format!(
-                "{count} elements do not make an array of shape {shape:?}"
-            )));
-        }
+        require_shape(shape, elements.len())?;
         Ok(T::array(shape.to_vec(), elements))
     }
 

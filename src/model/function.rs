@@ -6,7 +6,9 @@ mod products;
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Type, Value, leaves, listed, refusal};
+use smallvec::SmallVec;
+
+use super::{Argument, Type, Value, argument, leaves, listed, refusal, result};
 use crate::builder::{Builder, Built, Term, Ty};
 use crate::call::{self, Executable};
 use crate::contain::contained;
@@ -253,10 +255,49 @@ impl Compiled {
 
     /// As [`Compiled::call`], in a workspace of your own, which can limit memory or be interrupted.
     pub fn call_with(&self, workspace: &mut Workspace, arguments: &[Value]) -> Result<Value> {
-        let arguments = leaves::flatten(&self.signature, arguments)?;
-        leaves::assemble(
-            &self.result,
-            &self.executable.call_data(workspace, &arguments)?,
+        let arguments: SmallVec<[Argument; 8]> = arguments.iter().map(Argument::from).collect();
+        let mut result = Value::Bool(false);
+        self.call_into(workspace, &arguments, &mut result)?;
+        Ok(result)
+    }
+
+    /// As [`Compiled::call_with`], on borrowed arguments, and overwrites `result`, which may start
+    /// as any value. It reuses the tuples there, and the arrays of scalars that no clone shares. So
+    /// a call that repeats the last one's sizes builds these in place, and copies nothing.
+    ///
+    /// ```
+    /// use cotangent::Workspace;
+    /// use cotangent::model::{Argument, Model, Value};
+    ///
+    /// let text = "fn f(m: [f64; n, d], x: [f64; d], c: f64) -> [f64; n] { c * matvec(m, x) }";
+    /// let product = Model::parse("product.ct", text)?.last_function()?.compile()?;
+    ///
+    /// let (m, x) = ([1.0, 2.0, 3.0, 4.0], [1.0, 1.0]);
+    /// let arguments = [Argument::array(&[2, 2], &m)?, x[..].into(), 2.0.into()];
+    /// let (mut workspace, mut result) = (Workspace::new(), Value::F64(0.0));
+    /// product.call_into(&mut workspace, &arguments, &mut result)?;
+    /// assert_eq!(result, Value::from(vec![6.0, 14.0]));
+    /// # Ok::<(), cotangent::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If an argument does not fit, or the function fails. What `result` then holds is unspecified.
+    pub fn call_into(
+        &self,
+        workspace: &mut Workspace,
+        arguments: &[Argument],
+        result: &mut Value,
+    ) -> Result<()> {
+        let mut leaves = argument::Leaves::new();
+        argument::flatten(&self.signature, arguments, &mut leaves)?;
+        let leaves = &leaves[..];
+        self.executable.call(
+            workspace,
+            leaves.len(),
+            |leaf, place| leaves[leaf].write(place),
+            result,
+            |value, buffers| result::lend(&self.result, value, 0, buffers),
+            |value, from| result::read(&self.result, value, from).map(drop),
         )
     }
 

@@ -109,7 +109,7 @@ pub fn named_sizes(signature: &Signature, arguments: &[Value]) -> Vec<usize> {
 }
 
 /// A value that does not fit: the way to it from the parameter, and what is wrong there.
-struct Misfit {
+pub struct Misfit {
     path: String,
     problem: String,
 }
@@ -129,32 +129,38 @@ impl Misfit {
         }
     }
 
-    fn inside(mut self, step: String) -> Self {
+    pub fn message(self, parameter: &str) -> String {
+        let Self { path, problem } = self;
+        format!("the argument `{parameter}{path}` does not fit: {problem}")
+    }
+
+    pub fn inside(mut self, step: String) -> Self {
         self.path.insert_str(0, &step);
         self
     }
 }
 
-/// The leaves of all the arguments. Sizes are checked by the function itself.
-pub fn flatten(signature: &Signature, arguments: &[Value]) -> Result<Vec<Datum>> {
-    let (name, expected, found) = (&signature.name, signature.params.len(), arguments.len());
+#[inline]
+pub fn require_count(signature: &Signature, found: usize) -> Result<()> {
+    let (name, expected) = (&signature.name, signature.params.len());
     if expected != found {
         return Err(refusal(format!(
             "wrong number of arguments: `{name}` takes {expected}, but is given {found}"
         )));
     }
+    Ok(())
+}
+
+/// The leaves of all the arguments. Sizes are checked by the function itself.
+pub fn flatten(signature: &Signature, arguments: &[Value]) -> Result<Vec<Datum>> {
+    require_count(signature, arguments.len())?;
     // Only an empty array asks for a named size.
     let sizes = LazyCell::new(|| named_sizes(signature, arguments));
     let named = |name: usize| sizes[name];
     let mut leaves = Vec::with_capacity(arguments.len());
     for (argument, (name, declared)) in arguments.iter().zip(&signature.params) {
-        spread(argument, declared.annotation(), &named, &mut leaves).map_err(
-            |Misfit { path, problem }| {
-                refusal(format!(
-                    "the argument `{name}{path}` does not fit: {problem}"
-                ))
-            },
-        )?;
+        spread(argument, declared.annotation(), &named, &mut leaves)
+            .map_err(|misfit| refusal(misfit.message(name)))?;
     }
     Ok(leaves)
 }
@@ -166,7 +172,7 @@ pub fn by_parameter(signature: &Signature, arguments: &[Value]) -> Result<Vec<Ve
     Ok(widths.map(|n| leaves.by_ref().take(n).collect()).collect())
 }
 
-fn spread(
+pub fn spread(
     value: &Value,
     annotation: Annotation,
     named: &dyn Fn(usize) -> usize,

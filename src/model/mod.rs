@@ -12,15 +12,18 @@
 //! # Ok::<(), cotangent::Error>(())
 //! ```
 
+mod argument;
 mod array;
 mod function;
 pub(crate) mod leaves;
 mod objective;
+mod result;
 mod value;
 
 use std::fmt;
 use std::path::Path;
 
+pub use argument::Argument;
 pub use array::{Array, Element};
 pub use function::{Compiled, Function, Parameter};
 pub use objective::Objective;

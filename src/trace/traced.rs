@@ -8,7 +8,7 @@ use super::session::capture;
 use super::value::for_tuples;
 use super::{Compiled, Float, Input, IntoValue, Matrix, Scalar, Value, Vector, bind, dense};
 use crate::builder::{Builder, Built, Term, Ty};
-use crate::call::{self, Executable};
+use crate::call::{self, Executable, Packing};
 use crate::contain::contained;
 use crate::error::Location;
 use crate::ir::{VarMap, VarSet};
@@ -197,6 +197,7 @@ impl<A: Value, Y: Value, W: Value> Traced<A, Y, W> {
     /// Compiles the function as the options say.
     pub fn compile_with(&self, options: &Options) -> Result<Compiled<A, Y>> {
         let (built, options) = self.prepare(options)?;
+        let options = options.with_packing(Packing::of(&built.params[0], &built.result));
         Executable::new(built.program, built.locations, &options).map(Compiled::new)
     }
 
@@ -206,6 +207,7 @@ impl<A: Value, Y: Value, W: Value> Traced<A, Y, W> {
     /// for how each loop runs. The error for any other name lists them all.
     pub fn listing(&self, stage: &str, options: &Options) -> Result<String> {
         let (built, options) = self.prepare(options)?;
+        let options = options.with_packing(Packing::of(&built.params[0], &built.result));
         call::listing(built.program, built.locations, &options, stage)
     }
 

@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use cotangent::Options;
-use cotangent::model::{Array, Compiled, Function, Value};
+use cotangent::model::{Argument, Array, Compiled, Function, Value};
+use cotangent::{Options, Workspace};
 use serde_json::json;
 
 use crate::arguments::{Backend, Bench};
@@ -80,11 +80,13 @@ fn bind(
 }
 
 fn median_seconds(compiled: &Compiled, arguments: &[Value]) -> Result<f64> {
+    let arguments: Vec<Argument> = arguments.iter().map(Argument::from).collect();
+    let (mut workspace, mut result) = (Workspace::new(), Value::Bool(false));
     let (started, mut calls, mut samples) = (Instant::now(), 1u32, Vec::new());
     while samples.is_empty() || started.elapsed() < BUDGET {
         let batch = Instant::now();
         for _ in 0..calls {
-            compiled.call(arguments)?;
+            compiled.call_into(&mut workspace, &arguments, &mut result)?;
         }
         let taken = batch.elapsed();
         samples.push(taken.as_secs_f64() / f64::from(calls));

@@ -3,7 +3,7 @@
 use super::{Data, Extents, Input, Output, Summable};
 use crate::Result;
 use crate::builder::integers::IntType;
-use crate::call::{Place, Reader};
+use crate::call::{Place, Reader, RowReader, RowWriter};
 use crate::trace::int::{Int, IntElement, Word};
 
 macro_rules! integers {
@@ -24,6 +24,11 @@ macro_rules! integers {
             fn write<'a>(&'a self, _: usize, place: Place<'a, '_>) -> Result<()> {
                 place.scalar(self.word())
             }
+
+            #[inline(always)]
+            fn write_row(&self, row: &mut RowWriter) {
+                row.field(self);
+            }
         }
 
         impl Output<Int<$native>> for $native {
@@ -31,6 +36,11 @@ macro_rules! integers {
             fn read(&mut self, from: Reader) -> Result<()> {
                 *self = from.leaf()?.scalar::<i64>()? as Self;
                 Ok(())
+            }
+
+            #[inline(always)]
+            fn read_row(&mut self, row: &mut RowReader) {
+                row.field(self);
             }
         }
 

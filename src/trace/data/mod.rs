@@ -2,10 +2,11 @@
 //!
 //! Data crosses the boundary a leaf at a time: a tuple's leaves are those of its fields, an
 //! `Option` or `Either` has a tag before its payloads, and an array has one array for each leaf of
-//! its element.
+//! its element. But an array whose items are made of scalars alone crosses in one piece, in rows.
 
 mod either;
 mod integers;
+mod items;
 #[cfg(feature = "nalgebra")]
 mod nalgebra;
 #[cfg(feature = "ndarray")]
@@ -19,11 +20,12 @@ mod tensor;
 pub use either::Either;
 pub use tensor::{Tensor, TensorView};
 
+use items::{read_items, write_items};
 use summable::{Extents, Summable};
 
 use super::{Scalar, Value};
 use crate::Result;
-use crate::call::{OutputBuffers, Place, Reader};
+use crate::call::{OutputBuffers, Place, Reader, RowReader, RowWriter};
 
 /// Data that can be passed for a parameter of the traced type `V`.
 ///
@@ -39,7 +41,8 @@ use crate::call::{OutputBuffers, Place, Reader};
 /// | the traced form of a [`record!`](crate::record) | the record |
 ///
 /// A reference to data is data, as is a `Box`, `Rc` or `Arc` of it. Scalars that lie together in
-/// row-major order are read in place; anything else is copied to the workspace.
+/// row-major order are read in place, and so are tuples, fixed arrays and records of 64-bit numbers.
+/// Anything else is copied to the workspace.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be passed for a parameter of type `{V}`",
     note = "several arguments go in one tuple, and an integer must have its parameter's type",
@@ -59,8 +62,15 @@ pub trait Input<V: Value> {
     where
         Self: Sized,
     {
-        place.gather(shape, items.iter(), |item, place| item.write(leaf, place))
+        match place.takes_rows(V::LEAVES) {
+            true => place.borrow_rows(shape, V::LEAVES, items, Self::write_row),
+            false => write_items(items.iter(), shape, leaf, place),
+        }
     }
+
+    /// Hands over each scalar, if it is made of scalars alone.
+    #[doc(hidden)]
+    fn write_row(&self, _row: &mut RowWriter) {}
 }
 
 /// Data that a result of the traced type `V` can overwrite.
@@ -79,10 +89,11 @@ pub trait Output<V: Value> {
     fn read(&mut self, from: Reader) -> Result<()>;
 
     #[doc(hidden)]
-    fn lend_array<'o>(_items: &'o mut [Self], _first: usize, _buffers: &mut OutputBuffers<'o, '_>)
+    fn lend_array<'o>(items: &'o mut [Self], first: usize, buffers: &mut OutputBuffers<'o, '_>)
     where
         Self: Sized,
     {
+        buffers.lend_rows(first, V::LEAVES, items, Self::read_row);
     }
 
     /// Reads as many elements as there are items.
@@ -91,9 +102,15 @@ pub trait Output<V: Value> {
     where
         Self: Sized,
     {
-        let mut items = items.iter_mut().enumerate();
-        items.try_for_each(|(offset, item)| item.read(from.element(offset)))
+        match from.leaf()?.is_delivered_to(items) {
+            true => Ok(()),
+            false => read_items(items.iter_mut().enumerate(), from),
+        }
     }
+
+    /// Overwrites each scalar, if it is made of scalars alone.
+    #[doc(hidden)]
+    fn read_row(&mut self, _row: &mut RowReader) {}
 }
 
 /// Where [`Compiled::call_into`](crate::Compiled::call_into) puts a result of the traced type `V`:
@@ -131,6 +148,11 @@ macro_rules! pointers {
             fn write<'a>(&'a self, leaf: usize, place: Place<'a, '_>) -> Result<()> {
                 H::write(self, leaf, place)
             }
+
+            #[inline(always)]
+            fn write_row(&self, row: &mut RowWriter) {
+                H::write_row(self, row);
+            }
         }
     )*};
 }
@@ -166,6 +188,11 @@ macro_rules! scalars {
             ) -> Result<()> {
                 place.borrow(shape, items)
             }
+
+            #[inline(always)]
+            fn write_row(&self, row: &mut RowWriter) {
+                row.field(self);
+            }
         }
 
         impl Output<Scalar<$native>> for $native {
@@ -183,6 +210,11 @@ macro_rules! scalars {
             #[inline(always)]
             fn read_array(items: &mut [Self], from: Reader) -> Result<()> {
                 from.leaf()?.copy_to(items)
+            }
+
+            #[inline(always)]
+            fn read_row(&mut self, row: &mut RowReader) {
+                row.field(self);
             }
         }
 

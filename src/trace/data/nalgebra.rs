@@ -8,7 +8,7 @@ use nalgebra::{
 
 use super::sequences::{expect_shape, shape_of};
 use super::summable::{Extent, Extents, Summable, array_extents};
-use super::{Data, Input, Output};
+use super::{Data, Input, Output, read_items, write_items};
 use crate::Result;
 use crate::call::{OutputBuffers, Place, Reader, resize};
 use crate::trace::{Array, Value};
@@ -18,7 +18,7 @@ where
     S: RawStorage<H, R, U1>,
 {
     fn write<'a>(&'a self, leaf: usize, place: Place<'a, '_>) -> Result<()> {
-        place.gather(&[self.len()], self.iter(), |item, to| item.write(leaf, to))
+        write_items(self.iter(), &[self.len()], leaf, place)
     }
 }
 
@@ -29,7 +29,7 @@ where
     fn write<'a>(&'a self, leaf: usize, place: Place<'a, '_>) -> Result<()> {
         let (rows, columns) = self.shape();
         let items = (0..rows * columns).map(|k| &self[(k / columns, k % columns)]);
-        place.gather(&[rows, columns], items, |item, to| item.write(leaf, to))
+        write_items(items, &[rows, columns], leaf, place)
     }
 }
 
@@ -41,8 +41,8 @@ fn read_in_place<V: Value, H: Output<V>, R: Dim, C: Dim>(
 ) -> Result<()> {
     let (rows, columns) = matrix.shape();
     expect_shape(from, &[rows, columns][..rank])?;
-    let mut items = matrix.iter_mut().enumerate();
-    items.try_for_each(|(k, item)| item.read(from.element(k % rows * columns + k / rows)))
+    let offsets = (0..rows * columns).map(|k| k % rows * columns + k / rows);
+    read_items(offsets.zip(matrix.iter_mut()), from)
 }
 
 /// Vectors and matrices that cannot take another shape.

@@ -3,7 +3,7 @@
 use ndarray::{ArrayBase, ArrayRef, ArrayViewMut, Dim, Dimension, IntoDimension};
 
 use super::sequences::{expect_shape, shape_of};
-use super::{Data, Input, Output};
+use super::{Data, Input, Output, read_items, write_items};
 use crate::Result;
 use crate::call::{OutputBuffers, Place, Reader, misshapen, resize};
 use crate::trace::{Array, Value};
@@ -27,7 +27,7 @@ where
     fn write<'a>(&'a self, leaf: usize, place: Place<'a, '_>) -> Result<()> {
         match self.as_slice() {
             Some(items) => H::write_array(items, self.shape(), leaf, place),
-            None => place.gather(self.shape(), self.iter(), |item, to| item.write(leaf, to)),
+            None => write_items(self.iter(), self.shape(), leaf, place),
         }
     }
 }
@@ -49,8 +49,7 @@ where
         if let Some(items) = self.as_slice_mut() {
             return H::read_array(items, from);
         }
-        let mut items = self.iter_mut().enumerate();
-        items.try_for_each(|(offset, item)| item.read(from.element(offset)))
+        read_items(self.iter_mut().enumerate(), from)
     }
 }
 

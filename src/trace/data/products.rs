@@ -2,10 +2,10 @@
 
 use super::{Data, Destination, Input, Output};
 use crate::Result;
-use crate::call::{OutputBuffers, Place, Reader};
+use crate::call::{OutputBuffers, Place, Reader, RowReader, RowWriter};
 use crate::trace::Value;
 
-/// The method of `Input`, for a type with these fields.
+/// The methods of `Input`, for a type with these fields.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __input_fields {
@@ -25,13 +25,26 @@ macro_rules! __input_fields {
             )*
             $crate::Result::Ok(())
         }
+
+        #[inline(always)]
+        fn write_row(&self, _row: &mut $crate::__private::RowWriter) {
+            $($crate::Input::<$traced>::write_row(&self.$field, _row);)*
+        }
     };
 }
 
-/// The methods of `Output` or of `Destination`, for a type with these fields.
+/// The methods of `Output`, or those that it shares with `Destination`, for a type with these fields.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __output_fields {
+    ($($field:tt: $traced:ty),*) => {
+        $crate::__output_fields!(Output; $($field: $traced),*);
+
+        #[inline(always)]
+        fn read_row(&mut self, _row: &mut $crate::__private::RowReader) {
+            $($crate::Output::<$traced>::read_row(&mut self.$field, _row);)*
+        }
+    };
     ($trait:ident; $($field:tt: $traced:ty),*) => {
         #[inline(always)]
         fn lend<'o>(&'o mut self, _first: usize, _buffers: &mut $crate::__private::OutputBuffers<'o, '_>) {
@@ -59,7 +72,7 @@ macro_rules! tuple {
         }
 
         impl<$($traced: Value, $host: Output<$traced>),*> Output<($($traced,)*)> for ($($host,)*) {
-            __output_fields!(Output; $($field: $traced),*);
+            __output_fields!($($field: $traced),*);
         }
 
         impl<$($traced: Value, $host: Destination<$traced>),*> Destination<($($traced,)*)>
@@ -88,6 +101,11 @@ impl<V: Value, H: Input<V>, const N: usize> Input<[V; N]> for [H; N] {
         let item = self.get(leaf / V::LEAVES);
         item.map_or(Ok(()), |item| item.write(leaf % V::LEAVES, place))
     }
+
+    #[inline(always)]
+    fn write_row(&self, row: &mut RowWriter) {
+        self.iter().for_each(|item| item.write_row(row));
+    }
 }
 
 impl<V: Value, H: Output<V>, const N: usize> Output<[V; N]> for [H; N] {
@@ -104,6 +122,11 @@ impl<V: Value, H: Output<V>, const N: usize> Output<[V; N]> for [H; N] {
             item.read(from.skip(k * V::LEAVES))?;
         }
         Ok(())
+    }
+
+    #[inline(always)]
+    fn read_row(&mut self, row: &mut RowReader) {
+        self.iter_mut().for_each(|item| item.read_row(row));
     }
 }
 

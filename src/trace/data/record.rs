@@ -96,7 +96,7 @@ macro_rules! __record_impls {
         }
 
         impl $crate::Output<$traced> for $name {
-            $crate::__output_fields!(Output; $($field: <$ty as $crate::Data>::Traced),+);
+            $crate::__output_fields!($($field: <$ty as $crate::Data>::Traced),+);
         }
 
         // A bound with `for` is checked where it is used, so a field may be outside the subset.

@@ -1,6 +1,6 @@
 //! Slices, `Vec`s and fixed arrays as arrays of rank 1, and nested as arrays of rank 2.
 
-use super::{Data, Input, Output};
+use super::{Data, Input, Output, read_items, write_items};
 use crate::call::{OutputBuffers, Place, Reader, element_count, misshapen, resize};
 use crate::trace::{Array, Value};
 use crate::{Error, ErrorKind, Result};
@@ -30,8 +30,7 @@ impl<V: Value, H: Input<V>> Input<Array<V, 2>> for [Vec<H>] {
             );
             return Err(Error::new(ErrorKind::Argument, message));
         }
-        let items = self.iter().flatten();
-        place.gather(&[self.len(), width], items, |item, to| item.write(leaf, to))
+        write_items(self.iter().flatten(), &[self.len(), width], leaf, place)
     }
 }
 
@@ -121,9 +120,7 @@ impl<V: Value, H: Output<V> + Data> Output<Array<V, 2>> for Vec<Vec<H>> {
         resize(self, height, Vec::new)?;
         for (i, row) in self.iter_mut().enumerate() {
             resize(row, width, H::blank)?;
-            for (j, item) in row.iter_mut().enumerate() {
-                <H as Output<V>>::read(item, from.element(i * width + j))?;
-            }
+            read_items::<V, H>((i * width..).zip(row), from)?;
         }
         Ok(())
     }

@@ -15,3 +15,4 @@ mod nalgebra;
 mod ndarray;
 mod options;
 mod recurrences;
+mod rows;

@@ -4,6 +4,7 @@ mod advice;
 mod api;
 mod arrays;
 mod binding;
+mod borrowed;
 mod command;
 mod conventions;
 mod data;
