@@ -23,9 +23,9 @@ impl Floats for f64 {
     }
 }
 
-impl Floats for Vec<f64> {
+impl<A: Floats> Floats for Vec<A> {
     fn each(&mut self, visit: &mut impl FnMut(&mut f64)) {
-        self.iter_mut().for_each(visit);
+        self.iter_mut().for_each(|item| item.each(visit));
     }
 }
 

@@ -4,6 +4,7 @@
 //! contest and `-- /native` one contender. Each contest first asserts that its contenders agree.
 
 mod algebra;
+mod binding;
 mod compile;
 mod contest;
 mod dual;
@@ -23,7 +24,7 @@ criterion_group! {
         .measurement_time(Duration::from_millis(700))
         .sample_size(10)
         .nresamples(2000);
-    targets = kernels::all, evals::all, statistics::all, nested::all, algebra::all, compile::all
+    targets = kernels::all, evals::all, statistics::all, binding::all, nested::all, algebra::all, compile::all
 }
 
 criterion_main!(benches);

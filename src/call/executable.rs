@@ -79,6 +79,17 @@ impl Executable {
     }
 
     pub fn call_data(&self, workspace: &mut Workspace, arguments: &[Datum]) -> Result<Vec<Datum>> {
+        self.call_for_data(workspace, arguments.len(), |leaf, place| {
+            datum::write(&arguments[leaf], place)
+        })
+    }
+
+    pub(super) fn call_for_data<'a>(
+        &self,
+        workspace: &mut Workspace,
+        leaves: usize,
+        write: impl Fn(usize, Place<'a, '_>) -> Result<()>,
+    ) -> Result<Vec<Datum>> {
         let count = self.layout.results.len();
         let mut results = Vec::with_capacity(count);
         let read = |results: &mut Vec<Datum>, reader: Reader| {
@@ -87,14 +98,7 @@ impl Executable {
             }
             Ok(())
         };
-        self.call(
-            workspace,
-            arguments.len(),
-            |leaf, place| datum::write(&arguments[leaf], place),
-            &mut results,
-            |_, _| {},
-            read,
-        )?;
+        self.call(workspace, leaves, write, &mut results, |_, _| {}, read)?;
         Ok(results)
     }
 

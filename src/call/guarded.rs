@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cotangent_runtime::{GuardPages, GuardedFloats};
 
-use super::{Executable, Reader, Workspace, datum};
+use super::{Executable, Packing, Reader, Workspace, datum};
 use crate::Result;
 use crate::ir::{Array, Datum, Elements};
 
@@ -21,6 +21,32 @@ impl Workspace {
 }
 
 impl Executable {
+    /// As `call_data`, for a function that was compiled with this packing.
+    pub fn call_packed(
+        &self,
+        workspace: &mut Workspace,
+        packing: &Packing,
+        arguments: &[Datum],
+    ) -> Result<Vec<Datum>> {
+        let column = |leaf: usize| match &arguments[leaf] {
+            Datum::Array(array) => &**array,
+            Datum::Scalar(_) => unreachable!("a packed leaf is an array"),
+        };
+        self.call_for_data(workspace, arguments.len(), |leaf, place| {
+            let Some(group) = packing.arguments.iter().find(|group| group.start == leaf) else {
+                return datum::write(&arguments[leaf], place);
+            };
+            let Array { shape, elements } = column(leaf);
+            place.copy_rows(shape, group.len(), 0..elements.count(), |item, row| {
+                for leaf in group.clone() {
+                    if let Datum::Scalar(literal) = column(leaf).elements.get(item) {
+                        row.field(&literal.bits);
+                    }
+                }
+            })
+        })
+    }
+
     /// As `call_data`. An output buffer is lent for each result that `like` shows to be an array of
     /// `f64`.
     pub fn call_guarded(

@@ -8,8 +8,8 @@ use cotangent_runtime::GuardPages;
 use super::tape::Dice;
 use super::types::{Parts, show};
 use crate::ad;
-use crate::builder::Built;
-use crate::call::Executable;
+use crate::builder::{Built, Ty};
+use crate::call::{Executable, Packing};
 use crate::interp;
 use crate::ir::{Datum, Failure, Prim, Program, Stage, Stmt, verify};
 use crate::model::{Value, leaves};
@@ -238,10 +238,18 @@ impl Subject {
         arguments: &[Value],
     ) -> Result<Outcome, String> {
         let arguments = leaves::flatten(&self.signature, arguments).unwrap();
-        self.call_leaves(executable, guard, &arguments)
+        self.outcome_in(guard, |workspace| {
+            let results = executable.call_data(workspace, &arguments);
+            if guard == GuardPages::Off {
+                return results;
+            }
+            let like = results.as_deref().unwrap_or_default();
+            executable.call_guarded(workspace, guard, &arguments, like)
+        })
     }
 
-    /// Binds some of the arguments, compiles, and calls with the others.
+    /// Binds some of the arguments, compiles, and calls with the others. Arrays of tuples cross in
+    /// rows, as they do from Rust.
     pub fn call_bound(
         &self,
         is_bound: &[bool],
@@ -255,26 +263,24 @@ impl Subject {
             free.extend(leaves.iter().filter(|_| !is_bound).cloned());
             data.push(is_bound.then_some(leaves));
         }
-        let options = options.with_bound_data(true);
-        let executable = (self.built.bind(&data))
-            .and_then(|built| Executable::new(built.program, built.locations, &options));
-        self.call_leaves(&executable.map_err(|e| e.to_string())?, guard, &free)
+        let built = self.built.bind(&data).map_err(|error| error.to_string())?;
+        let packing = Packing::of(&Ty::tuple(built.params), &built.result);
+        let options = options.with_bound_data(true).with_packing(packing.clone());
+        let executable = Executable::new(built.program, built.locations, &options);
+        let executable = executable.map_err(|error| error.to_string())?;
+        self.outcome_in(guard, |workspace| {
+            executable.call_packed(workspace, &packing, &free)
+        })
     }
 
-    fn call_leaves(
+    fn outcome_in(
         &self,
-        executable: &Executable,
         guard: GuardPages,
-        arguments: &[Datum],
+        call: impl FnOnce(&mut Workspace) -> crate::Result<Vec<Datum>>,
     ) -> Result<Outcome, String> {
         let mut workspace = Workspace::guarded(guard);
         workspace.set_memory_limit(NATIVE_MEMORY);
-        let mut results = executable.call_data(&mut workspace, arguments);
-        if guard != GuardPages::Off {
-            let like = results.as_deref().unwrap_or_default();
-            results = executable.call_guarded(&mut workspace, guard, arguments, like);
-        }
-        match results {
+        match call(&mut workspace) {
             Ok(results) => Ok(self.outcome(&results)),
             Err(error) if error.kind() == ErrorKind::Run => {
                 Ok(Outcome::Failed(error.message().into()))

@@ -106,7 +106,7 @@ fn gathers_and_repeated_sweeps_have_the_interpreters_gradients() {
     });
     let [interpreted, native] = both(&energy.unwrap().grad());
     let x = numbers(2 * 19, 1).as_chunks::<2>().0.to_vec();
-    let spring = |i| Spring {
+    let spring = |i: usize| Spring {
         ends: [i % 19, i * i % 19],
         length: 0.1 * i as f64,
     };
