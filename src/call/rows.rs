@@ -17,6 +17,7 @@ pub trait Field: Copy {
 
 macro_rules! fields {
     ($is_float:literal, $to_word:expr, $of_word:expr; $($native:ty),*) => {$(
+        #[allow(clippy::useless_conversion, clippy::unnecessary_cast, reason = "words too")]
         impl Field for $native {
             const IS_FLOAT: bool = $is_float;
 

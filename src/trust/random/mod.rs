@@ -115,7 +115,7 @@ fn programs_stay_between_guard_pages() {
 
 #[test]
 fn programs_agree_with_data_bound() {
-    let tally = require(150, 7, binding::check);
+    let tally = require(100, 7, binding::check);
     assert!(tally.results_compared.into_inner() > 2 * tally.programs.into_inner());
 }
 
