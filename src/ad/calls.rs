@@ -11,43 +11,51 @@ use rustc_hash::FxHashMap;
 use crate::analysis::inlined::{Core, Inlined};
 use crate::ir::*;
 
-/// Takes from `later` the calls that `primal` has, or has most of.
-pub fn share_calls(primal: &mut Vec<Stmt>, later: &mut Region, vars: &Vars) {
-    let core = |stmt: &Stmt| -> Option<(Core, Var)> {
-        let (core, operand) = Inlined::of_stmt(stmt, vars)?.core()?;
-        Some((core, stmt.prim()?.1[operand]))
-    };
-    let call = |stmt: &Stmt| {
-        let (prim, args) = stmt.prim().filter(|(prim, _)| prim.is_call())?;
-        Some((prim.clone(), VarList::from_slice(args)))
-    };
-    let (mut made, mut partners) = (FxHashMap::default(), FxHashMap::default());
-    for (place, stmt) in primal.iter().enumerate() {
-        made.extend(call(stmt).map(|call| (call, stmt.results[0])));
-        partners.extend(core(stmt).map(|core| (core, place)));
+/// Drops from `later` the calls that `primal` has.
+pub fn share_calls(primal: &[Stmt], later: &mut Region) {
+    fn call(stmt: &Stmt) -> Option<(&Prim, &[Var])> {
+        stmt.prim().filter(|(prim, _)| prim.is_call())
     }
-    let (mut shared, mut moved) = (Renamer::default(), FxHashMap::<_, Vec<Stmt>>::default());
+    let made = primal
+        .iter()
+        .filter_map(|stmt| Some((call(stmt)?, stmt.results[0])));
+    let (made, mut shared): (FxHashMap<_, Var>, _) = (made.collect(), Renamer::default());
     later.stmts.retain(|stmt| {
-        let Some(key) = call(stmt) else {
-            return true;
-        };
-        if let Some(&known) = made.get(&key) {
-            shared.0.insert(stmt.results[0], known);
-            return false;
-        }
-        // Any other operand may not exist yet beside the partner.
-        let is_alone = |&(_, x): &(Core, Var)| {
-            vars.literal(x).is_none()
-                && (key.1.iter()).all(|&y| y == x || vars.literal(y).is_some())
-        };
-        let Some(&place) = core(stmt).filter(is_alone).and_then(|c| partners.get(&c)) else {
-            return true;
-        };
-        made.insert(key, stmt.results[0]);
-        moved.entry(place).or_default().push(stmt.clone());
-        false
+        let known = call(stmt).and_then(|call| made.get(&call).copied());
+        shared.0.extend(known.map(|known| (stmt.results[0], known)));
+        known.is_none()
     });
     later.substitute(&mut |var| shared.get(var));
+}
+
+/// Moves each call of `later` that `primal` has most of beside its partner there. That makes the
+/// tape longer.
+pub fn advance_calls(primal: &mut Vec<Stmt>, later: &mut Region, vars: &Vars) {
+    let core = |stmt: &Stmt| -> Option<(Core, Var)> {
+        let (core, operand) = Inlined::of_stmt(stmt, vars)?.core()?;
+        let x = stmt.prim()?.1[operand];
+        vars.literal(x).is_none().then_some((core, x))
+    };
+    let places = primal.iter().enumerate();
+    let partners: FxHashMap<_, _> = places.filter_map(|(at, s)| Some((core(s)?, at))).collect();
+    if partners.is_empty() {
+        return;
+    }
+    share_calls(primal, later);
+    let mut moved = FxHashMap::<usize, Vec<Stmt>>::default();
+    later.stmts.retain(|stmt| {
+        // Any other operand may not exist yet beside the partner.
+        let is_alone = |&(_, x): &(Core, Var)| {
+            (stmt.free().iter()).all(|&y| y == x || vars.literal(y).is_some())
+        };
+        let place = core(stmt)
+            .filter(is_alone)
+            .and_then(|core| partners.get(&core));
+        if let Some(&place) = place {
+            moved.entry(place).or_default().push(stmt.clone());
+        }
+        place.is_none()
+    });
     for (place, stmt) in std::mem::take(primal).into_iter().enumerate() {
         primal.push(stmt);
         primal.extend(moved.remove(&place).into_iter().flatten());

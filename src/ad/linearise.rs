@@ -141,7 +141,7 @@ impl Parting<'_> {
             Op::If(condition, sides) => {
                 let mut linear = sides.each_mut().map(|side| self.region(side, &is_linear));
                 for (k, side) in linear.iter_mut().enumerate() {
-                    let needs = self.taping().needs(&mut sides[k].stmts, &[], side, false);
+                    let needs = self.taping().needs(&sides[k].stmts, &[], side, false);
                     needs.supply_from_branch(self.e, (sides, &mut stmt.results), k, side);
                 }
                 Op::If(*condition, linear.into())
@@ -160,7 +160,7 @@ impl Parting<'_> {
         let outputs = take(&mut looped.outputs, is_linear);
         let iterations = Iterations::Count(trip_count(self.e, looped, results));
         let carried: Vec<Var> = looped.carried().map(|(param, ..)| param).collect();
-        let needs = (self.taping()).needs(&mut looped.body.stmts, &carried, &mut body, false);
+        let needs = (self.taping()).needs(&looped.body.stmts, &carried, &mut body, false);
         let iteration = self.e.vars.fresh(Type::I64);
         needs.supply_from_loop(self.e, (looped, results), |_| iteration, &mut body);
         body.params = vec![iteration];

@@ -20,14 +20,8 @@ pub struct Needs {
 
 impl Taping<'_> {
     /// `carried` may be taped. If the tape must stay `lean`, all that can be is replayed.
-    pub fn needs(
-        &self,
-        primal: &mut Vec<Stmt>,
-        carried: &[Var],
-        later: &mut Region,
-        lean: bool,
-    ) -> Needs {
-        share_calls(primal, later, self.vars);
+    pub fn needs(&self, primal: &[Stmt], carried: &[Var], later: &mut Region, lean: bool) -> Needs {
+        share_calls(primal, later);
         let mut replayable: Vec<bool> =
             primal.iter().map(|s| self.is_replayable(s, lean)).collect();
         if lean {

@@ -11,6 +11,7 @@ use std::collections::BTreeSet;
 
 use super::cotangents::Part;
 use super::{Layout, Reverse};
+use crate::ad::calls::advance_calls;
 use crate::analysis::consumed;
 use crate::ir::*;
 
@@ -55,9 +56,8 @@ impl Reverse<'_> {
             reverse
                 .results
                 .extend(outer.iter().map(|var| *scalars.get(var).unwrap_or(&absent)));
-            let needs = self
-                .taping()
-                .needs(&mut sides[k].stmts, &[], reverse, false);
+            advance_calls(&mut sides[k].stmts, reverse, &self.e.vars);
+            let needs = self.taping().needs(&sides[k].stmts, &[], reverse, false);
             needs.supply_from_branch(self.e, (sides, &mut stmt.results), k, reverse);
         }
         let [then, otherwise] = reversed.map(|side| side.1);

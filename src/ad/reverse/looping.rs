@@ -9,6 +9,7 @@
 
 use super::rerun::Plan;
 use super::{Layout, Level, Reverse};
+use crate::ad::calls::advance_calls;
 use crate::ad::tape::trip_count;
 use crate::ir::*;
 
@@ -61,7 +62,11 @@ impl Reverse<'_> {
         lean: bool,
     ) {
         let carried: Vec<Var> = looped.carried().map(|(param, ..)| param).collect();
-        let needs = (self.taping()).needs(&mut looped.body.stmts, &carried, reverse, lean);
+        // A parallel loop has lanes, in which a call is too cheap to be worth another array.
+        if !looped.is_parallel() {
+            advance_calls(&mut looped.body.stmts, reverse, &self.e.vars);
+        }
+        let needs = (self.taping()).needs(&looped.body.stmts, &carried, reverse, lean);
         let (counter, is_parallel) = (self.e.vars.fresh(Type::I64), looped.is_parallel());
         let index = |e: &mut Emitter| {
             if is_parallel {
