@@ -257,12 +257,14 @@ impl<'a> Survey<'a> {
             return;
         };
         self.read_row(id, array, indices[0]);
+        let is_dealt = self.is_dealt(indices, self.builds[id].depth);
         let build = &mut self.builds[id];
         let axis_of = |&index: &Var| {
             (indices.iter()).position(|&i| self.affine.moves_by_one(i, index, self.vars))
         };
         let swept: Option<Vec<usize>> = self.loops[build.depth..].iter().map(axis_of).collect();
         let read = match swept {
+            None if is_dealt => Read::Sweep,
             None => Read::Repeated,
             Some(axes) if axes.is_empty() => Read::Point,
             Some(_) if indices.iter().any(|i| self.winners.contains(i)) => Read::Point,
@@ -277,6 +279,19 @@ impl<'a> Survey<'a> {
         if read == Read::Repeated {
             *known = read;
         }
+    }
+
+    /// Whether two loops, from this depth on, read `x[j * count + i]` for each `i` below `count`.
+    fn is_dealt(&self, indices: &[Var], depth: usize) -> bool {
+        let (&[index], &[outer, inner]) = (indices, &self.loops[depth..]) else {
+            return false;
+        };
+        let mut linear = self.affine.in_loop(index, outer, self.vars);
+        linear
+            .terms
+            .retain(|term| !self.affine.is_outside(term.0, outer));
+        let count = self.counts.get(&outer).and_then(|&n| self.vars.int(n));
+        linear.stride == 1 && count.is_some_and(|count| linear.terms[..] == [(inner, count)])
     }
 
     fn read_row(&mut self, id: usize, array: Var, index: Var) {

@@ -72,8 +72,11 @@ pub(super) fn choose(
 /// The registers for each value. More hide latency and share loop control, until they spill.
 fn wide_registers(cx: &Context, looped: &Loop, uniformity: &Uniformity) -> usize {
     let (size, available) = (looped.body.size(), cx.schedule.isa.registers());
+    let is_count_known = looped.count().is_some_and(|n| cx.vars.literal(n).is_some());
     let wanted = if has_gathers(looped, uniformity) {
         1
+    } else if looped.has_loops() && size <= 12 && is_count_known {
+        4
     } else if looped.has_loops() {
         if size <= 2 * available { 2 } else { 1 }
     } else if usually_calls(&looped.body, cx.vars) {

@@ -1,10 +1,9 @@
 //! `fold_inner`, CHAD's `Fold1Inner`. Rows are folded side by side, and so are runs of one vector.
 //!
 //! ```text
-//! kept    runs[r] = fold x[r * length + j]      free    runs[r] = fold x[j * RUNS + r]
+//! kept    runs[r] = fold x[r * length + j]      free    runs[r] = fold x[j * count + r]
 //! ```
-//! The runs are then folded in order, and after them the elements that are left over. A derivative
-//! follows the same grouping, because that is ordinary code.
+//! A derivative follows the same grouping, because that is ordinary code.
 
 use crate::builder::function::Lambda;
 use crate::builder::scalar::wide;
@@ -13,9 +12,12 @@ use crate::error::Result;
 use crate::ir::Binary::{Add, Div, Le, Mul, Sub};
 use crate::ir::{Binary, Prim, Scalar, Var};
 
-/// A shorter run saves less than folding the runs takes.
-const SHORTEST_RUN: i64 = 4;
-const RUNS: i64 = 16;
+/// A shorter vector is folded from left to right.
+const SHORTEST: i64 = 64;
+/// Enough to hide the operator's latency, where each lane loads its own element.
+const KEPT_RUNS: [i64; 1] = [16];
+/// Whole vectors are loaded faster, so it takes more. They are then folded in runs themselves.
+const FREE_RUNS: [i64; 2] = [32, 8];
 
 /// Whether a fold's operator needs its operands in their order: CHAD's commutativity flag.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,7 +29,6 @@ pub enum Order {
 
 struct Fold<'a> {
     builder: &'a Builder,
-    array: &'a Term,
     operator: Lambda,
 }
 
@@ -39,29 +40,53 @@ impl Fold<'_> {
         })
     }
 
-    fn vector(&self, init: &Term, count: Var, order: Order) -> Result<Term> {
+    /// The folds of so many runs, which take the first `runs * length` elements.
+    fn runs(&self, vector: &Term, runs: i64, length: Var, order: Order) -> Result<Term> {
         let b = self.builder;
-        let at = |start: Var, offset: Var| b.read(self.array, &[b.operate(Add, start, offset)]);
-        let [zero, one, most, shortest] = [0, 1, RUNS, RUNS * SHORTEST_RUN].map(|n| b.literal(n));
-        let is_long = b.operate(Le, shortest, count);
-        let length = b.operate(Div, count, most);
+        let [one, runs] = [1, runs].map(|n| b.literal(n));
         let (between_runs, step) = match order {
             Order::Kept => (length, one),
-            Order::Free => (one, most),
+            Order::Free => (one, runs),
         };
-        let in_runs = || {
-            let runs = b.tabulate(&[most], &mut |run| {
-                let start = b.operate(Mul, run[0], between_runs);
-                let (second, rest) = (b.operate(Add, start, step), b.operate(Sub, length, one));
-                self.over(&at(start, zero), rest, |j| {
-                    at(second, b.operate(Mul, j, step))
-                })
-            })?;
-            self.over(init, most, |run| b.read(&runs, &[run]))
+        b.tabulate(&[runs], &mut |run| {
+            let start = b.operate(Mul, run[0], between_runs);
+            let (second, rest) = (b.operate(Add, start, step), b.operate(Sub, length, one));
+            self.over(&b.read(vector, &[start]), rest, |j| {
+                b.read(vector, &[b.operate(Add, second, b.operate(Mul, j, step))])
+            })
+        })
+    }
+
+    fn vector(&self, vector: &Term, init: &Term, count: Var, order: Order) -> Result<Term> {
+        let b = self.builder;
+        let levels: &[i64] = match order {
+            Order::Kept => &KEPT_RUNS,
+            Order::Free => &FREE_RUNS,
         };
-        let total = b.branch_on(is_long, in_runs, || Ok(init.clone()))?;
-        let done = b.select(is_long, b.operate(Mul, length, most), zero);
-        self.over(&total, b.operate(Sub, count, done), |j| at(done, j))
+        let (first_runs, last_runs) = (levels[0], levels[levels.len() - 1]);
+        let is_long = b.operate(Le, b.literal(SHORTEST), count);
+        let length = b.operate(Div, count, b.literal(first_runs));
+        let covered = b.operate(Mul, length, b.literal(first_runs));
+        let done = b.select(is_long, covered, b.literal(0_i64));
+        let with_runs = |total: &Term| {
+            let fold = || {
+                let mut runs = self.runs(vector, first_runs, length, order)?;
+                for &[count, fewer] in levels.array_windows() {
+                    runs = self.runs(&runs, fewer, b.literal(count / fewer), order)?;
+                }
+                self.over(total, b.literal(last_runs), |run| b.read(&runs, &[run]))
+            };
+            b.branch_on(is_long, fold, || Ok(total.clone()))
+        };
+        let with_rest = |total: &Term| {
+            let element = |j| b.read(vector, &[b.operate(Add, done, j)]);
+            self.over(total, b.operate(Sub, count, done), element)
+        };
+        match order {
+            Order::Kept => with_rest(&with_runs(init)?),
+            // The rest then need not wait for the runs.
+            Order::Free => with_runs(&with_rest(init)?),
+        }
     }
 }
 
@@ -86,12 +111,11 @@ impl Builder {
         }
         let fold = Fold {
             builder: self,
-            array,
             operator,
         };
         let (outer, count) = (&dims[..dims.len() - 1], dims[dims.len() - 1]);
         if outer.is_empty() && !element.holds_arrays() {
-            return fold.vector(init, count, order);
+            return fold.vector(array, init, count, order);
         }
         self.tabulate(outer, &mut |row| {
             fold.over(init, count, |j| self.read(array, &[row, &[j]].concat()))
