@@ -2,6 +2,9 @@
 
 use super::*;
 
+/// Beyond the bounds of every type.
+const FAR: f64 = 1e200;
+
 /// A function is saturated at or below the first bound, and at or above the second.
 #[derive(Clone, Copy)]
 pub struct Saturation(Option<f64>, Option<f64>);
@@ -39,7 +42,6 @@ impl Saturation {
 
     /// Moves an `x` that is beyond a bound so far out that it is beyond that of every type.
     pub fn deepen(self, e: &mut Emitter, x: Var) -> Var {
-        const FAR: f64 = 1e200;
         let mut shift = e.constant(-0.0);
         if let Some(low) = self.0 {
             let is_beyond = e.op(x, Binary::Le, low);
@@ -50,5 +52,30 @@ impl Saturation {
             shift = e.choose(is_beyond, FAR, shift);
         }
         e.binary(Binary::Add, x, shift)
+    }
+
+    /// The bound of a function that saturates only on the left.
+    pub fn low(self) -> Option<f64> {
+        self.0.filter(|_| self.1.is_none())
+    }
+
+    /// For such a function, the `x` from which [`Self::deepen`] made a variable, if it did.
+    pub fn before_deepening<'a>(
+        self,
+        deepened: Var,
+        definition: impl Fn(Var) -> Option<(&'a Prim, &'a [Var])>,
+        vars: &Vars,
+    ) -> Option<Var> {
+        let (Prim::Binary(Binary::Add), &[x, shift]) = definition(deepened)? else {
+            return None;
+        };
+        let (Prim::Select, &[is_beyond, far, nothing]) = definition(shift)? else {
+            return None;
+        };
+        let (Prim::Binary(Binary::Le), &[tested, bound]) = definition(is_beyond)? else {
+            return None;
+        };
+        let numbers = [bound, far, nothing].map(|var| vars.float(var));
+        (tested == x && numbers == [self.low()?, -FAR, 0.0].map(Some)).then_some(x)
     }
 }

@@ -147,7 +147,9 @@ impl Builder {
         let outside_loops = (floor..self.here()).find(|&depth| self.scopes[depth + 1].is_loop);
         let (depth, args) = (outside_loops.unwrap_or(self.here()), self.whole(args));
         let result = self.push(Op::Pure(op), args, &[ty], depth)[0];
-        if matches!(op, Pure::Compare(_) | Pure::Splat(_) | Pure::Concat) {
+        if matches!(op, Pure::Compare(_) | Pure::Splat(_) | Pure::Concat)
+            || singles::is_transparent(op, result)
+        {
             (self.definitions).extend(result.value.map(|value| (value, key.clone())));
         }
         self.available.insert(key.clone(), result);
@@ -282,10 +284,15 @@ impl Builder {
         lanes: usize,
         address: Operand,
     ) -> Operand {
+        if (access, kind) == (Access::Narrow, Kind::Float) && self.isa.is_wide(lanes) {
+            let singles = self.load_lanes(Access::Plain, Kind::Single, lanes, address);
+            return self.pure(Pure::FromSingle, &[singles]);
+        }
         self.access(Op::Load(access), address, &[], &[(kind, lanes as u8)])[0]
     }
 
     pub fn store(&mut self, access: Access, address: Operand, value: Operand) {
+        let (access, value) = singles::stored(self, access, value);
         self.access(Op::Store(access), address, &[value], &[]);
     }
 

@@ -1,6 +1,6 @@
 //! Rewrites a pure instruction as it is made: constants, offsets, and lanes that are already known.
 
-use super::{Builder, Kind, Operand, Pure};
+use super::{Builder, Kind, Operand, Pure, singles};
 
 /// The result, unless the instruction must be emitted as it is.
 pub fn fold(b: &mut Builder, op: Pure, args: &[Operand]) -> Option<Operand> {
@@ -15,6 +15,8 @@ pub fn fold(b: &mut Builder, op: Pure, args: &[Operand]) -> Option<Operand> {
         (Pure::Abs, &[x]) if x.kind == Kind::Float && x.is_vector() => {
             Some(b.and(x, x.like(i64::MAX)))
         }
+        (Pure::Neg | Pure::Abs, &[x]) if x.kind == Kind::Single => singles::fold(b, op, x),
+        (Pure::ToSingle | Pure::RoundToF32, &[x]) => singles::fold(b, op, x),
         (Pure::Select, &[condition, x, y]) => select(b, condition, x, y),
         (Pure::Splat(lanes), &[x]) => splat(b, x, lanes),
         (Pure::Half(_) | Pure::Extract(_), &[vector]) => part(b, op, vector),

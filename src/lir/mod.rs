@@ -15,6 +15,7 @@ mod operand;
 mod outline;
 mod print;
 mod pure;
+mod singles;
 #[cfg(test)]
 mod tests;
 mod verify;

@@ -10,6 +10,8 @@ pub enum Kind {
     Bool,
     Int,
     Float,
+    /// An `f32`, only in a [wide](super::Isa::is_wide) vector. A register holds twice as many.
+    Single,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -55,6 +57,15 @@ impl Operand {
 
     pub fn float(value: f64) -> Self {
         Self::constant(Kind::Float, value.to_bits() as i64)
+    }
+
+    /// The bits are there twice, so that they fill a word as any other constant's do.
+    pub fn singles(value: f32, lanes: u8) -> Self {
+        let bits = u64::from(value.to_bits());
+        Self {
+            lanes,
+            ..Self::constant(Kind::Single, (bits << 32 | bits) as i64)
+        }
     }
 
     pub fn bool(value: bool) -> Self {

@@ -11,6 +11,7 @@ impl Display for Operand {
             (Some(value), _, offset) => write!(f, "%{}{offset:+}", value.index()),
             (None, Kind::Bool, bits) => write!(f, "{}", bits != 0),
             (None, Kind::Int, bits) => write!(f, "{bits}"),
+            (None, Kind::Single, bits) => write!(f, "{:?}", f32::from_bits(bits as u32)),
             (None, Kind::Float, bits) => write!(f, "{:?}", f64::from_bits(bits as u64)),
         }
     }

@@ -71,7 +71,7 @@ pub enum Pure {
     /// Likewise, of the products of two vectors.
     Dot,
 
-    /// The same bits. A lane of a mask is all ones or all zeros.
+    /// The same bits. A lane of a mask is all ones or all zeros. Two singles make an integer.
     Bitcast(Kind),
     /// A scalar `Bool` as 0 or 1.
     Widen,
@@ -84,6 +84,9 @@ pub enum Pure {
     RoundToF32,
     /// Of a scalar.
     WrapToI32,
+    /// From floats to the nearest singles, and back.
+    ToSingle,
+    FromSingle,
 
     /// The float whose bits are the entry that each lane's low four bits choose. This and those
     /// below are of vectors, on AVX-512 only.
@@ -119,6 +122,15 @@ impl Pure {
                 x.ty()
             }
             _ if !alike(args) => return None,
+            (Add | Sub | Mul | Div | Lesser, [_, _], Single, _)
+            | (Neg | Abs | Sqrt, [_], Single, _)
+            | (MulAdd, [_, _, _], Single, _)
+            | (ToSingle, [_], Float, 4..) => (Single, lanes),
+            (FromSingle, [_], Single, _) => (Float, lanes),
+            (Bitcast(Int), [_], Single, _) => (Int, lanes / 2),
+            (Bitcast(Single), [_], Int, 2..) => (Single, lanes.checked_mul(2)?),
+            (And | Or | Xor, [_, _], Single, _) => (kind, lanes),
+            (_, _, Single, _) | (Bitcast(Single), ..) => return None,
             (Add | Sub | Mul, [_, _], Int | Float, _)
             | (Neg | Abs, [_], Int | Float, _)
             | (Div | Greater | Lesser, [_, _], Float, _)

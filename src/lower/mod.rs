@@ -36,6 +36,7 @@ mod preheader;
 mod product;
 mod regions;
 mod scalars;
+mod singles;
 mod threads;
 mod value;
 mod vectorise;

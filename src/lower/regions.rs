@@ -81,7 +81,9 @@ pub fn statement(f: &mut Lowering, stmt: &Stmt) {
 }
 
 fn primitive(f: &mut Lowering, prim: &Prim, args: &[Var], result: Var) -> Val {
-    if let Some(value) = calls::inlined(f, prim, args) {
+    if let Some(value) =
+        singles::primitive(f, args, result).or_else(|| calls::inlined(f, prim, args))
+    {
         return value;
     }
     match (prim, args) {

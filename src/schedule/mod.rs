@@ -13,6 +13,7 @@ mod print;
 mod ranges;
 mod reason;
 mod remarks;
+mod singles;
 mod splits;
 #[cfg(test)]
 mod tests;
@@ -31,6 +32,7 @@ pub use print::listing;
 pub use ranges::Ranges;
 pub use reason::Reason;
 pub use remarks::remarks;
+pub use singles::{Narrowed, Singles};
 pub use splits::Split;
 pub use width::Remainder;
 
@@ -50,6 +52,7 @@ pub struct Schedule {
     loops: VarMap<LoopSchedule>,
     pub buffers: Buffers,
     pub contractions: Contractions,
+    pub singles: Singles,
     pub pieces: Pieces,
     pub ranges: Ranges,
 }
@@ -104,6 +107,7 @@ impl Schedule {
             loops: VarMap::default(),
             buffers: Buffers::of(program, &is_used_once),
             contractions: Contractions::of(program, &is_used_once),
+            singles: Singles::of(program, &is_used_once),
             pieces: Pieces::of(body, settings.longest_region),
             ranges: Ranges::of(program),
         };

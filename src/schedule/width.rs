@@ -71,7 +71,12 @@ pub(super) fn choose(
 
 /// The registers for each value. More hide latency and share loop control, until they spill.
 fn wide_registers(cx: &Context, looped: &Loop, uniformity: &Uniformity) -> usize {
-    let (size, available) = (looped.body.size(), cx.schedule.isa.registers());
+    // Two casts go with each operation on `f32`s, and such a vector takes half the registers.
+    let mut singles = 0;
+    let is_single = |result| cx.schedule.singles.operations.contains_key(result);
+    (looped.body).walk(&mut |stmt| singles += usize::from(stmt.results.iter().any(is_single)));
+    let size = looped.body.size().saturating_sub(5 * singles / 2);
+    let available = cx.schedule.isa.registers();
     let is_count_known = looped.count().is_some_and(|n| cx.vars.literal(n).is_some());
     let wanted = if has_gathers(looped, uniformity) {
         1

@@ -30,6 +30,7 @@ pub fn part_type(operand: Operand) -> ir::Type {
         (Kind::Int, false) => types::I64,
         (Kind::Float, false) => types::F64,
         (Kind::Bool | Kind::Int, true) => types::I64X2,
+        (Kind::Single, _) => unreachable!("only a wide vector has singles"),
         (Kind::Float, true) => types::F64X2,
     }
 }

@@ -5,7 +5,7 @@ use regalloc2::VReg;
 
 use super::machine::{Arg, Inst, Machine, Op, Size};
 use super::selector::{Innermost, Parts, Selector};
-use super::{allocate, calls, flags, floats, integers, masks, memory, shuffles};
+use super::{allocate, calls, flags, floats, integers, masks, memory, shuffles, singles};
 use crate::lir::{self, Block, Function, Kind, Operand, Pure};
 
 pub fn select(function: &Function, is_windows: bool) -> Machine {
@@ -89,6 +89,11 @@ fn pure(s: &mut Selector, op: Pure, args: &[Operand], result: Operand) {
         (Splat(_) | Concat | Half(_) | Extract(_) | Bitcast(_) | Sum | Dot, ..) => {
             return shuffles::pure(s, op, args, result);
         }
+        (ToSingle, ..) => return s.define(result, &[], |s, k| singles::narrow(s, args[0], k)),
+        (FromSingle, ..) => {
+            return s.define(result, &[], |s, k| singles::widen(s, args[0], result, k));
+        }
+        (_, Kind::Single, _) => singles::pure,
         (Select, _, true) | (_, Kind::Bool, true) => masks::pure,
         (Compare(_) | Any, ..) => {
             return s.define(result, &[], |s, _| {

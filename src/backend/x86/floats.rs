@@ -101,7 +101,7 @@ fn bitwise(s: &mut Selector, family: Family, a: Operand, b: Operand, k: usize) -
 }
 
 /// A scalar form takes its other lanes from one more operand.
-fn unary(s: &mut Selector, family: Family, x: Operand, mode: Option<u8>, k: usize) -> Reg {
+pub fn unary(s: &mut Selector, family: Family, x: Operand, mode: Option<u8>, k: usize) -> Reg {
     let mut args = match x.is_vector() {
         true => vec![s.arg(x, k)],
         false => vec![Arg::Reg(s.reg(x, 0)); 2],
@@ -138,6 +138,11 @@ fn without_sign(s: &Selector, x: Operand) -> (Operand, bool) {
 fn mul_add(s: &mut Selector, args: [Operand; 3], k: usize) -> Reg {
     let [(a, a_flips), (b, b_flips), (c, c_flips)] = args.map(|x| without_sign(s, x));
     let forms = FUSED[usize::from(a_flips != b_flips)][usize::from(c_flips)];
+    fused(s, forms.map(|form| form.on(a)), [a, b, c], k)
+}
+
+/// `a * b + c`, in whichever of the three forms needs the fewest copies and loads.
+pub fn fused(s: &mut Selector, forms: [Family; 3], [a, b, c]: [Operand; 3], k: usize) -> Reg {
     let [a, b] = ordered(s, a, b, k);
     let is_addend_loaded = s.in_memory(c, k).is_some();
     let (form, [target, second, last]) =
@@ -152,10 +157,7 @@ fn mul_add(s: &mut Selector, args: [Operand; 3], k: usize) -> Reg {
         s.reg(target, k),
         [Arg::Reg(s.reg(second, k)), s.arg(last, k)],
     );
-    s.m.modify(
-        target,
-        Inst::plain(form.on(a).code(s.m.isa, target.size), &args),
-    )
+    s.m.modify(target, Inst::plain(form.code(s.m.isa, target.size), &args))
 }
 
 /// The table fills two of the widest registers, whatever the index's width.

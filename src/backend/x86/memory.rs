@@ -18,6 +18,7 @@ pub fn load_scalar(m: &mut Machine, access: Access, kind: Kind, address: Address
             let narrow = LOAD_SINGLE.emit(m, Size::Xmm, &from);
             WIDEN_SCALAR.emit(m, Size::Xmm, &[Arg::Reg(narrow); 2])
         }
+        (Kind::Single, _) => unreachable!("only a vector has singles"),
         (Kind::Float, _) => LOAD_SCALAR.emit(m, Size::Xmm, &from),
     }
 }
@@ -31,6 +32,7 @@ pub fn store_scalar(m: &mut Machine, access: Access, kind: Kind, address: Addres
             let narrow = NARROW_SCALAR.emit(m, Size::Xmm, &[Arg::Reg(value); 2]);
             (STORE_SINGLE.code(m.isa, Size::Xmm), narrow)
         }
+        (Kind::Single, _) => unreachable!("only a vector has singles"),
         (Kind::Float, _) => (STORE_SCALAR.code(m.isa, Size::Xmm), value),
     };
     m.effect(Inst::plain(code, &[Arg::Memory(address), Arg::Reg(value)]));
@@ -38,8 +40,8 @@ pub fn store_scalar(m: &mut Machine, access: Access, kind: Kind, address: Addres
 
 /// Where the `k`th part of a vector is.
 fn part(s: &Selector, access: Access, start: Address, x: Operand, k: usize) -> Arg {
-    let bytes = if access == Access::Narrow { 4 } else { 8 };
-    Arg::Memory(start.plus(bytes * s.lanes(x) * k))
+    let shrinks = if access == Access::Narrow { 2 } else { 1 };
+    Arg::Memory(start.plus(s.bytes(x) / shrinks * k))
 }
 
 fn load_part(s: &mut Selector, family: Family, size: Size, from: Arg, mask: Option<Reg>) -> Reg {

@@ -22,6 +22,7 @@ mod memory;
 mod opcodes;
 mod selector;
 mod shuffles;
+mod singles;
 
 use crate::lir::Function;
 

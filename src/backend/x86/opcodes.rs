@@ -130,6 +130,16 @@ families! {
     EXPONENT = INVALID, EVEX_Vgetexppd_xmm_k1z_xmmm128b64;
     MANTISSA = INVALID, EVEX_Vgetmantpd_xmm_k1z_xmmm128b64_imm8;
 
+    ADD_SINGLES = VEX_Vaddps_xmm_xmm_xmmm128, EVEX_Vaddps_xmm_k1z_xmm_xmmm128b32;
+    SUBTRACT_SINGLES = VEX_Vsubps_xmm_xmm_xmmm128, EVEX_Vsubps_xmm_k1z_xmm_xmmm128b32;
+    MULTIPLY_SINGLES = VEX_Vmulps_xmm_xmm_xmmm128, EVEX_Vmulps_xmm_k1z_xmm_xmmm128b32;
+    DIVIDE_SINGLES = VEX_Vdivps_xmm_xmm_xmmm128, EVEX_Vdivps_xmm_k1z_xmm_xmmm128b32;
+    MIN_SINGLES = VEX_Vminps_xmm_xmm_xmmm128, EVEX_Vminps_xmm_k1z_xmm_xmmm128b32;
+    FMADD_132_SINGLES = VEX_Vfmadd132ps_xmm_xmm_xmmm128, EVEX_Vfmadd132ps_xmm_k1z_xmm_xmmm128b32;
+    FMADD_213_SINGLES = VEX_Vfmadd213ps_xmm_xmm_xmmm128, EVEX_Vfmadd213ps_xmm_k1z_xmm_xmmm128b32;
+    FMADD_231_SINGLES = VEX_Vfmadd231ps_xmm_xmm_xmmm128, EVEX_Vfmadd231ps_xmm_k1z_xmm_xmmm128b32;
+    SQRT_SINGLES = VEX_Vsqrtps_xmm_xmmm128, EVEX_Vsqrtps_xmm_k1z_xmmm128b32;
+
     COMPARE = VEX_Vcmppd_xmm_xmm_xmmm128_imm8, EVEX_Vcmppd_kr_k1_xmm_xmmm128b64_imm8;
     COMPARE_INTS = INVALID, EVEX_Vpcmpq_kr_k1_xmm_xmmm128b64_imm8;
     COMPARE_UNSIGNED = INVALID, EVEX_Vpcmpuq_kr_k1_xmm_xmmm128b64_imm8;

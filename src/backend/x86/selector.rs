@@ -54,6 +54,10 @@ pub struct Selector<'f> {
     constants: SmallVec<[(Operand, Reg); 3]>,
 }
 
+fn lane_bytes(x: Operand) -> usize {
+    if x.kind == Kind::Single { 4 } else { 8 }
+}
+
 impl<'f> Selector<'f> {
     pub fn new(function: &'f Function, is_windows: bool) -> Self {
         let mut values = vec![Known::default(); function.value_count];
@@ -93,7 +97,12 @@ impl<'f> Selector<'f> {
 
     /// The lanes of each part.
     pub fn lanes(&self, x: Operand) -> usize {
-        self.m.isa.lanes().min(x.lanes.into())
+        (8 * self.m.isa.lanes() / lane_bytes(x)).min(x.lanes.into())
+    }
+
+    /// The bytes of each part.
+    pub fn bytes(&self, x: Operand) -> usize {
+        lane_bytes(x) * self.lanes(x)
     }
 
     pub fn part_count(&self, x: Operand) -> usize {
@@ -106,7 +115,7 @@ impl<'f> Selector<'f> {
         match (x.kind, x.is_vector()) {
             (Kind::Bool | Kind::Int, false) => Size::Qword,
             (Kind::Bool, true) if self.has_masks() => Size::Mask,
-            _ => Size::of_lanes(self.lanes(x)),
+            _ => Size::of_lanes(self.bytes(x) / 8),
         }
     }
 
@@ -292,14 +301,12 @@ impl<'f> Selector<'f> {
     pub fn in_memory(&mut self, x: Operand, k: usize) -> Option<Arg> {
         match (x.known(), x.kind, x.is_vector()) {
             (Some(bits), Kind::Float, false) => Some(Arg::Memory(self.m.constants(&[bits]))),
-            (Some(bits), Kind::Float | Kind::Int, true)
+            (Some(bits), Kind::Float | Kind::Single | Kind::Int, true)
                 if self.has_masks() && self.part_count(x) == 1 =>
             {
                 Some(Arg::Broadcast(self.m.constants(&[bits])))
             }
-            _ if self.is_used_once(x) => {
-                Some(Arg::Memory(self.memory(x)?.plus(8 * self.lanes(x) * k)))
-            }
+            _ if self.is_used_once(x) => Some(Arg::Memory(self.memory(x)?.plus(self.bytes(x) * k))),
             _ => None,
         }
     }

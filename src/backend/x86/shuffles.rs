@@ -102,18 +102,23 @@ fn concat(s: &mut Selector, low: Operand, high: Operand, result: Operand) -> Reg
         }
         (Size::Xmm, _) => pair(s, low, high),
         _ => {
-            let code = match size {
-                Size::Ymm => INSERT_XMM.code(s.m.isa, Size::Xmm),
-                _ => EVEX_Vinsertf64x4_zmm_k1z_zmm_ymmm256_imm8,
-            };
-            let args = [
-                Arg::Reg(s.reg(low, 0).sized(size)),
-                Arg::Any(s.reg(high, 0)),
-                Arg::Byte(1),
-            ];
-            s.m.op(code, size, &args)
+            let [low, high] = [low, high].map(|x| s.reg(x, 0));
+            join(s, low, high)
         }
     }
+}
+
+/// Two whole registers as the halves of a wider one.
+pub fn join(s: &mut Selector, low: Reg, high: Reg) -> Reg {
+    let (size, code) = match low.size {
+        Size::Xmm => (Size::Ymm, INSERT_XMM.code(s.m.isa, Size::Xmm)),
+        _ => (Size::Zmm, EVEX_Vinsertf64x4_zmm_k1z_zmm_ymmm256_imm8),
+    };
+    s.m.op(
+        code,
+        size,
+        &[Arg::Reg(low.sized(size)), Arg::Any(high), Arg::Byte(1)],
+    )
 }
 
 fn pair(s: &mut Selector, low: Operand, high: Operand) -> Reg {
@@ -137,7 +142,7 @@ fn pair(s: &mut Selector, low: Operand, high: Operand) -> Reg {
 }
 
 /// The lanes in the high half of a register.
-fn high_half(s: &mut Selector, whole: Reg) -> Reg {
+pub fn high_half(s: &mut Selector, whole: Reg) -> Reg {
     let args = [Arg::Reg(whole), Arg::Byte(1)];
     match whole.size {
         Size::Zmm => {

@@ -49,6 +49,18 @@ pub const EXPM1_SHORT: [f64; 6] = [
     0.00019841540214574955,
 ];
 
+/// Likewise for an `f32` and `|r| <= 0.3467`.
+pub const EXP_SINGLE: [f64; 5] = [
+    0.49999994,
+    0.166665211,
+    0.041668389,
+    0.00836873613,
+    0.0013814558,
+];
+
+/// `ln 2` as an `f32` of 16 bits, and the rest.
+pub const LN_2_SINGLE: [f64; 2] = [0.693145751953125, 1.428606820309417e-6];
+
 /// `2^(j / 16)`.
 #[allow(clippy::approx_constant, reason = "one entry is the square root of 2")]
 pub static EXP_TABLE: [u64; 16] = table([

@@ -12,6 +12,7 @@ mod exponential;
 mod logarithm;
 mod number;
 mod power;
+pub mod single;
 mod special;
 
 use super::Lowering;
@@ -46,16 +47,20 @@ pub fn inline(f: &mut Lowering, function: Inlined, args: &[Var]) -> Val {
         false => super::lanes::vector(f, value),
     });
     let operands: Operands = operands.collect();
-    let target = Target {
-        has_fma: f.schedule.has_fma(),
-        has_tables: f.schedule.isa == Isa::Avx512,
-    };
-    let code = Code::new(&mut f.lir, target);
+    let code = code(f);
     let (value, fallback) = sequence(function, |k| code.number(operands[k]));
     if !is_uniform {
         return Val::Varying(fallback.map_or(value, |call| call.by_lane(f, value)));
     }
     Val::Uniform(fallback.map_or(value, |call| call.once(f, value)))
+}
+
+fn code<'a>(f: &'a mut Lowering) -> Code<'a> {
+    let target = Target {
+        has_fma: f.schedule.has_fma(),
+        has_tables: f.schedule.isa == Isa::Avx512,
+    };
+    Code::new(&mut f.lir, target)
 }
 
 fn sequence<'a>(

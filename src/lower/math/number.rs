@@ -56,6 +56,9 @@ impl Term for Number<'_> {
 
 impl Term for f64 {
     fn beside(self, other: Operand) -> Operand {
+        if other.kind == Kind::Single {
+            return Operand::singles(self as f32, other.lanes);
+        }
         Operand {
             lanes: other.lanes,
             ..Operand::float(self)

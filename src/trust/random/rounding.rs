@@ -9,8 +9,11 @@ use super::tape::Dice;
 use super::types::Parts;
 use crate::ir::*;
 use crate::model::Value;
+use crate::schedule::Singles;
 
 const NOISE: f64 = 1e-13;
+/// That of an exponential which native code may compute in `f32`: its documented 2 ULP.
+const SINGLE_NOISE: f64 = 2.4e-7;
 const RUNS: u64 = 96;
 
 pub fn is_close(a: f64, b: f64, slack: f64) -> bool {
@@ -46,11 +49,16 @@ pub fn noisy_results(subject: &Subject, arguments: &[Value]) -> Vec<Parts> {
 
 pub fn noisy_runs(subject: &Subject, arguments: &[Value]) -> impl Iterator<Item = Outcome> {
     let orders = orders(&subject.reference.body);
+    let singles = Singles::of(&subject.reference, &|_| false).exponentials;
+    let noise = move |var: Var| match singles.contains_key(&var) {
+        true => Some(SINGLE_NOISE),
+        false => (!orders.contains(&var)).then_some(NOISE),
+    };
     (0..RUNS).map(move |seed| {
         let Program { vars, mut body } = subject.reference.clone();
         let mut e = Emitter::new(vars);
         let phase = e.constant(1.0);
-        disturb(&mut e, &mut body, phase, &orders, &mut Dice(seed));
+        disturb(&mut e, &mut body, phase, &noise, &mut Dice(seed));
         subject.interpret(&Program { vars: e.vars, body }, arguments)
     })
 }
@@ -78,7 +86,13 @@ fn rounds(stmt: &Stmt, result: usize) -> bool {
 }
 
 /// `phase` differs from iteration to iteration, so that the errors of a sum's terms do not cancel.
-fn disturb(e: &mut Emitter, region: &mut Region, mut phase: Var, whole: &VarSet, dice: &mut Dice) {
+fn disturb(
+    e: &mut Emitter,
+    region: &mut Region,
+    mut phase: Var,
+    noise: &dyn Fn(Var) -> Option<f64>,
+    dice: &mut Dice,
+) {
     e.open();
     if let [index] = region.params[..]
         && *e.ty(index) == Type::I64
@@ -89,19 +103,22 @@ fn disturb(e: &mut Emitter, region: &mut Region, mut phase: Var, whole: &VarSet,
     }
     for mut stmt in std::mem::take(&mut region.stmts) {
         for inner in stmt.op.regions_mut() {
-            disturb(e, inner, phase, whole, dice);
+            disturb(e, inner, phase, noise, dice);
         }
         let mut renamed = Vec::new();
         for k in 0..stmt.results.len() {
             let result = stmt.results[k];
-            if *e.ty(result) == Type::F64 && rounds(&stmt, k) && !whole.contains(&result) {
+            if *e.ty(result) == Type::F64
+                && rounds(&stmt, k)
+                && let Some(noise) = noise(result)
+            {
                 let exact = e.vars.fresh(Type::F64);
-                renamed.push((exact, std::mem::replace(&mut stmt.results[k], exact)));
+                renamed.push((exact, std::mem::replace(&mut stmt.results[k], exact), noise));
             }
         }
         e.push(stmt);
-        for (exact, result) in renamed {
-            let (size, one) = (e.constant(NOISE * dice.signed()), e.constant(1.0));
+        for (exact, result, noise) in renamed {
+            let (size, one) = (e.constant(noise * dice.signed()), e.constant(1.0));
             let error = e.binary(Binary::Mul, size, phase);
             let factor = e.binary(Binary::Add, one, error);
             let args = [exact, factor][..].into();

@@ -46,7 +46,7 @@ fn edges() -> Vec<f64> {
     EDGES.iter().flat_map(|&x| [x, -x]).collect()
 }
 
-fn targets() -> Vec<Options> {
+pub fn targets() -> Vec<Options> {
     let levels = [CpuLevel::Baseline, CpuLevel::Avx2, CpuLevel::Avx512];
     let at = |level| Options::new().backend(Backend::Native).max_cpu_level(level);
     let both = |options: Options| [options.clone().without(Optimisation::WideVectors), options];

@@ -7,6 +7,7 @@ mod precise;
 mod ranges;
 mod reference;
 mod saturation;
+mod singles;
 
 use cotangent::model::{Compiled, Model, Value};
 use cotangent::{Backend, Options};
