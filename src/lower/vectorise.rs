@@ -98,14 +98,15 @@ impl<'r, 'a> Vectorised<'r, 'a> {
             preheader::run(f, running.looped, &plan.segment, [first, end.plus(-1)]);
             let start = (first, before);
             match plan.remainder {
-                Remainder::Masked(width) if !self.is_whole(first, end) => {
+                Remainder::Masked(_) | Remainder::Pairs if !self.is_whole(first, end) => {
+                    let masked = plan.remainder.masked_width(plan.width);
                     let fits = has(f, first, plan.width as i64);
                     let rest = only_if(f, running, fits, start, |f, start| {
                         self.run_blocks(f, plan.width, false, start, end)
                     });
                     let is_left = has(f, rest.0, plan.least_iterations);
                     only_if(f, running, is_left, rest, |f, rest| {
-                        self.run_blocks(f, width, true, rest, end)
+                        self.run_blocks(f, masked.unwrap_or(2), masked.is_some(), rest, end)
                     })
                 }
                 rest => {

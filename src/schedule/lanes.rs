@@ -113,7 +113,16 @@ fn vectorise(
     } else {
         return Err(Reason::Scattered);
     };
+    // A nest that runs again and again may be over a few states. Idle lanes would then gather in
+    // vain, and the next run would wait for masked stores.
+    let may_be_tiny = around.is_in_loop && count.is_none() && !short_counts.is_empty();
+    let (width, remainder) =
+        match may_be_tiny && looped.has_calls() && cx.schedule.isa.is_wide(width) {
+            true => (cx.schedule.isa.lanes(), Remainder::Pairs),
+            false => (width, remainder),
+        };
     let least_iterations = match remainder.masked_width(width) {
+        None if remainder == Remainder::Pairs => 2,
         None => width as i64,
         // Where there is scalar code anyway, it takes what would leave most lanes idle.
         Some(block) if !short_counts.is_empty() => block as i64 / 4 + 1,

@@ -91,6 +91,7 @@ fn vectorisation(plan: &Vectorisation, looped: &Loop, vars: &Vars) -> Vec<String
         Remainder::Overlapping => Some("the last block overlaps".into()),
         Remainder::Masked(width) => Some(format!("the rest is masked, in {width} lanes")),
         Remainder::AllMasked => Some("every block is masked".into()),
+        Remainder::Pairs => Some("the rest runs in pairs".into()),
     });
     notes.extend(preheader("between splits", &plan.segment, looped, vars));
     notes

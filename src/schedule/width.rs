@@ -14,13 +14,15 @@ pub enum Remainder {
     Masked(usize),
     /// Every block is masked, so that the body is compiled once.
     AllMasked,
+    /// It runs in blocks of two, and the last iteration singly.
+    Pairs,
 }
 
 impl Remainder {
     /// Of the masked blocks of a loop with so many lanes.
     pub fn masked_width(self, width: usize) -> Option<usize> {
         match self {
-            Self::Singly | Self::Overlapping => None,
+            Self::Singly | Self::Overlapping | Self::Pairs => None,
             Self::Masked(width) => Some(width),
             Self::AllMasked => Some(width),
         }
