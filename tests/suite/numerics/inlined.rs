@@ -234,3 +234,24 @@ fn a_lane_does_not_depend_on_its_neighbours() {
         }
     }
 }
+
+#[test]
+fn a_gradient_takes_no_more_exponentials_and_logarithms_than_its_value() {
+    // One constant of each portable sequence.
+    let marks = ["1.4426950408889634", "0.400000000000078"];
+    let counts = |body: String| {
+        let text = format!("fn f(x: [f64; 64], p: [f64; 2]) -> ([f64; 2], f64) {{ {body} }}");
+        let function = Model::parse("m.ct", &text)
+            .unwrap()
+            .last_function()
+            .unwrap();
+        let lir = function.listing("lir", &targets()[0]).unwrap();
+        marks.map(|mark| lir.matches(mark).count())
+    };
+    for term in ["pow(p[0] + x, p[1])", "softplus(p[0] + p[1] * x)"] {
+        let value = counts(format!("(p, sum({term}))"));
+        let both = format!("let (y, slopes) = vjp(|p| sum({term}), p, 1.0); (slopes, y)");
+        assert!(!value.contains(&0), "{term}");
+        assert_eq!(counts(both), value, "{term}");
+    }
+}

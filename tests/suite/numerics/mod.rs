@@ -2,6 +2,7 @@
 
 mod inlined;
 mod integers;
+mod lengths;
 mod methods;
 mod precise;
 mod ranges;
