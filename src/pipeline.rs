@@ -115,6 +115,11 @@ pub fn run_with(
     if settings.fuse {
         program = pipeline.transform_loops(program, settings);
     }
+    if settings.simplify && presence == Presence::Ignored {
+        passes::factor(&mut program);
+        passes::prune(&mut program);
+        pipeline.done("factor", &program);
+    }
     pipeline.done("optimised", &program);
     Ok(program)
 }
