@@ -8,7 +8,7 @@ use super::buffers::{Destination, copy_row, element_count, new_array, pooled, re
 use super::control::unless;
 use super::lanes::{apply, select};
 use super::ownership::{own, take_all};
-use super::scalars::{arithmetic, term};
+use super::scalars::{add_term, arithmetic};
 use super::value::{Array, Form, Val, form_of, kind_of};
 use super::{Lowering, regions};
 use crate::ir::*;
@@ -177,8 +177,8 @@ pub fn iteration(f: &mut Lowering, running: &Running, index: &Val, state: &[Val]
             Output::Carry { .. } => next[slot] = carried(f, &running.forms[slot], take()),
             Output::Sum(_) => {
                 let own_lanes = f.lanes.as_ref().filter(|_| !index.is_uniform());
-                let term = term(f, yielded, own_lanes.and_then(|lanes| lanes.counted));
-                next[slot] = arithmetic(f, Binary::Add, &state[slot], &term);
+                let counted = own_lanes.and_then(|lanes| lanes.counted);
+                next[slot] = add_term(f, &state[slot], yielded, counted);
             }
             Output::Max => {
                 let value = candidate(f, output, index, yielded);

@@ -98,6 +98,24 @@ pub fn term(f: &mut Lowering, term: Var, mask: Option<Operand>) -> Val {
     }
 }
 
+/// A loop's sum with one more term, which may be a fused product, in the lanes of `mask`.
+pub fn add_term(f: &mut Lowering, sum: &Val, added: Var, mask: Option<Operand>) -> Val {
+    if !f.is_wide() || sum.is_uniform() {
+        let term = term(f, added, mask);
+        return arithmetic(f, Binary::Add, sum, &term);
+    }
+    let next = match f.schedule.contractions.products.get(&added) {
+        Some(&[a, b]) => apply(f, [&f.val(a), &f.val(b), sum], |lir, [a, b, sum]| {
+            lir.mul_add(a, b, sum)
+        }),
+        None => arithmetic(f, Binary::Add, sum, &f.val(added)),
+    };
+    match mask {
+        Some(mask) => select(f, &Val::Varying(mask), &next, sum),
+        None => next,
+    }
+}
+
 /// What changes no sum, not even the sign of a zero.
 pub fn empty_sum(kind: Kind) -> Operand {
     if kind == Kind::Float {

@@ -9,7 +9,7 @@ pub struct Contractions {
     /// The elements whose one use is by arithmetic in the region that reads them.
     pub folded_loads: VarSet,
     /// The factors of products whose one use is an addition, which they are fused into. A loop's
-    /// sum is left unfused, since that makes the chain from one iteration to the next shorter.
+    /// sum is fused only in wide vectors. Elsewhere its chain of additions is what takes the time.
     pub products: VarMap<[Var; 2]>,
     /// The states of loops that an iteration reads only once. A product is not fused into one: the
     /// fused instruction overwrites a factor, so the state would need a second register.
@@ -22,11 +22,18 @@ pub struct Contractions {
 impl Contractions {
     pub fn of(program: &Program, is_used_once: &dyn Fn(Var) -> bool) -> Self {
         let mut found = Self::default();
-        found.region(&program.body, &program.vars, is_used_once);
+        found.region(&program.body, &[], &program.vars, is_used_once);
         found
     }
 
-    fn region(&mut self, region: &Region, vars: &Vars, is_used_once: &dyn Fn(Var) -> bool) {
+    /// `outputs` are those of the loop whose body it is.
+    fn region(
+        &mut self,
+        region: &Region,
+        outputs: &[Output],
+        vars: &Vars,
+        is_used_once: &dyn Fn(Var) -> bool,
+    ) {
         let (mut elements, mut fusible) = (VarSet::default(), VarMap::default());
         let mut angles = FxHashMap::default();
         for stmt in &region.stmts {
@@ -36,8 +43,9 @@ impl Contractions {
                     .map(|state| state.0)
                     .filter(|&param| is_used_once(param)),
             );
+            let own = stmt.as_loop().map_or(&[][..], |looped| &looped.outputs);
             (stmt.op.regions().into_iter())
-                .for_each(|inner| self.region(inner, vars, is_used_once));
+                .for_each(|inner| self.region(inner, own, vars, is_used_once));
             let Some((prim, args)) = stmt.prim() else {
                 continue;
             };
@@ -68,6 +76,11 @@ impl Contractions {
                     };
                 }
                 _ => {}
+            }
+        }
+        for (output, yielded) in outputs.iter().zip(&region.results) {
+            if let Output::Sum(_) = output {
+                self.products.extend(fusible.remove_entry(yielded));
             }
         }
     }

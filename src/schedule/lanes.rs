@@ -121,6 +121,10 @@ fn vectorise(
             true => (cx.schedule.isa.lanes(), Remainder::Pairs),
             false => (width, remainder),
         };
+    let (width, remainder) = match short_counts.is_empty() {
+        true => width::limit_memory(cx, looped, (width, remainder)),
+        false => (width, remainder),
+    };
     let least_iterations = match remainder.masked_width(width) {
         None if remainder == Remainder::Pairs => 2,
         None => width as i64,
@@ -154,10 +158,23 @@ fn vectorise(
     Ok((plan, [0, 1].map(|guess| vector[guess].min(scalar[guess]))))
 }
 
-/// The trip counts of the inner loops that are known at run time, before this loop starts.
+/// The trip counts that decide whether inner loops get the lanes instead, if they are known at run
+/// time before this loop starts. Innermost loops decide, if they can have lanes.
 fn inner_counts(cx: &Context, looped: &Loop) -> Vec<Var> {
-    let mut counts = Vec::new();
-    (looped.body).walk(&mut |stmt| counts.extend(stmt.as_loop().and_then(Loop::count)));
+    let mut inner = Vec::new();
+    (looped.body).walk(&mut |stmt| inner.extend(stmt.as_loop()));
+    let decides = |inner: &&Loop| {
+        !inner.has_loops() && matches!(cx.schedule.of_loop(inner).execution, Execution::Vector(_))
+    };
+    let is_known = |inner: &Loop| {
+        inner
+            .count()
+            .is_some_and(|n| cx.affine.is_outside(n, looped.index()))
+    };
+    if inner.iter().all(|inner| is_known(inner)) && inner.iter().any(decides) {
+        inner.retain(decides);
+    }
+    let mut counts: Vec<Var> = inner.into_iter().filter_map(Loop::count).collect();
     counts.retain(|&n| cx.affine.is_outside(n, looped.index()) && cx.vars.literal(n).is_none());
     counts.sort();
     counts.dedup();

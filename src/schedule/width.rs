@@ -2,8 +2,12 @@
 
 use super::uniformity::{Spread, Uniformity};
 use super::{Context, Reason, Surroundings};
+use crate::analysis::inlined::Inlined;
 use crate::ir::*;
 use crate::lir::Isa;
+
+/// The most lanes of a loop whose iterations make arrays of any size, since each takes a word a lane.
+const ARRAY_LANES: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Remainder {
@@ -73,35 +77,48 @@ pub(super) fn choose(
 
 /// The registers for each value. More hide latency and share loop control, until they spill.
 fn wide_registers(cx: &Context, looped: &Loop, uniformity: &Uniformity) -> usize {
-    // Two casts go with each operation on `f32`s, and such a vector takes half the registers.
-    let mut singles = 0;
-    let is_single = |result| cx.schedule.singles.operations.contains_key(result);
-    (looped.body).walk(&mut |stmt| singles += usize::from(stmt.results.iter().any(is_single)));
-    let size = looped.body.size().saturating_sub(5 * singles / 2);
-    let available = cx.schedule.isa.registers();
-    let is_count_known = looped.count().is_some_and(|n| cx.vars.literal(n).is_some());
-    let wanted = if has_gathers(looped, uniformity) {
-        1
-    } else if looped.has_loops() && size <= 12 && is_count_known {
-        4
-    } else if looped.has_loops() {
-        if size <= 2 * available { 2 } else { 1 }
-    } else if usually_calls(&looped.body, cx.vars) {
-        if size <= 32 {
-            available / 8
-        } else if size <= 64 {
-            2
-        } else {
-            1
-        }
-    } else if size <= 16 {
-        4
-    } else if size <= available {
-        2
-    } else {
-        1
+    let (size, available) = (looped.body.size(), cx.schedule.isa.registers());
+    let mut innermost = Vec::from_iter((!looped.has_loops()).then_some(looped));
+    (looped.body).walk(&mut |stmt| innermost.extend(stmt.as_loop().filter(|l| !l.has_loops())));
+    let wanted = |inner: &Loop| match instructions(cx, &inner.body) {
+        ..=16 if size <= 200 => 4,
+        ..=48 if inner.has_calls() => available / 8,
+        count if count <= 8 * available => 2,
+        _ => 1,
     };
-    wanted.min(fitting_sums(looped, available / 2))
+    let fitting = |inner: &Loop| wanted(inner).min(fitting_sums(inner, available / 2));
+    match innermost.into_iter().map(fitting).min() {
+        Some(registers) if size <= 400 && !has_gathers(looped, uniformity) => registers,
+        _ => 1,
+    }
+}
+
+fn instructions(cx: &Context, region: &Region) -> usize {
+    let (mut count, singles) = (0.0, &cx.schedule.singles.operations);
+    region.walk(&mut |stmt| {
+        let own = Inlined::of_stmt(stmt, cx.vars).map_or(1.0, Inlined::instructions);
+        // An operation on `f32`s takes half the registers, and spares the two casts around it.
+        let is_single = stmt.results.iter().any(|var| singles.contains_key(var));
+        count += if is_single { own / 2.0 - 2.0 } else { own };
+    });
+    count as usize
+}
+
+/// For a loop whose inner loops may be of any length.
+pub(super) fn limit_memory(
+    cx: &Context,
+    looped: &Loop,
+    chosen: (usize, Remainder),
+) -> (usize, Remainder) {
+    let mut makes_arrays = |stmt: &Stmt| {
+        let is_view = stmt.prim().is_some_and(|(prim, _)| prim.is_view());
+        !is_view && stmt.results.iter().any(|&var| !cx.vars.ty(var).is_scalar())
+    };
+    match chosen.0 > ARRAY_LANES && looped.body.any(&mut makes_arrays) {
+        true if cx.schedule.isa.lanes() == ARRAY_LANES => (ARRAY_LANES, Remainder::AllMasked),
+        true => (ARRAY_LANES, chosen.1),
+        false => chosen,
+    }
 }
 
 fn portable_registers(looped: &Loop, uniformity: &Uniformity, vars: &Vars) -> usize {

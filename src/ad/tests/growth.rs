@@ -139,21 +139,25 @@ fn a_long_hessian_is_linear_in_size_and_made_of_short_functions() {
         "let y = if y[0] > y[1] { cos(y) * x } else { y };",
         "let y = build(n, |i| sin(y[i] - y[(i + 1) % n]));",
     ] {
-        let [short, long] = [15, 45].map(|lines| {
-            let body = format!("let y = x; {} dot(y, x)", line.repeat(lines));
-            let source = program(&body, "hessian");
-            let clif = listing(source, Vec::new(), &Options::new(), "clif").unwrap();
-            let functions = clif
-                .split("function ")
-                .map(|text| text.matches("\nblock").count());
-            functions.collect::<Vec<_>>()
-        });
-        let [short_blocks, long_blocks] = [&short, &long].map(|f| f.iter().sum::<usize>());
-        assert!(
-            long_blocks < 4 * short_blocks,
-            "{line}: {short:?}, {long:?}"
-        );
-        assert!(long.iter().all(|&blocks| blocks < 3000), "{line}: {long:?}");
+        let portable = Options::new().without(crate::Optimisation::WideVectors);
+        // Each stage, with what starts a function there and what starts a block.
+        for (options, stage, function, block) in [
+            (portable, "clif", "function ", "\nblock"),
+            (Options::new(), "lir", "\n@function", "{\n"),
+        ] {
+            let [short, long] = [15, 45].map(|lines| {
+                let body = format!("let y = x; {} dot(y, x)", line.repeat(lines));
+                let source = program(&body, "hessian");
+                let code = listing(source, Vec::new(), &options, stage).unwrap();
+                Vec::from_iter(code.split(function).map(|text| text.matches(block).count()))
+            });
+            let [short_blocks, long_blocks] = [&short, &long].map(|f| f.iter().sum::<usize>());
+            assert!(
+                long_blocks < 4 * short_blocks,
+                "{line}: {short:?}, {long:?}"
+            );
+            assert!(long.iter().all(|&blocks| blocks < 3000), "{line}: {long:?}");
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use iced_x86::{Code, Register};
 use regalloc2::VReg;
 
-use super::machine::{Arg, Inst, Machine, Op, Size};
+use super::machine::{Arg, Inst, Machine, Op, Reg, Size};
 use super::selector::{Innermost, Parts, Selector};
 use super::{allocate, calls, flags, floats, integers, masks, memory, shuffles, singles};
 use crate::lir::{self, Block, Function, Kind, Operand, Pure};
@@ -135,7 +135,8 @@ fn branch(
 fn repeat(s: &mut Selector, first: &[Operand], body: &Block, results: &[Operand]) {
     let (mut passed, preheader, is_cold) = (s.all_parts(first), s.m.current, s.m.is_cold());
     let is_innermost = !is_cold && is_light(body);
-    if is_innermost {
+    let is_apart = is_innermost && s.has_calls;
+    if is_apart {
         passed = copies(s, first, &passed);
     }
     let outer = (s.loop_start, s.innermost.take());
@@ -158,7 +159,7 @@ fn repeat(s: &mut Selector, first: &[Operand], body: &Block, results: &[Operand]
     s.m.end_block(latch, Inst::new(Op::Jump, &[]), &[head], next.clone());
     s.epoch += 1;
     (s.loop_start, s.innermost) = outer;
-    if is_innermost {
+    if is_apart {
         next = copies(s, results, &next);
     }
     assign(s, results, &next);
@@ -171,7 +172,7 @@ fn copies(s: &mut Selector, like: &[Operand], parts: &[VReg]) -> Vec<VReg> {
     for &x in like {
         let size = s.size(x);
         for &id in parts.by_ref().take(s.part_count(x)) {
-            let original = Arg::Any(super::machine::Reg { id, size });
+            let original = Arg::Any(Reg { id, size });
             copies.push(s.m.give(size, Inst::new(Op::Copy, &[original])).id);
         }
     }

@@ -112,6 +112,12 @@ pub fn of_scalars(s: &mut Selector, relation: Compare, a: Operand, b: Operand) -
 
 fn select(s: &mut Selector, mask: Operand, a: Operand, b: Operand, k: usize) -> Reg {
     let (mask, size) = (s.reg(mask, k), s.size(a));
+    if s.has_masks()
+        && let Some(merged) = merging(s, a, b, k)
+    {
+        let target = s.reg(b, k);
+        return s.m.modify(target, merged.masked(Some(mask), false));
+    }
     if b.known() != Some(0) {
         let (then, otherwise) = (s.arg(a, k), s.reg(b, k));
         return blend(s, mask, then, otherwise);
@@ -124,6 +130,25 @@ fn select(s: &mut Selector, mask: Operand, a: Operand, b: Operand, k: usize) -> 
         }
         false => logic(s, Pure::And, mask, then),
     }
+}
+
+/// The instruction that makes `then` out of `otherwise`. Under a mask, it is the choice itself.
+fn merging(s: &mut Selector, then: Operand, otherwise: Operand, k: usize) -> Option<Inst> {
+    let (family, [a, b]) = match s
+        .made_by(then)
+        .filter(|_| s.is_used_once(then) && then.kind == Kind::Float)?
+    {
+        (Pure::MulAdd, &[a, b, c]) if c == otherwise => (FMADD_231, [a, b]),
+        (Pure::Add, &[a, b]) if a == otherwise => (ADD, [a, b]),
+        (Pure::Sub, &[a, b]) if a == otherwise => (SUBTRACT, [a, b]),
+        (Pure::Mul, &[a, b]) if a == otherwise => (MULTIPLY, [a, b]),
+        _ => return None,
+    };
+    let args = [Arg::Reg(s.reg(a, k)), s.arg(b, k)];
+    Some(Inst::plain(
+        family.packed.code(s.m.isa, s.size(then)),
+        &args,
+    ))
 }
 
 pub fn blend(s: &mut Selector, mask: Reg, then: Arg, otherwise: Reg) -> Reg {

@@ -41,6 +41,7 @@ pub struct Innermost {
 pub struct Selector<'f> {
     pub m: Machine,
     pub is_windows: bool,
+    pub has_calls: bool,
     pub slots: Vec<Address>,
     values: Vec<Known<'f>>,
     /// How many entries to loops and exits from them came before.
@@ -61,8 +62,10 @@ fn lane_bytes(x: Operand) -> usize {
 impl<'f> Selector<'f> {
     pub fn new(function: &'f Function, is_windows: bool) -> Self {
         let mut values = vec![Known::default(); function.value_count];
+        let mut has_calls = false;
         for outer in &function.body.insts {
             outer.walk(false, &mut |inst, _| {
+                has_calls |= matches!(inst.op, lir::Op::CallAddress);
                 for value in inst.reads().filter_map(|x| x.value) {
                     let known = &mut values[value.index()];
                     (known.uses, known.uses_left) = (known.uses + 1, known.uses + 1);
@@ -82,6 +85,7 @@ impl<'f> Selector<'f> {
                 .collect(),
             m,
             is_windows,
+            has_calls,
             values,
             epoch: 0,
             loop_start: 0,

@@ -5,6 +5,7 @@ mod destructors;
 mod executable;
 mod processor;
 mod threads;
+mod vectors;
 
 use super::api::harness::numbers;
 
