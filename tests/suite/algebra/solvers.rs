@@ -57,6 +57,20 @@ fn an_infinite_slope_is_no_root() {
 }
 
 #[test]
+fn a_pole_is_no_root() {
+    let tangent = trace(|guess: Scalar| root(|x| x.tan() - 1.0, guess).tan());
+    for tangent in both(&tangent.unwrap()) {
+        let found = tangent.call(std::f64::consts::FRAC_PI_2).unwrap();
+        assert_close(&[found], &[1.0], 1e-14, "tangent");
+    }
+    let hyperbola = trace(|guess: Scalar| root(|x| 1.0 / (x - 1.0) - 2.0, guess));
+    for hyperbola in both(&hyperbola.unwrap()) {
+        let found = hyperbola.call(1.0 + f64::EPSILON).unwrap();
+        assert_close(&[found], &[1.5], 1e-14, "hyperbola");
+    }
+}
+
+#[test]
 fn a_large_unknown_does_not_hide_an_unsolved_equation() {
     let second = trace(|large: Scalar, c: Scalar| {
         let equations = |x: Vector| array([x.at(0) - large, x.at(1) * x.at(1) - c]);

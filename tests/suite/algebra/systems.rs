@@ -93,6 +93,19 @@ fn the_exponential_is_inverted_by_its_opposite_and_has_derivatives() {
 }
 
 #[test]
+fn a_large_element_of_a_triangle_costs_the_exponential_no_digits() {
+    let (up, down) = (1.0_f64.exp(), (-1.0_f64).exp());
+    for exponential in both(&trace(|a: Matrix| a.expm()).unwrap()) {
+        for large in [1e4, 1e8, 1e12] {
+            let a = Tensor::new([2, 2], vec![1.0, large, 0.0, -1.0]).unwrap();
+            let mut found = exponential.call(a).unwrap().into_vec();
+            found[1] /= large;
+            assert_close(&found, &[up, 1.0_f64.sinh(), 0.0, down], 1e-14, "triangle");
+        }
+    }
+}
+
+#[test]
 fn tridiagonal_systems_pivot() {
     fn solution(a: Matrix) -> Vector {
         let band = |down: i64, right: i64| build(a.len() - 1, |i| a.at((i + down, i + right)));

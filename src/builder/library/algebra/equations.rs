@@ -14,6 +14,10 @@ use crate::ir::{Region, Scalar, Situation, Unary};
 /// The most evaluations of `g` in one search.
 const MOST_TRIALS: i64 = 500;
 
+/// The step is short beside a pole too. So one that is short without having shrunk is tried at this
+/// multiple, where the residual is higher than at a root, and lower than at a pole.
+const OVERSHOOT: f64 = 1024.0;
+
 /// When a Newton step is short enough to end the search. All but `floor` are relative.
 struct Tolerances {
     /// For each element.
@@ -146,9 +150,11 @@ impl<'b> Equations<'b> {
                 let is_converging = length.le(1e-3 * share * old_length);
                 let relative = is_converging.select(within.converging, within.usual);
                 let excess = |i| newton.at(&[i]).abs() - relative * trial.at(&[i]).abs();
-                let is_done = n.largest(excess).le(0.0);
+                let is_short = n.largest(excess).le(0.0);
+                let is_done = is_short & is_converging;
                 let go = is_done.unary(Unary::Not) & has_trials;
-                vec![go, is_done, trial, newton, b.num(1.0), residual, trials]
+                let share = is_short.select(OVERSHOOT, 1.0);
+                vec![go, is_done, trial, newton, share, residual, trials]
             };
             // With no step, try a point nearby, unless this is the root.
             let sidestep = || {

@@ -10,22 +10,36 @@ use crate::error::Result;
 use crate::ir::{Binary, Scalar, Unary};
 
 const DEGREE: usize = 13;
-/// Up to this norm, the approximant and its derivative are right to rounding.
-const LARGEST_NORM: f64 = 4.25;
+/// Up to this [`growth`], the approximant and its derivative are right to rounding.
+const LARGEST_GROWTH: f64 = 4.25;
 /// Enough for any finite norm.
 const MOST_SQUARINGS: i64 = 1022;
 
 impl Builder {
     pub fn expm(&self, a: &Term) -> Result<Term> {
         let (scalar, a, n) = self.square("expm", a)?;
-        let norm = n.largest(|i| n.sum(|j| a.at(&[i, j]).abs()));
-        let needed = ((norm / LARGEST_NORM).log() / LN_2).unary(Unary::Ceil);
+        let needed = ((growth(a, n) / LARGEST_GROWTH).log() / LN_2).unary(Unary::Ceil);
         let squarings = needed.cast(Scalar::I64).max(0_i64).min(MOST_SQUARINGS);
         let scale = self.num(0.5).binary(Binary::Powi, squarings);
         let start = pade(a.mapped(|x, _| x * scale));
         let [power, _] = squarings.scan(start, |power, k| [power.times(power), k]);
         power.narrowed(scalar)
     }
+}
+
+/// A bound on the `k`th root of the norm of `aᵏ`, for each power in the approximant's error. It can
+/// be far below the norm, as for a triangle with large elements, and each needless squaring doubles
+/// the rounding error.
+fn growth<'b>(a: Num<'b>, n: Num<'b>) -> Num<'b> {
+    // The sums of the rows of `|a|ᵏ`, for each `k` in turn.
+    let mut sums = n.build(|_| a.b.num(1.0));
+    let norms: [Num<'b>; 6] = std::array::from_fn(|_| {
+        sums = n.build(|i| n.sum(|j| a.at(&[i, j]).abs() * sums.at(&[j])));
+        n.largest(|i| sums.at(&[i]))
+    });
+    // Those powers, from the 27th on, are products of fifth and sixth ones.
+    let roots = (norms[4].log() / 5.0).max(norms[5].log() / 6.0).exp();
+    roots.lt(norms[0]).select(roots, norms[0])
 }
 
 fn pade<'b>(a: Num<'b>) -> Num<'b> {

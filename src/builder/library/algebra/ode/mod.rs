@@ -174,8 +174,8 @@ impl<'b> Solver<'b, '_> {
     fn error(&self, [old, new, error]: [Num<'b>; 3], is_tangent: bool) -> Num<'b> {
         let largest = old.rows().largest(|i| {
             let size = old.at(&[i]).abs().max(new.at(&[i]).abs());
-            // Adding 0 times the size makes an infinite solution NaN, and so refuses it.
-            let ratio = error.at(&[i]).abs() / (self.tolerance * (size + 1.0)) + 0.0 * size;
+            // Adding the size less itself makes an infinite solution NaN, and so refuses it.
+            let ratio = error.at(&[i]).abs() / (self.tolerance * (size + 1.0)) + (size - size);
             if is_tangent {
                 ratio.is_finite().select(ratio, 0.0)
             } else {
