@@ -23,6 +23,10 @@ pub fn gather(program: &mut Program) -> bool {
             *uses.entry(var).or_default() += 1;
         }
     });
+    if uses.is_empty() {
+        program.vars = e.vars;
+        return false;
+    }
     let affine = Affine::of(&program.body, &e.vars);
     let mut found = false;
     program.body.rewrite(&mut |region| {

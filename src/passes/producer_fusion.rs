@@ -11,6 +11,8 @@
 //!     =>    loop i { s = sum ..; row = build j { f(s, j) }; loop j { if c { row[j] } } }
 //! ```
 
+use std::cell::OnceCell;
+
 use rustc_hash::FxHashMap;
 
 use crate::analysis::{Affine, Product, consumed_arrays, cost, has_effects};
@@ -36,9 +38,7 @@ pub struct Choice {
 
 pub fn choose(program: &Program) -> Choice {
     let mut survey = Survey {
-        vars: &program.vars,
         consumed: consumed_arrays(&program.body, &program.vars),
-        affine: Affine::of(&program.body, &program.vars),
         ..Survey::new(&program.vars)
     };
     survey.region(&program.body);
@@ -168,7 +168,8 @@ struct Survey<'a> {
     /// The indices of the loops around the current statement.
     loops: Vec<Var>,
     counts: VarMap<Var>,
-    affine: Affine,
+    /// The outermost of those loops, and its indices once a read of a build has needed them.
+    nest: Option<(&'a Loop, OnceCell<Affine>)>,
     /// The results of searches. Reading a winner again is little beside the search.
     winners: VarSet,
     /// For each open region, the overwrites up to the end of its current statement.
@@ -185,7 +186,7 @@ impl<'a> Survey<'a> {
             build_of: VarMap::default(),
             loops: Vec::new(),
             counts: VarMap::default(),
-            affine: Affine::default(),
+            nest: None,
             winners: VarSet::default(),
             writes: Vec::new(),
         }
@@ -240,10 +241,19 @@ impl<'a> Survey<'a> {
             .filter(|(o, _)| matches!(o, Output::ArgMax | Output::ArgMin));
         self.winners.extend(searches.map(|(_, &winner)| winner));
         let index = stmt.as_loop().map(Loop::index);
+        if self.loops.is_empty() {
+            self.nest = stmt.as_loop().map(|looped| (looped, OnceCell::new()));
+        }
         self.loops.extend(index);
         (self.counts).extend(index.zip(stmt.as_loop().and_then(Loop::count)));
         stmt.op.regions().into_iter().for_each(|r| self.region(r));
         self.loops.truncate(self.loops.len() - index.iter().len());
+    }
+
+    /// Call it only inside a loop.
+    fn affine(&self) -> &Affine {
+        let (looped, affine) = self.nest.as_ref().expect("a loop");
+        affine.get_or_init(|| Affine::of_loop(looped, self.vars))
     }
 
     fn need_whole(&mut self, var: Var) {
@@ -258,11 +268,14 @@ impl<'a> Survey<'a> {
         };
         self.read_row(id, array, indices[0]);
         let is_dealt = self.is_dealt(indices, self.builds[id].depth);
-        let build = &mut self.builds[id];
         let axis_of = |&index: &Var| {
-            (indices.iter()).position(|&i| self.affine.moves_by_one(i, index, self.vars))
+            (indices.iter()).position(|&i| self.affine().moves_by_one(i, index, self.vars))
         };
-        let swept: Option<Vec<usize>> = self.loops[build.depth..].iter().map(axis_of).collect();
+        let swept: Option<Vec<usize>> = self.loops[self.builds[id].depth..]
+            .iter()
+            .map(axis_of)
+            .collect();
+        let build = &mut self.builds[id];
         let read = match swept {
             None if is_dealt => Read::Sweep,
             None => Read::Repeated,
@@ -286,10 +299,10 @@ impl<'a> Survey<'a> {
         let (&[index], &[outer, inner]) = (indices, &self.loops[depth..]) else {
             return false;
         };
-        let mut linear = self.affine.in_loop(index, outer, self.vars);
+        let mut linear = self.affine().in_loop(index, outer, self.vars);
         linear
             .terms
-            .retain(|term| !self.affine.is_outside(term.0, outer));
+            .retain(|term| !self.affine().is_outside(term.0, outer));
         let count = self.counts.get(&outer).and_then(|&n| self.vars.int(n));
         linear.stride == 1 && count.is_some_and(|count| linear.terms[..] == [(inner, count)])
     }
@@ -297,9 +310,12 @@ impl<'a> Survey<'a> {
     fn read_row(&mut self, id: usize, array: Var, index: Var) {
         let (stmt, depth) = (self.builds[id].stmt, self.builds[id].depth);
         let around = &self.loops[depth..];
-        let inner = match self.affine.depth(index).saturating_sub(depth) {
+        if around.is_empty() {
+            return;
+        }
+        let inner = match self.affine().depth(index).saturating_sub(depth) {
             0 => Some(around),
-            1 if self.affine.moves_by_one(index, around[0], self.vars) => Some(&around[1..]),
+            1 if self.affine().moves_by_one(index, around[0], self.vars) => Some(&around[1..]),
             _ => None,
         };
         let length = stmt.as_loop().and_then(Loop::count);
