@@ -199,6 +199,10 @@ impl Subject {
         };
         let mut program = self.built.program.clone();
         while ad::has_derivatives(&program) {
+            program = passes::simplify(&program, copy).program;
+            if ad::expand_externals(&mut program, false).unwrap() {
+                continue;
+            }
             let shaped = passes::simplify(&ad::resolve_selections(program), copy);
             program = ad::differentiate(shaped.program, &shaped.shapes).unwrap();
             program = passes::unmonoid(program, Presence::Tracked, 1.0);
