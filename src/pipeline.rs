@@ -113,7 +113,7 @@ pub fn run_with(
     pipeline.stage = Stage::Core;
     pipeline.done("core", &program);
     if settings.fuse {
-        program = pipeline.transform_loops(program, settings);
+        program = pipeline.transform_loops(program, presence, settings);
     }
     if settings.simplify && presence == Presence::Ignored {
         passes::factor(&mut program);
@@ -177,7 +177,12 @@ impl Pipeline<'_> {
         Ok(program)
     }
 
-    fn transform_loops(&mut self, mut program: Program, settings: &Settings) -> Program {
+    fn transform_loops(
+        &mut self,
+        mut program: Program,
+        presence: Presence,
+        settings: &Settings,
+    ) -> Program {
         for (name, pass, rounds) in LOOP_PASSES {
             for _ in 0..rounds {
                 if !pass(&mut program) {
@@ -197,6 +202,13 @@ impl Pipeline<'_> {
             program = self.settle(program, self.without_fusion());
         }
         self.done("distribute", &program);
+        let may_guard = presence == Presence::Ignored && settings.simplify;
+        if may_guard && passes::zero_products(&mut program) {
+            self.prune(&mut program);
+            program = passes::simplify(&program, self.without_fusion()).program;
+            self.prune(&mut program);
+        }
+        self.done("zero-products", &program);
         program = passes::promote(program);
         self.done("promote", &program);
         program

@@ -11,6 +11,7 @@ mod dual;
 mod evals;
 mod kernels;
 mod nested;
+mod small;
 mod statistics;
 
 use std::time::Duration;
@@ -24,7 +25,8 @@ criterion_group! {
         .measurement_time(Duration::from_millis(700))
         .sample_size(10)
         .nresamples(2000);
-    targets = kernels::all, evals::all, statistics::all, binding::all, nested::all, algebra::all, compile::all
+    targets = kernels::all, evals::all, statistics::all, binding::all, nested::all, algebra::all,
+        small::all, compile::all
 }
 
 criterion_main!(benches);

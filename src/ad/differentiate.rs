@@ -1,6 +1,6 @@
 //! Replaces the innermost `Derive` operations with code that computes them, in either mode.
 
-use super::{Parted, Rejection, floats, forward, is_derivative, linearise, reverse};
+use super::{Parted, Rejection, abreast, floats, forward, is_derivative, linearise, reverse};
 use crate::analysis::{Activity, Shapes};
 use crate::ir::*;
 
@@ -9,7 +9,7 @@ pub fn differentiate(program: Program, shapes: &Shapes) -> Result<Program, Rejec
     let Program { vars, mut body } = program;
     let mut e = Emitter::new(vars);
     let mut renamer = Renamer::default();
-    expand(&mut e, &mut body, shapes, &mut renamer)?;
+    expand(&mut e, &mut body, shapes, &mut renamer, true)?;
     body.substitute(&mut |mut var| {
         while let Some(&other) = renamer.0.get(&var) {
             var = other;
@@ -20,11 +20,13 @@ pub fn differentiate(program: Program, shapes: &Shapes) -> Result<Program, Rejec
     Ok(Program { vars, body })
 }
 
+/// `has_lanes` says that no loop around the region could take the lanes.
 fn expand(
     e: &mut Emitter,
     region: &mut Region,
     shapes: &Shapes,
     renamer: &mut Renamer,
+    has_lanes: bool,
 ) -> Result<(), Rejection> {
     e.open();
     for mut stmt in std::mem::take(&mut region.stmts) {
@@ -41,15 +43,20 @@ fn expand(
                         .copied()
                         .zip(derive.at.clone()),
                 );
-                let mut results = derive.function.results.clone();
-                results.extend(passes(e, *derive, &activity, shapes));
+                let results = if has_lanes && abreast::pays(e, &derive) {
+                    abreast::derive(e, *derive, &activity, shapes)
+                } else {
+                    let values = derive.function.results.clone();
+                    [values, passes(e, *derive, &activity, shapes)].concat()
+                };
                 renamer.0.extend(stmt.results.into_iter().zip(results));
             }
             _ => {
                 let outer = e.is_inside_derivative;
                 e.is_inside_derivative |= is_derivative(&stmt);
+                let has_lanes = has_lanes && !stmt.as_loop().is_some_and(Loop::is_parallel);
                 for inner in stmt.op.regions_mut() {
-                    expand(e, inner, shapes, renamer)?;
+                    expand(e, inner, shapes, renamer, has_lanes)?;
                 }
                 e.is_inside_derivative = outer;
                 e.push(stmt);

@@ -3,6 +3,7 @@
 //! Both modes take the core operations as well as the source ones, so their results can be
 //! differentiated again.
 
+mod abreast;
 mod calls;
 mod checkpoints;
 mod differentiate;

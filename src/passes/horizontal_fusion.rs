@@ -8,6 +8,8 @@
 
 use std::cell::OnceCell;
 
+use rustc_hash::FxHashMap;
+
 use crate::analysis::{Dependents, Footprint, Prerequisites, Product};
 use crate::ir::*;
 
@@ -15,6 +17,9 @@ use crate::ir::*;
 const WINDOW: usize = 256;
 /// Beyond this size a body runs out of registers, and gains nothing from sharing reads.
 const MERGED_SIZE: usize = 64;
+
+/// A shared call saves more than the registers cost.
+const SIZE_WITH_CALLS: usize = 512;
 
 /// A statement, with its footprint once that has been needed.
 type Placed = (Stmt, OnceCell<Footprint>);
@@ -92,8 +97,33 @@ fn loops_fit([first, second]: [&Stmt; 2], [a, b]: [&Loop; 2], vars: &Vars) -> bo
         let read = first.free();
         (second.free().iter()).any(|var| !vars.ty(*var).is_scalar() && read.contains(var))
     };
-    let is_small = || is_flat(a) && first.size() + second.size() <= MERGED_SIZE;
+    let is_small = || {
+        let size = first.size() + second.size();
+        is_flat(a) && (size <= MERGED_SIZE || (size <= SIZE_WITH_CALLS && may_share_a_call(a, b)))
+    };
     uses == aligned && is_flat(b) && (aligned > 0 || (is_small() && shares_reads()))
+}
+
+/// Whether two loops make the same call in each iteration, as a function and its Jacobian do.
+fn may_share_a_call(a: &Loop, b: &Loop) -> bool {
+    let mut same = Renamer([(b.index(), a.index())].into_iter().collect());
+    let mut made = FxHashMap::default();
+    for stmt in &a.body.stmts {
+        made.extend(
+            stmt.prim()
+                .zip(stmt.results.first())
+                .map(|((prim, args), &result)| ((prim, VarList::from_slice(args)), result)),
+        );
+    }
+    b.body.stmts.iter().any(|stmt| {
+        let Some((prim, args)) = stmt.prim() else {
+            return false;
+        };
+        let args: VarList = args.iter().map(|&arg| same.get(arg)).collect();
+        let equal = made.get(&(prim, args));
+        same.0.extend(equal.map(|&equal| (stmt.results[0], equal)));
+        equal.is_some() && prim.is_call()
+    })
 }
 
 /// If the statement reads what `producer` yields in iteration `index`: the yielded variable.

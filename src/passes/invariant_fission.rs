@@ -8,6 +8,8 @@
 use crate::analysis::{has_effects, influenced};
 use crate::ir::*;
 
+const LANES: i64 = 8;
+
 /// Gives whether it split anything.
 pub fn invariant_fission(program: &mut Program) -> bool {
     let Program { vars, body } = program;
@@ -16,12 +18,19 @@ pub fn invariant_fission(program: &mut Program) -> bool {
         for stmt in &mut region.stmts {
             if let Op::Loop(looped) = &mut stmt.op
                 && looped.body.stmts.iter().any(is_candidate)
+                && !is_one_block(looped, vars)
             {
                 found |= split(looped, vars);
             }
         }
     });
     found
+}
+
+/// Whether all the iterations fit in one vector, where what they share is computed once anyway.
+fn is_one_block(looped: &Loop, vars: &Vars) -> bool {
+    let count = looped.count().and_then(|count| vars.int(count));
+    looped.is_parallel() && count.is_some_and(|count| count <= LANES)
 }
 
 fn is_candidate(stmt: &Stmt) -> bool {

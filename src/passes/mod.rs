@@ -19,6 +19,7 @@ mod simplify;
 mod tabulate;
 mod unmonoid;
 mod unpack;
+mod zero_products;
 
 pub use batch::batch;
 pub use columns::columns;
@@ -38,3 +39,4 @@ pub use simplify::{Goal, simplify};
 pub use tabulate::tabulate;
 pub use unmonoid::{Presence, linear_gain, must_track_presence, unmonoid};
 pub use unpack::unpack;
+pub use zero_products::zero_products;

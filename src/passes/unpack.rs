@@ -3,7 +3,9 @@
 use crate::analysis::Shapes;
 use crate::ir::*;
 
-const ELEMENTS: usize = 16;
+/// The most elements of an array that is passed on, and of a row that is collected, as scalars.
+const ELEMENTS: usize = 64;
+const ROW_ELEMENTS: usize = 16;
 
 /// `shapes` must describe this very program. Gives whether it changed.
 pub fn unpack(program: &mut Program, shapes: &Shapes) -> bool {
@@ -68,7 +70,7 @@ fn split_rows(program: &mut Program) -> bool {
     let mut read = VarSet::default();
     program.body.walk(&mut |stmt| {
         if let Some((Prim::Pack, elements)) = stmt.prim()
-            && (1..=ELEMENTS).contains(&elements.len())
+            && (1..=ROW_ELEMENTS).contains(&elements.len())
             && program.vars.ty(elements[0]).is_scalar()
         {
             packs.insert(stmt.results[0], elements);

@@ -233,6 +233,9 @@ impl Reverse<'_> {
     /// Single elements as a build, which can be fused into its reader so that no zeros are stored.
     fn compare(&mut self, array: Var, hots: &[OneHot]) -> Var {
         let dims = self.shapes.of(array);
+        if let Some(packed) = pack(self.e, &dims, hots) {
+            return packed;
+        }
         for (&index, &size) in hots.iter().flat_map(|hot| hot.path.iter().zip(&dims)) {
             self.e.check(Failure::Index, index, size);
         }
@@ -250,6 +253,38 @@ impl Reverse<'_> {
             })
         })
     }
+}
+
+/// Single elements as a list of all the array's, if that is small and their places are constant.
+fn pack(e: &mut Emitter, dims: &[Var], hots: &[OneHot]) -> Option<Var> {
+    let sizes: Vec<i64> = dims
+        .iter()
+        .map(|&size| e.vars.int(size))
+        .collect::<Option<_>>()?;
+    let count = sizes
+        .iter()
+        .try_fold(1_i64, |all, &size| all.checked_mul(size));
+    let count = count.filter(|count| (1..=SMALL).contains(count))?;
+    let offset = |hot: &OneHot| {
+        (hot.path.iter().zip(&sizes)).try_fold(0, |offset, (&index, &size)| {
+            let index = e
+                .vars
+                .int(index)
+                .filter(|index| (0..size).contains(index))?;
+            Some(offset * size + index)
+        })
+    };
+    let offsets: Vec<i64> = hots.iter().map(offset).collect::<Option<_>>()?;
+    let mut elements = vec![e.prim(Prim::Zero, &[]); count as usize];
+    for (hot, offset) in hots.iter().zip(offsets) {
+        let element = &mut elements[offset as usize];
+        *element = e.prim(Prim::Plus, &[*element, hot.linear]);
+    }
+    let flat = e.prim(Prim::Pack, &elements);
+    Some(match dims {
+        [_] => flat,
+        _ => e.prim(Prim::Reshape, &[&[flat], dims].concat()),
+    })
 }
 
 /// Adds a scalar or a dense array to the part of an accumulator at `path`.

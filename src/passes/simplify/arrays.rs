@@ -172,13 +172,7 @@ impl<'a> Simplifier<'a> {
             (Prim::Dim(axis), &[array]) => Some(self.dims(array)[*axis]),
             (Prim::Index, &[array, ref indices @ ..]) => self.fold_index(array, indices),
             (Prim::Update, &[array, ref indices @ .., value]) => {
-                let mut elements = self
-                    .elements
-                    .get(&array)
-                    .filter(|e| e.len() <= SMALL)?
-                    .clone();
-                elements[self.constant_offset(array, indices)?] = value;
-                Some(self.pack(&elements, &self.dims(array)))
+                self.fold_update(array, indices, value)
             }
             _ => None,
         }
@@ -189,7 +183,10 @@ impl<'a> Simplifier<'a> {
             return Some(self.prim(Prim::Index, &place));
         }
         if let Some(elements) = self.elements.get(&array) {
-            return Some(elements[self.constant_offset(array, indices)?]);
+            return match self.constant_offset(array, indices) {
+                Some(offset) => Some(elements[offset]),
+                None => self.chosen_element(array, indices),
+            };
         }
         match self.definitions.get(&array)?.clone() {
             (Prim::Fill, args) if args.len() == indices.len() + 1 => {

@@ -41,6 +41,9 @@ impl<'a> Simplifier<'a> {
                 self.shape_like(result, a);
             }
             self.measure(result);
+            if !self.hollow.contains(&result) {
+                self.note_either(result, [a, b]);
+            }
             if a == b && merges { a } else { result }
         };
         results.into_iter().zip(pairs).map(merge).collect()

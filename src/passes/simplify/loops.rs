@@ -1,15 +1,10 @@
-//! Unrolls short loops, drops state that never changes, and finds state that keeps its shape.
+//! Rebuilds loops: drops state that never changes, and finds state that keeps its shape.
+
+use rustc_hash::FxHashSet;
 
 use super::Simplifier;
-use super::arrays::SMALL;
 use super::place::ScopeKind;
 use crate::ir::*;
-
-const UNROLLED_ITERATIONS: i64 = 16;
-/// Beyond this many iterations, calls and inner loops are faster side by side in a vector.
-const UNROLLED_HEAVY_ITERATIONS: i64 = 4;
-const UNROLLED_SIZE: usize = 400;
-const UNROLLED_SIZE_WITH_LOOPS: usize = 64;
 
 impl<'a> Simplifier<'a> {
     pub fn repeat(&mut self, old: &'a Loop) -> VarList {
@@ -63,9 +58,7 @@ impl<'a> Simplifier<'a> {
             }
         }
         let yields = self.inline(&old.body);
-        for (output, &next) in outputs.iter_mut().zip(&yields) {
-            self.note_progress(output, next);
-        }
+        self.find_kept_shapes(&mut outputs, &yields);
         let body = self.leave(params, yields.clone());
         // A loop that raises an error must run even if its results are known.
         let raises = body.can_raise();
@@ -109,26 +102,23 @@ impl<'a> Simplifier<'a> {
         Some(self.prim(Prim::Select, &[runs, sum, init]))
     }
 
-    /// Inside a loop's body the loop is not empty, which decides any size that was selected on that
-    /// condition.
+    /// Inside a loop's body the loop is not empty, which decides what was selected on that
+    /// condition: a size, or a value that was hoisted under it.
     fn assume_iterations(&mut self, count: Var) {
         let test = (
             Prim::Binary(Binary::Lt),
             [self.e.constant(0_i64), count][..].into(),
         );
-        let chosen = self
-            .available
-            .get(&test)
-            .and_then(|runs| self.chosen_sizes.get(runs));
-        for (size, value) in chosen.cloned().unwrap_or_default() {
-            if self.canonical(size) == size && self.canonical(value) != size {
-                self.assume(size, value);
+        let chosen = (self.available.get(&test)).and_then(|runs| self.selected.get(runs));
+        for (var, value) in chosen.cloned().unwrap_or_default() {
+            if self.canonical(var) == var && self.canonical(value) != var {
+                self.assume(var, value);
             }
         }
     }
 
     /// An output with its operands renamed, but for the carried parameter.
-    fn output(&mut self, old: &Output) -> Output {
+    pub fn output(&mut self, old: &Output) -> Output {
         let mut output = old.clone();
         match &mut output {
             Output::Carry { init, .. } | Output::Sum(init) => *init = self.get(*init),
@@ -138,20 +128,39 @@ impl<'a> Simplifier<'a> {
         output
     }
 
-    fn note_progress(&mut self, output: &mut Output, next: Var) {
-        let Output::Carry {
-            param,
-            init,
-            same_shape,
-        } = output
-        else {
-            return;
-        };
-        let (before, first, after) = (self.dims(*param), self.dims(*init), self.dims(next));
-        let stays = |k: usize| after[k] == before[k] || after[k] == first[k];
-        if !*same_shape && !after.is_empty() && (0..after.len()).all(stays) {
-            *same_shape = true;
-            self.progressed = true;
+    /// Marks the arrays that keep their first shape, by induction: if all of them have it before an
+    /// iteration, they have it after. One may take a size from another, or from its other axis.
+    fn find_kept_shapes(&mut self, outputs: &mut [Output], yields: &[Var]) {
+        let mut kept = Vec::new();
+        for (k, output) in outputs.iter().enumerate() {
+            if let Output::Carry {
+                param,
+                init,
+                same_shape: false,
+            } = *output
+                && !self.e.ty(param).is_scalar()
+            {
+                kept.push((k, [init, param, yields[k]].map(|array| self.dims(array))));
+            }
+        }
+        loop {
+            let axes =
+                |first: &VarList, later: &VarList| first.clone().into_iter().zip(later.clone());
+            let equal: FxHashSet<(Var, Var)> = (kept.iter())
+                .flat_map(|(_, [first, before, _])| axes(first, before))
+                .collect();
+            let count = kept.len();
+            kept.retain(|(_, [first, _, after])| {
+                axes(first, after).all(|pair| pair.0 == pair.1 || equal.contains(&pair))
+            });
+            if kept.len() == count {
+                break;
+            }
+        }
+        for (k, _) in kept {
+            if let Output::Carry { same_shape, .. } = &mut outputs[k] {
+                (*same_shape, self.progressed) = (true, true);
+            }
         }
     }
 
@@ -175,88 +184,6 @@ impl<'a> Simplifier<'a> {
         };
         let length = count.or_else(|| self.place_prim(Prim::Dim(0), &[result]).0);
         self.set_dims(result, &length.into_iter().chain(row).collect::<VarList>());
-    }
-
-    fn is_worth_unrolling(&mut self, old: &Loop, count: i64) -> bool {
-        let (has_loops, has_calls) = (old.has_loops(), old.has_calls());
-        let iterations = if has_calls || has_loops {
-            UNROLLED_HEAVY_ITERATIONS
-        } else {
-            UNROLLED_ITERATIONS
-        };
-        let size = if has_loops {
-            UNROLLED_SIZE_WITH_LOOPS
-        } else {
-            UNROLLED_SIZE
-        };
-        let can_unroll = |output: &Output| match self.output(output) {
-            Output::Stack(dims) => (self.constant_dims(&dims))
-                .and_then(|dims| {
-                    dims.into_iter()
-                        .try_fold(count as usize, usize::checked_mul)
-                })
-                .is_some_and(|elements| (1..=SMALL).contains(&elements)),
-            _ => true,
-        };
-        (1..=iterations).contains(&count)
-            && (count == 1 || count as usize * old.body.size() <= size)
-            && old.outputs.iter().all(can_unroll)
-    }
-
-    fn unroll(&mut self, old: &'a Loop, count: i64) -> VarList {
-        let outputs: Vec<Output> = old.outputs.iter().map(|o| self.output(o)).collect();
-        let mut yields = vec![Vec::new(); outputs.len()];
-        for iteration in 0..count {
-            let index = self.e.constant(iteration);
-            self.bind(&old.body.params, &[index]);
-            for (output, earlier) in outputs.iter().zip(&yields) {
-                if let Output::Carry { param, init, .. } = output {
-                    self.bind(&[*param], &[*earlier.last().unwrap_or(init)]);
-                }
-            }
-            for (k, value) in self.inline(&old.body).into_iter().enumerate() {
-                self.check_row(&old.outputs[k], value);
-                yields[k].push(value);
-            }
-        }
-        let gather = |(output, values): (&Output, &Vec<Var>)| self.gather(output, values);
-        outputs.iter().zip(&yields).map(gather).collect()
-    }
-
-    /// What a loop would make of these values, one from each iteration.
-    fn gather(&mut self, output: &Output, values: &[Var]) -> Var {
-        let (&first, rest) = values.split_first().expect("at least one iteration");
-        match output {
-            Output::Carry { .. } => *rest.last().unwrap_or(&first),
-            Output::Sum(init) => {
-                (values.iter()).fold(*init, |sum, &v| self.binary(Binary::Add, sum, v))
-            }
-            Output::Max => (rest.iter()).fold(first, |max, &v| self.binary(Binary::Max, max, v)),
-            Output::ArgMax | Output::ArgMin => {
-                let (mut best, mut winner) = (first, self.e.constant(0_i64));
-                for (iteration, &value) in (1_i64..).zip(rest) {
-                    let no_better = match output {
-                        Output::ArgMax => self.binary(Binary::Le, value, best),
-                        _ => self.binary(Binary::Le, best, value),
-                    };
-                    let is_nan = self.binary(Binary::Ne, best, best);
-                    let stays = self.binary(Binary::Or, no_better, is_nan);
-                    let iteration = self.e.constant(iteration);
-                    winner = self.prim(Prim::Select, &[stays, winner, iteration]);
-                    best = self.prim(Prim::Select, &[stays, best, value]);
-                }
-                winner
-            }
-            Output::Collect => self.prim(Prim::Pack, values),
-            Output::Stack(dims) => {
-                let mut elements = Vec::new();
-                for &row in values {
-                    elements.extend(self.unpack(row, dims));
-                }
-                let count = self.e.constant(values.len() as i64);
-                self.pack(&elements, &[&[count], &dims[..]].concat())
-            }
-        }
     }
 }
 

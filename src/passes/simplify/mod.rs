@@ -5,9 +5,13 @@
 
 mod arrays;
 mod branches;
+mod choices;
 mod loops;
 mod place;
 mod scalars;
+#[cfg(test)]
+mod tests;
+mod unroll;
 
 use rustc_hash::FxHashMap;
 
@@ -67,8 +71,10 @@ struct Simplifier<'a> {
     elements: VarMap<Vec<Var>>,
     /// Hoisted arrays, which are empty if the loop that they came from does not run.
     hollow: VarSet,
-    /// For a condition, the integers that it selects, each with its value where it holds.
-    chosen_sizes: VarMap<Vec<(Var, Var)>>,
+    /// For a condition, the scalars that it selects, each with its value where it holds.
+    selected: VarMap<Vec<(Var, Var)>>,
+    /// The values that an integer may have, where they are a few constants.
+    choices: VarMap<choices::Values>,
     /// The trip count of each loop index.
     counts: VarMap<Var>,
     to_inline: producer_fusion::Choice,
@@ -100,7 +106,8 @@ impl<'a> Simplifier<'a> {
             row_dims: VarMap::default(),
             elements: VarMap::default(),
             hollow: VarSet::default(),
-            chosen_sizes: VarMap::default(),
+            selected: VarMap::default(),
+            choices: VarMap::default(),
             counts: VarMap::default(),
             to_inline: to_inline.unwrap_or_default(),
             delayed: VarMap::default(),

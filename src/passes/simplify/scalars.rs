@@ -24,11 +24,11 @@ impl Simplifier<'_> {
             }
         }
         let result = self.place_prim(prim.clone(), &args).0.expect("a result");
-        if prim == Prim::Select && *self.e.ty(result) == Type::I64 {
-            self.chosen_sizes
-                .entry(args[0])
-                .or_default()
-                .push((result, args[1]));
+        if prim == Prim::Select && self.may_be_count_test(args[0]) {
+            (self.selected.entry(args[0]).or_default()).push((result, args[1]));
+        }
+        if self.goal.rewrite && self.e.ty(result).is(Scalar::I64) {
+            self.note_choices(result, &prim, &args);
         }
         if !self.e.ty(result).is_scalar() && !self.shapes.dims.contains_key(&result) {
             self.describe(result, &prim, &args);
@@ -47,6 +47,11 @@ impl Simplifier<'_> {
 
     pub fn is_zero(&self, linear: Var) -> bool {
         matches!(self.definition(linear), Some((Prim::Zero, _)))
+    }
+
+    fn may_be_count_test(&self, condition: Var) -> bool {
+        let is_zero = |var| self.e.vars.int(var) == Some(0);
+        matches!(self.definition(condition), Some((Prim::Binary(Binary::Lt), args)) if is_zero(args[0]))
     }
 
     fn operand_of(&self, op: Unary, var: Var) -> Option<Var> {
@@ -133,6 +138,10 @@ impl Simplifier<'_> {
             _ if a == b => Some(a),
             [_, Some(true), _] => Some(self.binary(Binary::Or, condition, b)),
             [_, _, Some(false)] => Some(self.binary(Binary::And, condition, a)),
+            [_, Some(false), _] => {
+                let opposite = self.prim(Prim::Unary(Unary::Not), &[condition]);
+                Some(self.binary(Binary::And, opposite, b))
+            }
             _ => None,
         }
     }
@@ -248,6 +257,7 @@ impl Simplifier<'_> {
             },
             (Eq | Le, _) if a == b => self.e.constant(true),
             (Ne | Lt, _) if a == b => self.e.constant(false),
+            (Eq, Some(value)) if self.choices.contains_key(&a) => return self.fold_equal(a, value),
             (Lt, _) if self.is_within(a, b) => self.e.constant(true),
             (Lt, _) if self.e.vars.int(a) == Some(0) && inside(b) => self.e.constant(true),
             _ => return None,
@@ -264,9 +274,8 @@ impl Simplifier<'_> {
             .map(|&count| self.shapes.canonical(count))
         {
             Some(count) => count == size || int(count).zip(int(size)).is_some_and(|(n, m)| n <= m),
-            None => int(index)
-                .zip(int(size))
-                .is_some_and(|(i, n)| (0..n).contains(&i)),
+            None => (int(size).and_then(|size| Some((size, self.values(index)?))))
+                .is_some_and(|(size, values)| values.iter().all(|i| (0..size).contains(i))),
         }
     }
 

@@ -18,6 +18,7 @@
 
 pub mod binding;
 pub mod library;
+pub mod small;
 pub mod statements;
 
 pub type Forms = &'static [(usize, &'static str)];

@@ -108,7 +108,7 @@ impl Case {
     /// The model file. With a stand-in, the functions that can fail give that number instead.
     pub fn text(&self, stand_in: Option<f64>) -> String {
         let is_called = |signature: &str| self.body.contains(signature.split('(').next().unwrap());
-        let library = [LIBRARY, forms::library::FUNCTIONS]
+        let library = [LIBRARY, forms::library::FUNCTIONS, forms::small::FUNCTIONS]
             .into_iter()
             .flat_map(|text| text.split_inclusive('\n'));
         let mut text: String = library.filter(|line| is_called(&line[3..])).collect();
@@ -225,6 +225,7 @@ fn forms_of(ty: &Ty) -> Vec<Forms> {
         Ty::F64 => vec![
             F64,
             library::F64,
+            small::F64,
             statements::F64,
             binding::F64,
             ANY_TYPE,

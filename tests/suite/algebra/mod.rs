@@ -6,6 +6,7 @@ mod conventions;
 mod factorisations;
 mod operations;
 mod products;
+mod small;
 mod solvers;
 mod systems;
 
