@@ -12,6 +12,7 @@ use crate::{Context, Header};
 ///
 /// # Safety
 /// `context` is valid, and no other thread uses it.
+#[unsafe(export_name = symbol!("allocate"))]
 pub unsafe extern "C" fn allocate(
     context: *mut Context,
     elements: u64,
@@ -99,6 +100,7 @@ unsafe fn owners(
 /// # Safety
 /// `context` is as for [`allocate`]. The caller holds a reference to `owner`, which is that
 /// context's or borrowed.
+#[unsafe(export_name = symbol!("release"))]
 pub unsafe extern "C" fn release(context: *mut Context, owner: *mut Header) {
     // SAFETY: the caller's reference keeps the header valid.
     unsafe {
@@ -131,6 +133,7 @@ unsafe extern "C" fn free_nested(context: *mut Context, owner: *mut Header) {
 ///
 /// # Safety
 /// As for [`release`], and `data` has so many elements.
+#[unsafe(export_name = symbol!("duplicate"))]
 pub unsafe extern "C" fn duplicate(
     context: *mut Context,
     owner: *mut Header,
@@ -162,6 +165,7 @@ pub unsafe extern "C" fn duplicate(
 ///
 /// # Safety
 /// As for [`release`], and `owner` is from [`allocate`] and has one reference.
+#[unsafe(export_name = symbol!("grow"))]
 pub unsafe extern "C" fn grow(
     context: *mut Context,
     owner: *mut Header,
@@ -197,6 +201,7 @@ pub unsafe extern "C" fn grow(
 ///
 /// # Safety
 /// `context` is as for [`allocate`]. Both ranges have so many elements, and stay live throughout.
+#[unsafe(export_name = symbol!("copy"))]
 pub unsafe extern "C" fn copy(
     context: *mut Context,
     to: *mut u8,
@@ -223,6 +228,7 @@ pub unsafe extern "C" fn copy(
 ///
 /// # Safety
 /// `data` has room for so many elements.
+#[unsafe(export_name = symbol!("fill"))]
 pub unsafe extern "C" fn fill(data: *mut f64, elements: u64, value: f64) {
     // The C library copies with the widest stores there are, so a long fill repeats its own start.
     const SEED: usize = 128;

@@ -1,12 +1,27 @@
 //! What generated code calls: array buffers and numeric kernels. It knows nothing of the IR.
 //!
-//! No function here unwinds or aborts. This crate serves `cotangent` alone, and has no stable
-//! interface of its own.
+//! No function here unwinds or aborts. Apart from [`export`], this crate serves `cotangent` alone,
+//! and has no stable interface.
+
+/// A name for the linker. It carries the version, so that an object file for another does not link.
+macro_rules! symbol {
+    ($($part:expr),*) => {
+        concat!(
+            "cotangent_",
+            env!("CARGO_PKG_VERSION_MAJOR"), "_",
+            env!("CARGO_PKG_VERSION_MINOR"), "_",
+            env!("CARGO_PKG_VERSION_PATCH"), "_",
+            $($part),*
+        )
+    };
+}
 
 mod block;
 mod buffers;
 mod builtin;
 mod context;
+pub mod export;
+mod failure;
 #[cfg(all(unix, feature = "guard-pages"))]
 mod guard;
 pub mod kernel;
@@ -21,6 +36,7 @@ pub use block::{Header, advise_huge_pages};
 pub use buffers::{allocate, copy, duplicate, fill, grow, release};
 pub use builtin::{Algorithm, Builtin};
 pub use context::{Context, default_memory_limit};
+pub use failure::Cause;
 #[cfg(all(unix, feature = "guard-pages"))]
 pub use guard::{GuardPages, GuardedFloats};
 pub use product::{Product, multiply};

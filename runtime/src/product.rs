@@ -45,6 +45,7 @@ impl Product {
 /// # Safety
 /// The matrices are valid at their sizes and strides, and no element of `to` overlaps another
 /// element of any of them. The processor's level [is supported](Product::is_supported).
+#[unsafe(export_name = symbol!("multiply"))]
 pub unsafe extern "C" fn multiply(product: &Product) {
     // SAFETY: as the caller promises.
     let run = || unsafe { call_gemm(product) };

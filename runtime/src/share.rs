@@ -72,6 +72,7 @@ unsafe impl Sync for Job<'_> {}
 /// # Safety
 /// `context` is as for [`allocate`]. The totals and sums are valid at their sizes, and `task` is
 /// safe to run on disjoint ranges at once.
+#[unsafe(export_name = symbol!("share"))]
 pub unsafe extern "C" fn share(
     context: *mut Context,
     task: Task,

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use cotangent_runtime::Cause;
+
 use super::Position;
 
 /// A kind of failure. Each concerns two integers, `a` and `b`.
@@ -70,6 +72,26 @@ impl Failure {
             _ => Test::Never,
         }
     }
+
+    /// What [`Cause::message`] takes. Exported code keeps it for the runtime.
+    pub fn wording(&self) -> (Cause, &'static str, &str) {
+        let check = |template| (Cause::Check, template, "");
+        match self {
+            Self::Index => check("index {a} is out of bounds for an axis of size {b}"),
+            Self::Sizes(what) => (Cause::Check, "sizes disagree: {a} and {b}, in ", what),
+            Self::Negative => check("a size, count or start cannot be negative, but is {b}"),
+            Self::SliceReversed => check("the slice is reversed: it runs from {a} to {b}"),
+            Self::SliceEnd => check("the slice ends at {a}, out of bounds for length {b}"),
+            Self::Reshape => check("cannot reshape {a} elements to a shape of size {b}"),
+            Self::EmptySearch => check("an empty array has no argmax or argmin"),
+            Self::DivisionByZero => check("integer division by zero"),
+            Self::Raised(text) | Self::Unmet(text) => (Cause::Check, "", text),
+            Self::Interrupted => check("interrupted"),
+            Self::Memory => (Cause::Memory, "", ""),
+            Self::Kernel => (Cause::Kernel, "", ""),
+            Self::Fallback => (Cause::Fallback, "", ""),
+        }
+    }
 }
 
 /// A failure that happened.
@@ -82,24 +104,7 @@ pub struct Fault {
 
 impl Fault {
     pub fn message(&self) -> String {
-        let [a, b] = self.values;
-        match &self.failure {
-            Failure::Index => format!("index {a} is out of bounds for an axis of size {b}"),
-            Failure::Sizes(what) => format!("sizes disagree: {a} and {b}, in {what}"),
-            Failure::Negative => format!("a size, count or start cannot be negative, but is {b}"),
-            Failure::SliceReversed => format!("the slice is reversed: it runs from {a} to {b}"),
-            Failure::SliceEnd => format!("the slice ends at {a}, out of bounds for length {b}"),
-            Failure::Reshape => format!("cannot reshape {a} elements to a shape of size {b}"),
-            Failure::EmptySearch => "an empty array has no argmax or argmin".into(),
-            Failure::DivisionByZero => "integer division by zero".into(),
-            Failure::Raised(text) | Failure::Unmet(text) => text.to_string(),
-            Failure::Memory if a == i64::MAX => {
-                "memory refused: the array has more elements than can be counted".into()
-            }
-            Failure::Memory => format!("memory refused for {a} elements of {b} bytes"),
-            Failure::Kernel => cotangent_runtime::kernel::failure_text(a),
-            Failure::Interrupted => "interrupted".into(),
-            Failure::Fallback => "internal error: a derivative was left unchecked".into(),
-        }
+        let (cause, template, text) = self.failure.wording();
+        cause.message(template, text, self.values)
     }
 }

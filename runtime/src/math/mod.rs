@@ -77,10 +77,11 @@ pub enum Function2 {
 
 /// A set of vector instructions. Each includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(u8)]
 pub enum Level {
     /// What every processor of the architecture has.
     Baseline,
-    /// AVX2 with FMA.
+    /// AVX2 with FMA, and the bit instructions that came with them.
     Avx2,
     /// AVX-512 F, DQ and VL.
     Avx512,
@@ -92,7 +93,7 @@ impl Level {
         #[cfg(target_arch = "x86_64")]
         {
             use std::arch::is_x86_feature_detected as has;
-            if has!("avx2") && has!("fma") {
+            if has!("avx2") && has!("fma") && has!("bmi1") && has!("bmi2") && has!("lzcnt") {
                 let wider = has!("avx512f") && has!("avx512dq") && has!("avx512vl");
                 return if wider { Self::Avx512 } else { Self::Avx2 };
             }

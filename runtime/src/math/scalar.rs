@@ -61,6 +61,7 @@ impl Function {
 }
 
 /// Stores the sine and the cosine, in little more time than either takes.
+#[unsafe(export_name = symbol!("sin_cos"))]
 pub extern "C" fn sin_cos(x: f64, both: &mut MaybeUninit<[f64; 2]>) {
     both.write(x.sin_cos().into());
 }
@@ -145,6 +146,7 @@ pub const POWER_GUARD: f64 = (1u128 << 64) as f64;
 /// `x` to the power `k`. Anything to the power 0 is 1.
 ///
 /// The simplifier unrolls a constant power into the same operations.
+#[unsafe(export_name = symbol!("powi"))]
 pub extern "C" fn powi(x: f64, k: i64) -> f64 {
     // Squaring loses about a bit for each doubling of the power.
     const MOST_BY_SQUARING: i64 = 64;

@@ -69,6 +69,7 @@ impl Special {
 }
 
 /// [`Special::eval`], for generated code to call.
+#[unsafe(export_name = symbol!("special"))]
 pub extern "C" fn special(family: Family, m: usize, n: usize, a: f64, b: f64, c: f64) -> f64 {
     match family {
         Family::LogNdtr => normal::derivative(m, a),
