@@ -80,7 +80,7 @@ pub mod prelude {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::call::{OutputBuffers, Place, Reader, RowReader, RowWriter};
-    pub use crate::trace::data::summable::{Extent, Extents, Summable};
+    pub use crate::trace::data::summable::{Extent, Extents, Numbers, Summable};
     pub use crate::trace::{session::Node, value::Type};
 
     pub mod plain {

@@ -1,5 +1,6 @@
 //! The integer types of [`Int`], which cross the boundary as `i64`s.
 
+use super::summable::Numbers;
 use super::{Data, Extents, Input, Output, Summable};
 use crate::Result;
 use crate::builder::integers::IntType;
@@ -59,6 +60,10 @@ macro_rules! integers {
 
             fn add_elements(&mut self, other: &Self) {
                 *self = self.wrapping_add(*other);
+            }
+
+            fn replace_numbers(&mut self, with: &mut impl Numbers) {
+                *self = with.integer(self.word()) as Self;
             }
         }
     )*};

@@ -7,7 +7,7 @@ use nalgebra::{
 };
 
 use super::sequences::{expect_shape, shape_of};
-use super::summable::{Extent, Extents, Summable, array_extents};
+use super::summable::{Extent, Extents, Numbers, Summable, array_extents};
 use super::{Data, Input, Output, read_items, write_items};
 use crate::Result;
 use crate::call::{OutputBuffers, Place, Reader, resize};
@@ -124,6 +124,10 @@ macro_rules! owned {
 
             fn add_elements(&mut self, other: &Self) {
                 (self.iter_mut().zip(other)).for_each(|(sum, other)| sum.add_elements(other));
+            }
+
+            fn replace_numbers(&mut self, with: &mut impl Numbers) {
+                self.iter_mut().for_each(|x| x.replace_numbers(with));
             }
         }
     )*};

@@ -19,13 +19,27 @@ pub trait Summable: Sized {
     /// Adds data with the same extents.
     #[doc(hidden)]
     fn add_elements(&mut self, other: &Self);
+
+    /// Replaces each number, in an order that depends on the extents alone.
+    #[doc(hidden)]
+    fn replace_numbers(&mut self, with: &mut impl Numbers);
+}
+
+/// Sees each number of some data, widened, and gives the one to take its place. `cotangent-mpi`
+/// packs and unpacks sums so.
+pub trait Numbers {
+    /// For an `f64` or an `f32`.
+    fn float(&mut self, x: f64) -> f64;
+
+    /// For an integer, or a `bool` as 0 or 1.
+    fn integer(&mut self, x: i64) -> i64;
 }
 
 /// One part of a shape.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Hash)]
 pub struct Extent(Kind);
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Hash)]
 enum Kind {
     Sizes(SmallVec<[usize; 4]>),
     Variant(&'static str),
@@ -80,7 +94,7 @@ fn add_each<H: Summable>(sums: &mut [H], others: &[H]) {
 }
 
 macro_rules! scalars {
-    ($($native:ty: $add:path),*) => {$(
+    ($($native:ty: $add:path, $kind:ident, $narrow:expr;)*) => {$(
         impl Summable for $native {
             #[inline]
             fn zeros(_: &mut Extents) -> Self {
@@ -91,16 +105,21 @@ macro_rules! scalars {
             fn add_elements(&mut self, other: &Self) {
                 *self = $add(*self, *other);
             }
+
+            #[inline]
+            fn replace_numbers(&mut self, with: &mut impl Numbers) {
+                *self = $narrow(with.$kind((*self).into()));
+            }
         }
     )*};
 }
 
 scalars! {
-    f64: std::ops::Add::add,
-    f32: std::ops::Add::add,
-    i64: i64::wrapping_add,
-    i32: i32::wrapping_add,
-    bool: std::ops::BitOr::bitor
+    f64: std::ops::Add::add, float, |x| x;
+    f32: std::ops::Add::add, float, |x| x as f32;
+    i64: i64::wrapping_add, integer, |x| x;
+    i32: i32::wrapping_add, integer, |x| x as i32;
+    bool: std::ops::BitOr::bitor, integer, |x| x != 0;
 }
 
 /// The methods of `Summable` but `zeros`, for a type with these fields.
@@ -114,6 +133,10 @@ macro_rules! __summable_fields {
 
         fn add_elements(&mut self, _other: &Self) {
             $($crate::__private::Summable::add_elements(&mut self.$field, &_other.$field);)*
+        }
+
+        fn replace_numbers(&mut self, _with: &mut impl $crate::__private::Numbers) {
+            $($crate::__private::Summable::replace_numbers(&mut self.$field, _with);)*
         }
     };
 }
@@ -145,6 +168,10 @@ impl<H: Summable, const N: usize> Summable for [H; N] {
     fn add_elements(&mut self, other: &Self) {
         add_each(self, other);
     }
+
+    fn replace_numbers(&mut self, with: &mut impl Numbers) {
+        self.iter_mut().for_each(|x| x.replace_numbers(with));
+    }
 }
 
 impl<H: Summable> Summable for Vec<H> {
@@ -158,6 +185,10 @@ impl<H: Summable> Summable for Vec<H> {
 
     fn add_elements(&mut self, other: &Self) {
         add_each(self, other);
+    }
+
+    fn replace_numbers(&mut self, with: &mut impl Numbers) {
+        self.iter_mut().for_each(|x| x.replace_numbers(with));
     }
 }
 
@@ -173,6 +204,10 @@ impl<H: Summable, const R: usize> Summable for Tensor<H, R> {
 
     fn add_elements(&mut self, other: &Self) {
         add_each(self.as_mut_slice(), other.as_slice());
+    }
+
+    fn replace_numbers(&mut self, with: &mut impl Numbers) {
+        (self.as_mut_slice().iter_mut()).for_each(|x| x.replace_numbers(with));
     }
 }
 
@@ -194,6 +229,10 @@ where
     fn add_elements(&mut self, other: &Self) {
         self.zip_mut_with(other, H::add_elements);
     }
+
+    fn replace_numbers(&mut self, with: &mut impl Numbers) {
+        self.iter_mut().for_each(|x| x.replace_numbers(with));
+    }
 }
 
 impl<H: Summable> Summable for Option<H> {
@@ -209,6 +248,10 @@ impl<H: Summable> Summable for Option<H> {
 
     fn add_elements(&mut self, other: &Self) {
         add_each(self.as_mut_slice(), other.as_slice());
+    }
+
+    fn replace_numbers(&mut self, with: &mut impl Numbers) {
+        (self.as_mut_slice().iter_mut()).for_each(|x| x.replace_numbers(with));
     }
 }
 
@@ -238,6 +281,13 @@ impl<L: Summable, R: Summable> Summable for Either<L, R> {
             (Self::Left(sum), Self::Left(other)) => sum.add_elements(other),
             (Self::Right(sum), Self::Right(other)) => sum.add_elements(other),
             _ => unreachable!("the variants were checked"),
+        }
+    }
+
+    fn replace_numbers(&mut self, with: &mut impl Numbers) {
+        match self {
+            Self::Left(left) => left.replace_numbers(with),
+            Self::Right(right) => right.replace_numbers(with),
         }
     }
 }
