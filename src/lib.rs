@@ -19,6 +19,7 @@
 //! | call it | [`Compiled`], [`Input`], [`Workspace`] |
 //! | sum gradients over batches | [`Slot`] |
 //! | load a function at run time | [`model`] |
+//! | compile it ahead of time | `Export`, with the feature `export` |
 //!
 //! The features `argmin` and `nuts` add modules of adapters for those solvers, and `ndarray` and
 //! `nalgebra` let those crates' arrays be arguments and results. `faer` adds `eigh`, `svd`, `qr`,
@@ -35,6 +36,8 @@ mod builder;
 mod call;
 mod contain;
 mod error;
+#[cfg(feature = "export")]
+mod export;
 mod interp;
 mod ir;
 mod limits;
@@ -63,6 +66,8 @@ pub use cotangent_macros::Record;
 #[doc = include_str!("../docs/plain-rust.md")]
 pub use cotangent_macros::differentiable;
 pub use error::{Error, ErrorKind, Result};
+#[cfg(feature = "export")]
+pub use export::Export;
 pub use slot::{Refused, Slot, Slots};
 pub use trace::*;
 

@@ -12,12 +12,11 @@ pub struct Settings {
     pub longest_region: usize,
     /// Outline large loops, so that a thread pool can share them.
     pub parallel: bool,
-    /// The widest instructions to use. The host's own limit applies too.
+    /// The widest instructions to use. In the JIT the host's own limit applies too.
     pub level: cotangent_runtime::math::Level,
     /// Keep the CLIF, the machine code and the vectoriser's remarks.
     pub listings: bool,
-    /// Compile for aarch64 whatever the host, so the code must not be called. `level` is `Baseline`.
-    #[cfg(test)]
+    /// Whether the code is for aarch64, whatever the host. `level` is then `Baseline`.
     pub is_aarch64: bool,
 }
 
@@ -33,9 +32,19 @@ impl Default for Settings {
             parallel: false,
             level: cotangent_runtime::math::Level::host(),
             listings: false,
-            #[cfg(test)]
-            is_aarch64: false,
+            is_aarch64: cfg!(target_arch = "aarch64"),
         }
+    }
+}
+
+impl Settings {
+    pub fn has_fma(&self) -> bool {
+        self.is_aarch64 || self.level >= cotangent_runtime::math::Level::Avx2
+    }
+
+    /// As `Product::is_supported` is where the code runs.
+    pub fn has_gemm(&self) -> bool {
+        self.has_fma()
     }
 }
 

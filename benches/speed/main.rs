@@ -9,6 +9,8 @@ mod compile;
 mod contest;
 mod dual;
 mod evals;
+#[cfg(target_os = "linux")]
+mod export;
 mod kernels;
 mod nested;
 mod small;
@@ -18,6 +20,11 @@ use std::time::Duration;
 
 use criterion::{Criterion, criterion_group, criterion_main};
 
+fn exported(_criterion: &mut Criterion) {
+    #[cfg(target_os = "linux")]
+    export::all(_criterion);
+}
+
 criterion_group! {
     name = benches;
     config = Criterion::default()
@@ -26,7 +33,7 @@ criterion_group! {
         .sample_size(10)
         .nresamples(2000);
     targets = kernels::all, evals::all, statistics::all, binding::all, nested::all, algebra::all,
-        small::all, compile::all
+        small::all, exported, compile::all
 }
 
 criterion_main!(benches);

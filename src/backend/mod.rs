@@ -4,4 +4,7 @@ mod cranelift;
 mod symbols;
 mod x86;
 
-pub use cranelift::{Code, Module};
+pub use cranelift::{Code, Linker, Module};
+#[cfg(feature = "export")]
+pub use cranelift::{Object, Word};
+pub use cranelift_module::FuncId;

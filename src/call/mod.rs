@@ -38,3 +38,5 @@ pub use results::{OutputBuffers, Reader};
 pub use rows::{RowReader, RowWriter};
 pub use view::View;
 pub use workspace::{Interrupter, Workspace};
+#[cfg(feature = "export")]
+pub use {native::emit, source::Source};

@@ -4,7 +4,7 @@ use cotangent_runtime::Context;
 use cotangent_runtime::math::Level;
 
 use crate::Result;
-use crate::backend::{Code, Module};
+use crate::backend::{Code, FuncId, Linker, Module};
 use crate::ir::{Failure, Position, Program};
 use crate::lir;
 use crate::lower::lower;
@@ -40,32 +40,55 @@ impl Native {
     pub fn compile(core: &Program, settings: &Settings) -> Result<Self> {
         let schedule = schedule(core, settings);
         let level = schedule.level;
-        let mut module = Module::new(&Settings { level, ..*settings })?;
-        let mut listing = String::new();
-        let lowered = lower(core, &schedule, &mut |function| {
-            if cfg!(any(test, debug_assertions))
-                && let Err(fault) = lir::verify(&function)
-            {
-                panic!("lowering made a bad function: {fault}");
-            }
-            let id = module.define(&function);
-            if settings.listings {
-                listing += &format!("@function{} = {function}\n", id.0);
-            }
-            id
-        });
-        let [clif, machine_code] = module.listings.take().unwrap_or_default();
-        let (code, address) = module.finish(lowered.entry)?;
+        let settings = &Settings { level, ..*settings };
+        let mut code = Code::new(settings)?;
+        let emitted = emit(core, &schedule, settings, &mut code)?;
+        let address = code.finish(emitted.entry)?;
         Ok(Self {
             // SAFETY: the entry function takes three words and returns one, in the host's C convention.
             entry: unsafe { std::mem::transmute::<*const u8, Entry>(address) },
-            failures: lowered.failures,
-            listings: Listings {
-                lir: listing,
-                clif,
-                machine_code,
-            },
+            failures: emitted.failures,
+            listings: emitted.listings,
             _code: code,
         })
     }
+}
+
+pub struct Emitted {
+    pub entry: FuncId,
+    pub failures: Vec<(Failure, Position)>,
+    listings: Listings,
+}
+
+/// Lowers a program, and hands its machine code to the linker.
+pub fn emit(
+    core: &Program,
+    schedule: &Schedule,
+    settings: &Settings,
+    linker: &mut dyn Linker,
+) -> Result<Emitted> {
+    let mut module = Module::new(linker, settings)?;
+    let mut listing = String::new();
+    let lowered = lower(core, schedule, &mut |function| {
+        if cfg!(any(test, debug_assertions))
+            && let Err(fault) = lir::verify(&function)
+        {
+            panic!("lowering made a bad function: {fault}");
+        }
+        let id = module.define(&function);
+        if settings.listings {
+            listing += &format!("@function{} = {function}\n", id.0);
+        }
+        id
+    });
+    let [clif, machine_code] = module.listings.take().unwrap_or_default();
+    Ok(Emitted {
+        entry: module.finish(lowered.entry)?,
+        failures: lowered.failures,
+        listings: Listings {
+            lir: listing,
+            clif,
+            machine_code,
+        },
+    })
 }

@@ -92,6 +92,8 @@ pub struct Options {
     pub(super) is_bound: bool,
     pub(super) packing: Packing,
     settings: Settings,
+    /// It may exceed this processor's, for exported code.
+    max_level: Level,
     threads: Threads,
 }
 
@@ -103,6 +105,7 @@ impl Default for Options {
             is_bound: false,
             packing: Packing::default(),
             settings: Settings::default(),
+            max_level: Level::Avx512,
             threads: Threads::Count(1),
         }
     }
@@ -150,11 +153,11 @@ impl Options {
     /// Uses no instructions above this level, though from AVX2 up the library for matrix products
     /// makes its own choice. Those that the processor lacks are never used.
     pub fn max_cpu_level(mut self, level: CpuLevel) -> Self {
-        self.settings.level = Level::host().min(match level {
+        self.max_level = match level {
             CpuLevel::Baseline => Level::Baseline,
             CpuLevel::Avx2 => Level::Avx2,
             CpuLevel::Avx512 => Level::Avx512,
-        });
+        };
         self
     }
 
@@ -257,24 +260,50 @@ impl Options {
         Ok(emitter.finish(body.params, body.results))
     }
 
-    pub(super) fn settings(&self) -> Settings {
-        let threads = match &self.threads {
+    fn thread_count(&self) -> usize {
+        match &self.threads {
             Threads::Count(count) => *count,
             Threads::Pool(pool) => pool.current_num_threads(),
-        };
+        }
+    }
+
+    pub(super) fn settings(&self) -> Settings {
         Settings {
-            parallel: threads > 1 && self.backend == Backend::Native,
+            parallel: self.thread_count() > 1 && self.backend == Backend::Native,
+            level: self.max_level.min(Level::host()),
             ..self.settings.clone()
         }
     }
 
-    /// The threads for parallel code, started if need be.
-    pub(super) fn pool(&self) -> Result<Option<Arc<ThreadPool>>> {
+    /// The settings at the highest level allowed, whatever this processor's, and the threads.
+    #[cfg(feature = "export")]
+    pub(crate) fn for_export(&self) -> Result<(Settings, usize)> {
+        self.check_threads()?;
+        if self.backend == Backend::Interpreter {
+            let message = "an exported function is native code, so it cannot use the interpreter";
+            return Err(Error::new(ErrorKind::Argument, message));
+        }
+        let settings = Settings {
+            level: self.max_level,
+            ..self.settings()
+        };
+        Ok((settings, self.thread_count()))
+    }
+
+    fn check_threads(&self) -> Result<()> {
         match self.threads {
             Threads::Count(count) if !(1..=MAX_THREADS).contains(&count) => {
                 let message = format!("there must be 1 to {MAX_THREADS} threads, not {count}");
                 Err(Error::new(ErrorKind::Argument, message))
             }
+            _ => Ok(()),
+        }
+    }
+
+    /// The threads for parallel code, started if need be.
+    pub(super) fn pool(&self) -> Result<Option<Arc<ThreadPool>>> {
+        self.check_threads()?;
+        match self.threads {
             _ if !self.settings().parallel => Ok(None),
             Threads::Count(count) => match ThreadPoolBuilder::new().num_threads(count).build() {
                 Ok(pool) => Ok(Some(Arc::new(pool))),

@@ -23,6 +23,12 @@ pub fn evaluate(program: Program, settings: &Settings) -> Option<Vec<Datum>> {
         let outcome = interp::run(&program, Vec::new(), &Limits::default());
         return outcome.ok().map(|outcome| outcome.results);
     }
+    // The function may be exported for another architecture, but this part runs here.
+    let is_aarch64 = cfg!(target_arch = "aarch64");
+    let settings = &Settings {
+        is_aarch64,
+        ..*settings
+    };
     let executable = Executable::of_core(program, settings).ok()?;
     executable.call_data(&mut Workspace::new(), &[]).ok()
 }

@@ -46,7 +46,8 @@ use crate::lir::{Builder, Function, FunctionId};
 use crate::schedule::Schedule;
 use buffers::Destination;
 use context::{Lowering, Unit};
-use value::{load_value, store_value, word_bytes};
+pub use value::word_bytes;
+use value::{load_value, store_value};
 
 pub const OUTPUT_BUFFER_WORDS: usize = 3;
 

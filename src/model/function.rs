@@ -235,6 +235,14 @@ impl Function {
         call::listing(built.program, built.locations, &options, stage)
     }
 
+    /// Prepares to compile the function ahead of time, under this name in C or in Rust.
+    #[cfg(feature = "export")]
+    pub fn export(&self, name: &str, options: &Options) -> Result<crate::Export> {
+        let names = self.parameters.iter().map(|own| own.name.clone());
+        let parameters = names.zip(self.built.params.iter().cloned()).collect();
+        Ok(crate::Export::new(name, self.prepare(options)?, parameters))
+    }
+
     fn prepare(&self, options: &Options) -> Result<(Built, Options)> {
         let params = self.built.params.iter();
         let arguments: Vec<_> = params.map(|ty| (ty.width(), ty.rank() > 0)).collect();

@@ -1,6 +1,5 @@
 //! Chooses which loop of a nest to vectorise.
 
-use cotangent_runtime as runtime;
 use rustc_hash::FxHashSet;
 
 use super::estimate::{Lanes, iteration_cycles};
@@ -41,7 +40,7 @@ pub struct Vectorisation {
 pub(super) fn choose(cx: &Context, looped: &Loop, around: Surroundings) -> (Execution, [f64; 2]) {
     let scalar = [0, 1].map(|guess| iteration_cycles(cx, looped, None, guess));
     let product = Product::built_by(looped, cx.vars);
-    if let Some(product) = product.filter(|_| runtime::Product::is_supported(cx.settings.level)) {
+    if let Some(product) = product.filter(|_| cx.settings.has_gemm()) {
         return (Execution::Product(product.into()), scalar);
     }
     match vectorise(cx, looped, around, scalar) {

@@ -48,6 +48,7 @@ const TIGHT_SIZE: usize = 48;
 pub struct Schedule {
     pub level: Level,
     pub isa: Isa,
+    has_fma: bool,
     /// By each loop's index.
     loops: VarMap<LoopSchedule>,
     pub buffers: Buffers,
@@ -100,6 +101,7 @@ impl Schedule {
         let is_used_once = |var: Var| uses[var.as_u32() as usize] == 1;
         let mut schedule = Self {
             level: settings.level,
+            has_fma: settings.has_fma(),
             isa: match settings.wide {
                 true => Isa::widest(settings.level),
                 false => Isa::Portable,
@@ -128,7 +130,7 @@ impl Schedule {
 
     /// Whether one instruction multiplies and adds with a single rounding.
     pub fn has_fma(&self) -> bool {
-        self.level >= Level::Avx2 || cfg!(target_arch = "aarch64")
+        self.has_fma
     }
 
     /// Threads are chosen from the outside in, and lanes from the inside out.

@@ -227,6 +227,17 @@ impl<A: Value, Y: Value, W: Value> Traced<A, Y, W> {
         ))
     }
 
+    /// Prepares to compile the function ahead of time, under this name in C or in Rust.
+    #[cfg(feature = "export")]
+    pub fn export(&self, name: &str, options: &Options) -> Result<crate::Export> {
+        let named = |(k, ty): (_, &Ty)| (format!("argument_{k}"), ty.clone());
+        let parameters = match &self.parameters[..] {
+            [] => vec![named((0, &Ty::unit()))],
+            all => all.iter().enumerate().map(named).collect(),
+        };
+        Ok(crate::Export::new(name, self.prepare(options)?, parameters))
+    }
+
     fn prepare(&self, options: &Options) -> Result<(Built, Options)> {
         let parameters = self.parameters.iter().map(|ty| (ty.width(), ty.rank() > 0));
         let options = options.for_arguments(&parameters.collect::<Vec<_>>())?;

@@ -4,6 +4,8 @@ mod algebra;
 mod api;
 #[cfg(feature = "cli")]
 mod densities;
+#[cfg(all(feature = "cli", target_os = "linux"))]
+mod export;
 mod host;
 #[cfg(feature = "cli")]
 mod inference;

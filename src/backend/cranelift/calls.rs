@@ -4,23 +4,22 @@ use cranelift_codegen::ir::{
     self, AbiParam, InstBuilder, StackSlotData, StackSlotKind, Value, types,
 };
 use cranelift_codegen::isa::CallConv;
-use cranelift_module::Module as _;
 use rustc_hash::FxHashMap;
 
-use super::Module;
 use super::registers::{Registers, part_type};
 use super::spills::{FLAGS, Part};
+use super::{Module, Place};
 use crate::lir::{Operand, Symbol};
 
-pub struct Calls<'m> {
-    module: &'m mut Module,
+pub struct Calls<'m, 'l> {
+    module: &'m mut Module<'l>,
     signatures: FxHashMap<ir::Signature, ir::SigRef>,
-    /// Room for the results that a callee stores.
+    /// Room for the two results that a callee stores.
     results: Option<ir::StackSlot>,
 }
 
-impl<'m> Calls<'m> {
-    pub fn new(module: &'m mut Module) -> Self {
+impl<'m, 'l> Calls<'m, 'l> {
+    pub fn new(module: &'m mut Module<'l>) -> Self {
         Self {
             module,
             signatures: FxHashMap::default(),
@@ -29,14 +28,27 @@ impl<'m> Calls<'m> {
     }
 
     pub fn address(&mut self, r: &mut Registers, symbol: &Symbol) -> Part {
-        let Symbol::Function(id) = symbol else {
-            return Part::Constant(types::I64, self.module.code.symbols.address(symbol) as i64);
+        let (module, caller) = (&mut *self.module, &mut r.body.function);
+        let place = match symbol {
+            Symbol::Function(id) => Ok(Place::Function(module.functions[id.0].0)),
+            _ => module.linker.place(symbol, module.level),
         };
-        let (id, caller) = (self.module.functions[id.0], &mut r.body.function);
-        let function = self.module.jit().declare_func_in_func(id, caller);
-        // Two functions may lie further apart than a relative call reaches.
-        caller.dfg.ext_funcs[function].colocated = false;
-        let address = r.body.cursor().ins().func_addr(types::I64, function);
+        let address = match place {
+            Ok(Place::Address(address)) => return Part::Constant(types::I64, address as i64),
+            Ok(Place::Function(id)) => {
+                let function = module.linker.module().declare_func_in_func(id, caller);
+                caller.dfg.ext_funcs[function].colocated &= module.linker.keeps_code_together();
+                r.body.cursor().ins().func_addr(types::I64, function)
+            }
+            Ok(Place::Data(id)) => {
+                let data = module.linker.module().declare_data_in_func(id, caller);
+                r.body.cursor().ins().symbol_value(types::I64, data)
+            }
+            Err(error) => {
+                module.error.get_or_insert(error);
+                return Part::Constant(types::I64, 0);
+            }
+        };
         r.body.define(address)
     }
 
@@ -47,40 +59,28 @@ impl<'m> Calls<'m> {
         args: &[Operand],
         results: &[Operand],
     ) {
-        if results.len() > 1 {
-            return self.call_storing(r, callee, args, results);
-        }
         let convention = match callee {
-            Symbol::Function(id) => self.module.convention(*id),
+            Symbol::Function(id) => self.module.functions[id.0].1,
             _ => r.body.function.signature.call_conv,
         };
-        let (args, callee) = (r.all_values(args), self.address(r, callee));
-        let call = self.emit(r, convention, callee, &args, results);
-        for &result in results {
-            r.define(result, |r, _| r.body.function.dfg.first_result(call));
+        let (mut args, callee) = (r.all_values(args), self.address(r, callee));
+        if results.len() < 2 {
+            let call = self.emit(r, convention, callee, &args, results);
+            for &result in results {
+                r.define(result, |r, _| r.body.function.dfg.first_result(call));
+            }
+            return;
         }
-    }
-
-    /// Calls a function that stores its two results at the address that it takes last.
-    fn call_storing(
-        &mut self,
-        r: &mut Registers,
-        callee: &Symbol,
-        args: &[Operand],
-        results: &[Operand],
-    ) {
-        let room = StackSlotData::new(StackSlotKind::ExplicitSlot, 16, 3);
+        // The C conventions have no common way to return two floats.
+        let room = StackSlotData::new(StackSlotKind::ExplicitSlot, 16, 4);
         let slot =
             *(self.results).get_or_insert_with(|| r.body.function.create_sized_stack_slot(room));
-        let (mut args, callee) = (r.all_values(args), self.address(r, callee));
         args.push(r.body.cursor().ins().stack_addr(types::I64, slot, 0));
-        let convention = r.body.function.signature.call_conv;
         self.emit(r, convention, callee, &args, &[]);
         let stored = r.body.cursor().ins().stack_addr(types::I64, slot, 0);
-        for (offset, &result) in [0, 8].into_iter().zip(results) {
-            let ty = part_type(result);
+        for (&result, offset) in results.iter().zip([0, 8]) {
             r.define(result, |r, _| {
-                r.body.cursor().ins().load(ty, FLAGS, stored, offset)
+                (r.body.cursor().ins()).load(types::F64, FLAGS, stored, offset)
             });
         }
     }

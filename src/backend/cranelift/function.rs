@@ -1,9 +1,6 @@
 //! Translates a function: its structured control flow becomes Cranelift's blocks and jumps.
 
-use cranelift_codegen::ir::{
-    self, AbiParam, BlockArg, InstBuilder, StackSlotData, StackSlotKind, types,
-};
-use cranelift_module::Module as _;
+use cranelift_codegen::ir::{self, BlockArg, InstBuilder, StackSlotData, StackSlotKind, types};
 
 use super::calls::Calls;
 use super::registers::{Registers, part_count, part_type};
@@ -11,9 +8,9 @@ use super::spills::{Body, Part};
 use super::{Features, Module, vectors};
 use crate::lir::{Block, Function, Inst, Op, Operand, Pressure};
 
-struct Translator<'m> {
+struct Translator<'m, 'l> {
     r: Registers,
-    calls: Calls<'m>,
+    calls: Calls<'m, 'l>,
     features: Features,
     slots: Vec<ir::StackSlot>,
     /// Takes a status and the failure's two values.
@@ -22,11 +19,12 @@ struct Translator<'m> {
     reported: ir::Block,
 }
 
-pub fn translate(module: &mut Module, function: &Function) -> ir::Function {
+pub fn translate(
+    module: &mut Module,
+    signature: ir::Signature,
+    function: &Function,
+) -> ir::Function {
     let params = &function.body.params;
-    let mut signature = module.jit().make_signature();
-    signature.params = vec![AbiParam::new(types::I64); params.len()];
-    signature.returns.push(AbiParam::new(types::I64));
     let mut clif = ir::Function::with_name_signature(Default::default(), signature);
     let entry = label(&mut clif, params);
     clif.layout.append_block(entry);
@@ -63,7 +61,7 @@ fn label(function: &mut ir::Function, like: &[Operand]) -> ir::Block {
     block
 }
 
-impl Translator<'_> {
+impl Translator<'_, '_> {
     fn label(&mut self, like: &[Operand]) -> ir::Block {
         label(&mut self.r.body.function, like)
     }

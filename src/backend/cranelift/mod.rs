@@ -1,4 +1,4 @@
-//! Compiles functions with Cranelift, and owns their memory.
+//! Compiles functions with Cranelift, to this process's memory or to an object file.
 //!
 //! Cranelift's own optimiser is off. It sinks arithmetic to its first use, which makes vector loops
 //! spill, and it costs compile time. The low-level IR has been shared and hoisted already.
@@ -6,40 +6,49 @@
 mod calls;
 mod function;
 mod instructions;
+mod jit;
 mod libcalls;
+#[cfg(feature = "export")]
+mod object;
 mod registers;
 mod spills;
+mod target;
 mod vectors;
 
 use std::fmt::Write;
-use std::sync::Mutex;
 
 use cotangent_runtime::math::Level;
 use cranelift_codegen::ir::{AbiParam, Signature, types};
-use cranelift_codegen::isa::{self, CallConv, OwnedTargetIsa};
-use cranelift_codegen::settings::{self, Configurable};
-use cranelift_jit::JITModule;
-use cranelift_module::{FuncId, Module as _, ModuleError};
+use cranelift_codegen::isa::{CallConv, OwnedTargetIsa};
+use cranelift_module::{DataId, FuncId, ModuleError, ModuleReloc};
 
-use super::symbols::Symbols;
+pub use jit::Code;
+#[cfg(feature = "export")]
+pub use object::{Object, Word};
+
 use super::x86;
-use crate::lir::{Function, FunctionId, Isa};
+use crate::lir::{Function, FunctionId, Isa, Symbol};
 use crate::settings::Settings;
 use crate::{Error, ErrorKind, Result};
 
-/// Executable memory and the data that it refers to, which are freed when this is dropped.
-pub struct Code {
-    jit: Mutex<Option<JITModule>>,
-    symbols: Symbols,
+/// Where machine code goes, and how it finds what it names.
+pub trait Linker {
+    fn isa(&self, level: Level) -> Result<OwnedTargetIsa>;
+
+    fn module(&mut self) -> &mut dyn cranelift_module::Module;
+
+    /// Of any symbol but a function of the module itself, for code of this level.
+    fn place(&mut self, symbol: &Symbol, level: Level) -> Result<Place>;
+
+    /// Whether a relative address reaches from any of its functions to any other.
+    fn keeps_code_together(&self) -> bool;
 }
 
-impl Drop for Code {
-    fn drop(&mut self) {
-        if let Ok(Some(module)) = self.jit.get_mut().map(Option::take) {
-            // SAFETY: `call::Native` holds the only pointer into the code, beside this owner.
-            unsafe { module.free_memory() };
-        }
-    }
+#[cfg_attr(not(feature = "export"), expect(dead_code))]
+pub enum Place {
+    Address(*const ()),
+    Function(FuncId),
+    Data(DataId),
 }
 
 /// What the target can do in one instruction.
@@ -50,10 +59,13 @@ struct Features {
     avx: bool,
 }
 
-pub struct Module {
-    code: Code,
+/// The functions of one program, at one level.
+pub struct Module<'l> {
+    linker: &'l mut dyn Linker,
+    isa: OwnedTargetIsa,
+    level: Level,
     features: Features,
-    functions: Vec<FuncId>,
+    functions: Vec<(FuncId, CallConv)>,
     error: Option<Error>,
     /// The CLIF and the machine code, if they are wanted.
     pub listings: Option<[String; 2]>,
@@ -78,65 +90,25 @@ fn explain(error: ModuleError) -> Error {
     Error::new(ErrorKind::Limit, message)
 }
 
-fn target(level: Level) -> Result<OwnedTargetIsa> {
-    let mut flags = settings::builder();
-    let verifies = if cfg!(debug_assertions) {
-        "true"
-    } else {
-        "false"
-    };
-    for (name, value) in [
-        ("opt_level", "none"),
-        ("enable_verifier", verifies),
-        ("enable_probestack", "true"),
-        ("probestack_strategy", "inline"),
-        ("use_colocated_libcalls", "false"),
-        ("is_pic", "false"),
-    ] {
-        flags.set(name, value).map_err(internal)?;
-    }
-    let builder = match level {
-        Level::Baseline => isa::lookup(target_lexicon::HOST).map_err(internal)?,
-        _ => {
-            let mut builder = cranelift_native::builder().map_err(internal)?;
-            if level == Level::Avx2 {
-                for name in [
-                    "has_avx512f",
-                    "has_avx512dq",
-                    "has_avx512vl",
-                    "has_avx512vbmi",
-                    "has_avx512bitalg",
-                ] {
-                    builder.set(name, "false").map_err(internal)?;
-                }
-            }
-            builder
-        }
-    };
-    builder
-        .finish(settings::Flags::new(flags))
-        .map_err(internal)
+/// Of a function that takes so many words and gives one.
+fn signature(convention: CallConv, parameters: usize) -> Signature {
+    let mut signature = Signature::new(convention);
+    signature.params = vec![AbiParam::new(types::I64); parameters];
+    signature.returns.push(AbiParam::new(types::I64));
+    signature
 }
 
-impl Module {
-    pub fn new(settings: &Settings) -> Result<Self> {
-        let isa = target(settings.level)?;
-        #[cfg(test)]
-        let isa = match settings.is_aarch64 {
-            true => (isa::lookup_by_name("aarch64-unknown-linux-gnu").map_err(internal)?)
-                .finish(isa.flags().clone())
-                .map_err(internal)?,
-            false => isa,
-        };
+impl<'l> Module<'l> {
+    pub fn new(linker: &'l mut dyn Linker, settings: &Settings) -> Result<Self> {
+        let isa = linker.isa(settings.level)?;
         let features = Features {
             fma: isa.has_native_fma(),
             avx: settings.level > Level::Baseline,
         };
         Ok(Self {
-            code: Code {
-                jit: Mutex::new(Some(JITModule::new(libcalls::builder(isa)))),
-                symbols: Symbols::new(settings.level),
-            },
+            linker,
+            isa,
+            level: settings.level,
             features,
             functions: Vec::new(),
             error: None,
@@ -144,67 +116,62 @@ impl Module {
         })
     }
 
-    fn jit(&mut self) -> &mut JITModule {
-        let module = self.code.jit.get_mut().ok().and_then(Option::as_mut);
-        module.expect("the module lives until it is dropped")
-    }
-
     /// Compiles a function that calls only earlier ones. A failure is reported by `finish`.
     pub fn define(&mut self, function: &Function) -> FunctionId {
-        let id = match function.isa {
-            Isa::Portable => self.define_portable(function),
-            _ => self.define_wide(function),
+        let convention = match function.isa {
+            Isa::Portable => self.isa.default_call_conv(),
+            _ => CallConv::SystemV,
         };
-        self.functions.push(id);
+        let signature = signature(convention, function.body.params.len());
+        let id = self.linker.module().declare_anonymous_function(&signature);
+        let id = id.expect("an anonymous function clashes with none");
+        let defined = match function.isa {
+            Isa::Portable => self.define_portable(id, signature, function),
+            _ => self.define_wide(id, function),
+        };
+        if let Err(error) = defined {
+            self.error.get_or_insert(error);
+        }
+        self.functions.push((id, convention));
         FunctionId(self.functions.len() - 1)
     }
 
-    fn define_wide(&mut self, function: &Function) -> FuncId {
-        let mut signature = Signature::new(CallConv::SystemV);
-        signature.params = vec![AbiParam::new(types::I64); function.body.params.len()];
-        signature.returns.push(AbiParam::new(types::I64));
-        let id = self.jit().declare_anonymous_function(&signature);
-        let id = id.expect("an anonymous function clashes with none");
-        let is_windows = self.jit().isa().default_call_conv() == CallConv::WindowsFastcall;
+    fn define_wide(&mut self, id: FuncId, function: &Function) -> Result<()> {
+        let is_windows = self.isa.default_call_conv() == CallConv::WindowsFastcall;
         let listing = self.listings.as_mut().map(|[_, machine_code]| machine_code);
         let bytes = x86::emit(function, is_windows, listing);
-        if let Err(error) = (self.jit()).define_function_bytes(id, x86::ALIGNMENT, &bytes, &[]) {
-            self.error = Some(explain(error));
-        }
-        id
+        let module = self.linker.module();
+        (module.define_function_bytes(id, x86::ALIGNMENT, &bytes, &[])).map_err(explain)
     }
 
-    fn convention(&mut self, function: FunctionId) -> CallConv {
-        let id = self.functions[function.0];
-        let declarations = JITModule::declarations(self.jit());
-        declarations.get_function_decl(id).signature.call_conv
-    }
-
-    fn define_portable(&mut self, function: &Function) -> FuncId {
-        let clif = function::translate(self, function);
+    fn define_portable(
+        &mut self,
+        id: FuncId,
+        signature: Signature,
+        function: &Function,
+    ) -> Result<()> {
+        let clif = function::translate(self, signature, function);
         let mut context = cranelift_codegen::Context::for_function(clif);
         if let Some([clif, _]) = &mut self.listings {
             _ = writeln!(clif, "{}", context.func.display());
             context.set_disasm(true);
         }
-        let id = (self.jit()).declare_anonymous_function(&context.func.signature);
-        let id = id.expect("an anonymous function clashes with none");
-        if let Err(error) = self.jit().define_function(id, &mut context) {
-            self.error = Some(explain(error));
-        }
+        // An object file holds code of several levels, so the linker's own does not serve.
+        let compiled = context.compile(&*self.isa, &mut Default::default());
+        compiled.map_err(|error| internal(error.inner))?;
+        let code = context.compiled_code().expect("it has been compiled");
         if let Some([_, machine_code]) = &mut self.listings {
-            let code = context.compiled_code();
-            machine_code.extend(code.and_then(|code| code.vcode.as_deref()));
+            machine_code.extend(code.vcode.as_deref());
         }
-        id
+        let relocation = |own| ModuleReloc::from_mach_reloc(own, &context.func, id);
+        let relocations: Vec<_> = code.buffer.relocs().iter().map(relocation).collect();
+        let alignment = (code.buffer.alignment).max(self.isa.function_alignment().preferred);
+        let (module, bytes) = (self.linker.module(), code.code_buffer());
+        (module.define_function_bytes(id, alignment.into(), bytes, &relocations)).map_err(explain)
     }
 
-    /// Makes the code executable, and gives the address of one function.
-    pub fn finish(mut self, entry: FunctionId) -> Result<(Code, *const u8)> {
-        self.error.take().map_or(Ok(()), Err)?;
-        self.jit().finalize_definitions().map_err(explain)?;
-        let entry = self.functions[entry.0];
-        let address = self.jit().get_finalized_function(entry);
-        Ok((self.code, address))
+    /// The linker's name for one function.
+    pub fn finish(self, entry: FunctionId) -> Result<FuncId> {
+        self.error.map_or(Ok(self.functions[entry.0].0), Err)
     }
 }

@@ -27,6 +27,8 @@ pub enum Command {
     Bench(Bench),
     /// Prints the program at one stage of compiling
     Show(Show),
+    /// Writes an object file and its C header, to link with the runtime
+    Export(Export),
 }
 
 /// A function, and what to run it on.
@@ -164,6 +166,31 @@ pub struct Show {
     /// runs. Any other name lists the stages
     #[arg(long, default_value = "source")]
     pub stage: String,
+}
+
+#[derive(Args)]
+pub struct Export {
+    #[command(flatten)]
+    pub subject: Subject,
+    /// What to export [default: grad if the result is one float, else eval]
+    #[arg(long, value_enum)]
+    pub of: Option<Quantity>,
+    /// Write NAME.o and NAME.h. Its last part starts the names in the header
+    #[arg(long, value_name = "NAME")]
+    pub output: PathBuf,
+    /// The highest level of x86-64 to compile for. A call takes the best that its processor has
+    #[arg(long, value_enum, value_name = "LEVEL", default_value_t = Level::Avx512)]
+    pub cpu_level: Level,
+    /// The platform, such as aarch64-apple-darwin [default: this machine's]
+    #[arg(long, value_name = "TRIPLE")]
+    pub target: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Level {
+    Baseline,
+    Avx2,
+    Avx512,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

@@ -4,6 +4,7 @@ mod arguments;
 mod bench;
 mod check;
 mod data;
+mod export;
 mod inference;
 mod json;
 mod numpy;
@@ -33,6 +34,7 @@ fn main() -> ExitCode {
         Command::Sample(arguments) => inference::sample(&arguments),
         Command::Check(arguments) => check::check(&arguments),
         Command::Bench(arguments) => bench::bench(&arguments),
+        Command::Export(arguments) => export::export(&arguments),
         Command::Show(arguments) => show(&arguments),
     };
     match outcome {

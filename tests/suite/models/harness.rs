@@ -1,7 +1,7 @@
 //! Runs the command in a scratch folder, and compares what it prints.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -29,6 +29,10 @@ impl Folder {
         let folder = Self::new();
         folder.write("m.ct", source);
         folder
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
     }
 
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
