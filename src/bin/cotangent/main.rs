@@ -24,7 +24,18 @@ use crate::task::Task;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
+/// What Linux and macOS give the main thread. Windows gives it 1 MiB, and the library asks for 2.
+const STACK: usize = 8 << 20;
+
 fn main() -> ExitCode {
+    let thread = std::thread::Builder::new().stack_size(STACK);
+    match cfg!(windows).then(|| thread.spawn(execute)) {
+        Some(Ok(thread)) => thread.join().unwrap_or(ExitCode::FAILURE),
+        _ => execute(),
+    }
+}
+
+fn execute() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Eval(arguments) => run(Quantity::Eval, &arguments),
         Command::Grad(arguments) => run(Quantity::Grad, &arguments),

@@ -52,7 +52,8 @@ fn the_manuals_programs_in_c_and_python_run() {
 
 /// Between them they name each kind of symbol, share a loop and need the fallback.
 const BODIES: [&str; 6] = [
-    "sum(build(n, |i| softplus(dot(m[i], x)) + sin(x[i]) * cos(x[i]) + floor(x[i]) * erf(x[i])))",
+    "sum(build(200 * n, |k| { let i = k % n; \
+     softplus(dot(m[i], x)) + sin(x[i]) * cos(x[i]) + floor(3.0 * x[i]) * erf(x[i]) }))",
     "sin(x[0]) * cos(x[0]) + atan2(x[1], x[2]) + powi(x[3], n) + gammainc(2.0, exp(x[4])) \
      + random_normal(7, n) * x[5]",
     "sum(sum(matmul(m, transpose(m))) * exp(x))",

@@ -58,6 +58,7 @@ fn a_shared_loop() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "no thread can start while a destructor runs")]
 fn tracing_compiling_and_failing() {
     let interpreter = Options::new().backend(Backend::Interpreter);
     for options in [Options::new(), Options::new().threads(2), interpreter] {
@@ -71,6 +72,7 @@ fn tracing_compiling_and_failing() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "no thread can start while a destructor runs")]
 fn a_model_file() {
     use cotangent::model::{Model, Value};
     assert_works_at_exit(|| {
