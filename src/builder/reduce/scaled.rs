@@ -12,25 +12,32 @@ const MODERATE: f64 = 1e60;
 /// Below this, the logarithm of `1 + remainder` has lost more than a digit.
 const SMALL_REMAINDER: f64 = 0.125;
 
-type Summand<'a> = &'a dyn Fn(&mut Emitter, Var) -> Var;
+type Terms<'a, const N: usize> = &'a dyn Fn(&mut Emitter, Var) -> [Var; N];
 
-/// Reduces a term for each element of the part of an array at these indices.
-fn sweep(e: &mut Emitter, array: Var, at: &[Var], output: &Output, term: Summand) -> Var {
+/// Reduces each of the terms over the elements of the part of an array at these indices.
+fn sweep<const N: usize>(
+    e: &mut Emitter,
+    array: Var,
+    at: &[Var],
+    output: &Output,
+    terms: Terms<N>,
+) -> [Var; N] {
     if at.len() == e.ty(array).rank() {
         let element = e.index(array, at);
         let x = widen(e, element);
-        return term(e, x);
+        return terms(e, x);
     }
     let count = e.prim(Prim::Dim(at.len()), &[array]);
-    e.counted(count, |e, i| {
-        let part = sweep(e, array, &[at, &[i]].concat(), output, term);
-        vec![(output.clone(), part)]
-    })[0]
+    let totals = e.counted(count, |e, i| {
+        let parts = sweep(e, array, &[at, &[i]].concat(), output, terms);
+        parts.map(|part| (output.clone(), part)).into()
+    });
+    std::array::from_fn(|k| totals[k])
 }
 
 fn sum(e: &mut Emitter, array: Var, term: impl Fn(&mut Emitter, Var) -> Var) -> Var {
     let output = Output::Sum(e.constant(0.0));
-    sweep(e, array, &[], &output, &term)
+    sweep(e, array, &[], &output, &|e, x| [term(e, x)])[0]
 }
 
 fn is_within_factor(e: &mut Emitter, x: Var, factor: f64) -> Var {
@@ -38,11 +45,11 @@ fn is_within_factor(e: &mut Emitter, x: Var, factor: f64) -> Var {
     e.binary(And, above, below)
 }
 
-/// The root of a sum of squares, after `inspect` has seen it. Its derivative at 0 is 0.
-fn root(e: &mut Emitter, squares: Var, inspect: impl FnOnce(&mut Emitter) -> Var) -> Var {
-    let is_zero = e.op(squares, Eq, 0.0);
+/// The root of a sum of squares, unless `size` is 0. Then it is 0, and so is its derivative.
+fn root(e: &mut Emitter, size: Var, squares: impl FnOnce(&mut Emitter) -> Var) -> Var {
+    let is_zero = e.op(size, Eq, 0.0);
     let root = |e: &mut Emitter| {
-        let squares = inspect(e);
+        let squares = squares(e);
         e.unary(Unary::Sqrt, squares)
     };
     e.either(is_zero, |e| e.constant(0.0), root)
@@ -51,13 +58,13 @@ fn root(e: &mut Emitter, squares: Var, inspect: impl FnOnce(&mut Emitter) -> Var
 /// One sweep, so that the elements need not be stored. It leaves a norm that needs scaling to the
 /// fallback version.
 fn unscaled_norm(e: &mut Emitter, array: Var) -> Var {
-    let squares = sum(e, array, |e, x| {
-        // A square that vanishes leaves a trace, too small to change a moderate sum.
-        let (square, is_zero) = (e.op(x, Mul, x), e.op(x, Eq, 0.0));
-        let trace = e.choose(is_zero, 0.0, f64::MIN_POSITIVE);
-        e.op(square, Add, trace)
+    // The magnitudes tell zeros from numbers whose squares vanish.
+    let output = Output::Sum(e.constant(0.0));
+    let [squares, magnitudes] = sweep(e, array, &[], &output, &|e, x| {
+        let detached = e.detach(x);
+        [e.op(x, Mul, x), e.unary(Unary::Abs, detached)]
     });
-    root(e, squares, |e| {
+    root(e, magnitudes, |e| {
         let is_moderate = is_within_factor(e, squares, MODERATE * MODERATE);
         let doubt = e.choose(is_moderate, -0.0, f64::NAN);
         let doubted = e.op(squares, Add, doubt);
@@ -68,9 +75,9 @@ fn unscaled_norm(e: &mut Emitter, array: Var) -> Var {
 /// Scales by a power of two. It stops a little short of making the largest element 1, so that the
 /// factor and its products with derivatives stay in range.
 fn scaled_norm(e: &mut Emitter, array: Var) -> Var {
-    let largest = sweep(e, array, &[], &Output::Max, &|e, x| {
+    let [largest] = sweep(e, array, &[], &Output::Max, &|e, x| {
         let detached = e.detach(x);
-        e.unary(Unary::Abs, detached)
+        [e.unary(Unary::Abs, detached)]
     });
     let is_moderate = is_within_factor(e, largest, MODERATE);
     let can_scale = is_within_factor(e, largest, f64::INFINITY);
@@ -153,7 +160,7 @@ impl Builder {
         let (scalar, dims) = self.numbers("`logsumexp`", Domain::Floats, array)?;
         self.reserve_depth(dims.len() + 2)?;
         let (largest, is_overwhelmed) = self.emit(|e| {
-            let largest = sweep(e, array.var(), &[], &Output::Max, &|e, x| e.detach(x));
+            let [largest] = sweep(e, array.var(), &[], &Output::Max, &|e, x| [e.detach(x)]);
             // In the fast version an infinite element has a NaN slope, which leads here.
             let is_fallback = e.prim(Prim::IsFallback, &[]);
             let is_infinite = e.op(largest, Eq, f64::INFINITY);
