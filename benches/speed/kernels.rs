@@ -135,6 +135,30 @@ fn sequential(c: &mut Criterion) {
 
 fn reductions(c: &mut Criterion) {
     of_vector(c, "sum", |x| (x * x).sum(), sum_of(|x| (x * x, 2.0 * x)));
+    of_vector(c, "norm", Vector::norm, |x, dx| {
+        let norm = dot(x, x).sqrt();
+        let inverse = 1.0 / norm;
+        dx.iter_mut().zip(x).for_each(|(dx, x)| *dx = x * inverse);
+        norm
+    });
+    let product = |x: Vector| (1.0 + 0.01 * x).fold_inner_commutative(1.0, |a, b| a * b);
+    of_vector(c, "fold_commutative", product, |x, dx| {
+        let (mut before, mut after) = (1.0, 0.01);
+        for (x, dx) in x.iter().zip(&mut *dx) {
+            *dx = before;
+            before *= 1.0 + 0.01 * x;
+        }
+        for (x, dx) in x.iter().zip(dx).rev() {
+            *dx *= after;
+            after *= 1.0 + 0.01 * x;
+        }
+        before
+    });
+    let by_hand = sum_of(|x| {
+        let (base, power) = (x + 2.0, (x + 2.0).powf(x));
+        (power, power * (x / base + base.ln()))
+    });
+    of_vector(c, "power", |x| x.map(|x| (x + 2.0).powf(x)).sum(), by_hand);
 
     fn extreme(x: &[f64], dx: &mut [f64], beats: impl Fn(f64, f64) -> bool) -> f64 {
         let (mut winner, mut best) = (0, x[0]);

@@ -9,9 +9,9 @@ use super::constants::{EXP_SINGLE, LN_2_SINGLE};
 use super::number::Number;
 use super::{Partial, code, exponential};
 use crate::ir::{Function, Saturation, Scalar};
-use crate::lir::{Kind, Operand, Pure};
+use crate::lir::{Access, Kind, Operand, Pure};
 use crate::lower::Lowering;
-use crate::lower::control::unless;
+use crate::lower::control::{count_to, unless};
 
 /// Up to this magnitude, the exponential is a normal `f32`.
 const LARGEST: f64 = 87.0;
@@ -61,14 +61,35 @@ fn sequence(x: Number) -> Partial {
     }
 }
 
-/// As floats. A lane keeps its `usual` value where that is right.
+/// As floats. It loops over registers in memory, so that the usual path need not spill for it.
 fn anywhere(f: &mut Lowering, x: Operand, usual: Operand) -> Operand {
+    let (lanes, step) = (
+        usize::from(x.lanes),
+        f.schedule.isa.lanes().min(x.lanes.into()),
+    );
+    let slot = f.lir.reserve(16 * lanes);
+    let start = f.lir.slot_address(slot);
+    let rows = [0, 4, 8].map(|bytes| start.plus(bytes * lanes as i64));
+    f.lir.store(Access::Plain, rows[0], x);
+    f.lir.store(Access::Plain, rows[1], usual);
+    count_to(f, Operand::int((lanes / step) as i64), |f, part| {
+        let mut at = |row: usize, bytes: usize| {
+            let offset = f.lir.mul(part, Operand::int((bytes * step) as i64));
+            f.lir.add(rows[row], offset)
+        };
+        let (from, to) = ([at(0, 4), at(1, 4)], at(2, 8));
+        let [x, usual] = from.map(|from| f.lir.load_lanes(Access::Narrow, Kind::Float, step, from));
+        let code = code(f);
+        let value = mended(code.number(x), code.number(usual)).operand;
+        f.lir.store(Access::Plain, to, value);
+    });
+    f.lir.load_lanes(Access::Plain, Kind::Float, lanes, rows[2])
+}
+
+/// A lane keeps its `usual` value where that is right.
+fn mended<'a>(x: Number<'a>, usual: Number<'a>) -> Number<'a> {
     let saturation = Saturation::of(Function::Exp, Scalar::F32).and_then(Saturation::low);
-    let code = code(f);
-    // Through a copy, or the usual path would make this conversion and keep its result.
-    let copy = code.number(x) * 1.0;
-    let [x, usual] = [copy, code.number(usual)].map(|singles| singles.unary(Pure::FromSingle));
     let is_live = x.greater(saturation.expect("a bound"));
     let far = is_live.select(exponential::exp(x), 0.0);
-    x.abs().greater(LARGEST).select(far, usual).operand
+    x.abs().greater(LARGEST).select(far, usual)
 }
