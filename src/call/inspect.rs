@@ -54,7 +54,12 @@ fn native_listing(source: &Source, mut settings: Settings, stage: &str) -> Resul
     let core = source.core(Presence::Ignored, &settings, &mut |_, _| {})?;
     let listings = || Native::compile(&core, &settings).map(|native| native.listings);
     let schedule = || native::schedule(&core, &settings);
-    let place = |at| source.location(at).map(place).unwrap_or_default();
+    let place = |at| {
+        source
+            .location(at)
+            .map(Location::to_string)
+            .unwrap_or_default()
+    };
     Ok(match stage {
         "schedule" => schedule::listing(&core, &schedule()),
         "lir" => listings()?.lir,
@@ -62,18 +67,6 @@ fn native_listing(source: &Source, mut settings: Settings, stage: &str) -> Resul
         "asm" => listings()?.machine_code,
         _ => schedule::remarks(&source.program, &core, &schedule(), &place),
     })
-}
-
-fn place(location: &Location) -> String {
-    match location {
-        Location::Rust(place) => place.to_string(),
-        Location::Model(source, range) => {
-            let before = source.text.get(..range.start).unwrap_or(&source.text);
-            let line = 1 + before.matches('\n').count();
-            let column = 1 + before.chars().rev().take_while(|&c| c != '\n').count();
-            format!("{}:{line}:{column}", source.name)
-        }
-    }
 }
 
 impl Executable {

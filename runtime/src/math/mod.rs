@@ -52,7 +52,7 @@ pub enum Function {
     Logit,
     Ndtr,
     Ndtri,
-    /// 0 everywhere, but with NaN for every derivative.
+    /// 0, as is each derivative. Those are not absent, so beside an infinite slope they make a NaN.
     UnknownSlope,
 }
 

@@ -31,8 +31,14 @@ pub fn apply(e: &mut Emitter, prim: &Prim, args: &[Var], y: Var, k: usize, linea
 /// Where `y = prim(args)` passes nothing along `args[k]` by convention, if it has such a place.
 pub fn is_flat(e: &mut Emitter, prim: &Prim, args: &[Var], y: Var, k: usize) -> Option<Var> {
     use Binary::{Call, Eq, Lt, Max, Min, Powi};
+    use Family::{Gammainc, Gammaincc};
     use Function2::{Hypot, Pow, Xlogy};
     Some(match (prim, args) {
+        (Prim::StopGradient | Prim::Unary(Unary::Floor | Unary::Ceil), _) => e.constant(true),
+        // An infinite bound is a constant, though it may have an infinite slope.
+        (Prim::Call(of), &[_, x]) if k == 1 && matches!(of.family, Gammainc | Gammaincc) => {
+            e.op(x, Eq, f64::INFINITY)
+        }
         (Prim::Unary(Unary::Abs), &[x]) => e.op(x, Eq, 0.0),
         (Prim::Binary(op), &[a, b]) => match (op, k) {
             (Max, 0) | (Min, 1) => e.op(a, Lt, b),

@@ -1,7 +1,7 @@
 //! The partial derivatives of the special functions. Most are the same call at a higher order.
 
-use super::{scale, unless};
-use crate::ir::Binary::{Add, Div, Eq, Mul, Sub};
+use super::scale;
+use crate::ir::Binary::{Add, Div, Mul, Sub};
 use crate::ir::Family::*;
 use crate::ir::*;
 
@@ -25,14 +25,10 @@ pub fn apply(e: &mut Emitter, of: Special, args: &[Var], y: Var, k: usize, linea
             let polygamma = e.op(order, Binary::Call(Function2::Polygamma), sum);
             e.negate(polygamma)
         }
-        (Gammainc | Gammaincc, 1, &[_, x]) => {
-            let mut density = e.special(like(GammaDensity), args);
-            if of.family == Gammaincc {
-                density = e.negate(density);
-            }
-            // An infinite bound is a constant, though it may have an infinite slope.
-            let (scaled, is_unbounded) = (scale(e, linear, density), e.op(x, Eq, f64::INFINITY));
-            return unless(e, is_unbounded, scaled);
+        (Gammainc, 1, _) => e.special(like(GammaDensity), args),
+        (Gammaincc, 1, _) => {
+            let density = e.special(like(GammaDensity), args);
+            e.negate(density)
         }
         (Betainc, 2, _) => e.special(like(BetaDensity), args),
         (GammaDensity, 1, &[_, x]) => {

@@ -107,7 +107,7 @@ fn slope(e: &mut Emitter, function: Function, x: Var, y: Var) -> Var {
             e.special(Special { family, orders }, &[x])
         }
         Lgamma => e.op(0.0, Binary::Call(Function2::Polygamma), x),
-        UnknownSlope => e.op(y, Add, f64::NAN),
+        UnknownSlope => y,
     }
 }
 

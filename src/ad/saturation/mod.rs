@@ -7,15 +7,19 @@
 //! ```text
 //! y = exp(x)    y = detach(y) if x is saturated
 //! z = s * y     z = detach(z) if the tail of y has made it 0, or sqrt(z) would give s a NaN
-//! w = log(z)    w has NaN slopes if it is infinite, since they are not 0 and are not known
+//! w = log(z)    if w is infinite, z gets back the slopes that it lost, so those of w are NaN
 //! ```
 //!
 //! The last two need to know where a value came from, through arrays and loops. So each value
 //! that may follow a saturating function has a *shadow*, as it has a tangent in forward mode. The
 //! shadow is 0 where the value is locally constant, and otherwise positive. Through
-//! [`Function::UnknownSlope`] it depends on all that was detached on the way to the value, and on
-//! nothing else. Shadows that nothing reads are pruned.
+//! [`Function::UnknownSlope`] it has the slope 0 by all that was detached on the way to the value,
+//! and none by anything else. Shadows that nothing reads are pruned.
+//!
+//! The two versions agree wherever the fast one makes no NaN, because this pass only removes a slope
+//! of 0 or puts it back. The exception is the subnormal slope of a product that has rounded to 0.
 
+mod opaque;
 mod scalars;
 mod shadows;
 
@@ -86,8 +90,9 @@ fn followers(program: &Program) -> VarSet {
                 let params = derive.at.iter().zip(&derive.function.params);
                 params.for_each(|(&at, &param)| link(at, param));
                 inputs.extend_from_slice(&derive.function.results);
+                inputs.extend_from_slice(&derive.seeds);
             }
-            op => op.operands(|&var| inputs.push(var)),
+            Op::Custom(_) | Op::External(_) => inputs = stmt.free(),
         }
         // Through one of the results, so that many inputs and results make few links.
         let mut floats = stmt.results.iter().filter(|&&v| vars.ty(v).holds_floats());

@@ -3,7 +3,7 @@
 use super::saturation;
 use super::shadows::Shadows;
 use crate::ad::rules;
-use crate::ir::Binary::{Add, And, Call, Div, Eq, Le, Lt, Mul, Or, Powi};
+use crate::ir::Binary::{Add, And, Call, Div, Eq, Le, Lt, Mul, Or, Powi, Sub};
 use crate::ir::*;
 
 /// The shadow of a subnormal number in a function's tail, which a product may yet round to 0. No
@@ -13,27 +13,30 @@ const FAINT: f64 = 1e-200;
 impl Shadows {
     /// Emits `y = prim(args)`, and gives its shadow.
     pub fn scalar(&mut self, prim: &Prim, args: &[Var], y: Var) -> Var {
-        let is_float = |var: &Var| self.e.ty(*var).holds_floats();
-        let floats: VarList = args.iter().copied().filter(is_float).collect();
-        let shadows = self.operand_shadows(prim, args);
-        let mut shadow = sum(&mut self.e, &shadows);
-        if let Prim::StopGradient | Prim::Unary(Unary::Floor | Unary::Ceil) = prim {
-            shadow = self.e.detach(shadow);
-        }
         let mut value = self.e.prim(prim.clone(), args);
-        if let Some([is_flat, is_fading]) = self.flatness(prim, args, value) {
-            let cut = sum(&mut self.e, &[&floats[..], &[shadow]].concat());
-            let unknown = self.e.call(Function::UnknownSlope, cut);
-            let faint = self.e.op(unknown, Add, FAINT);
-            shadow = self.e.select(is_fading, faint, shadow);
-            shadow = self.e.select(is_flat, unknown, shadow);
-            let detached = self.e.detach(value);
-            value = self.e.select(is_flat, detached, value);
-        }
+        let shadows = self.operand_shadows(prim, args, value);
+        let mut shadow = sum(&mut self.e, &shadows);
+        let mut operands = VarList::from_slice(args);
         if self.e.is_inside_derivative
             && let Some(is_pole) = self.at_pole(prim, args, value)
         {
-            value = with_unknown_slopes(&mut self.e, value, is_pole, shadow);
+            for x in operands.iter_mut().filter(|x| self.followers.contains(x)) {
+                let lost = self.e.call(Function::UnknownSlope, self.shadows[&*x]);
+                // Subtracting 0 keeps the sign of a zero.
+                let zero = self.e.choose(is_pole, lost, 0.0);
+                *x = self.e.binary(Sub, *x, zero);
+            }
+        }
+        value = self.e.prim(prim.clone(), &operands);
+        if let Some([is_flat, is_fading]) = self.flatness(prim, args, value) {
+            let with_value = self.e.binary(Add, shadow, value);
+            let cut = self.e.select(is_flat, with_value, shadow);
+            let lost = self.e.call(Function::UnknownSlope, cut);
+            let faint = self.e.op(lost, Add, FAINT);
+            shadow = self.e.select(is_fading, faint, shadow);
+            shadow = self.e.select(is_flat, lost, shadow);
+            let detached = self.e.detach(value);
+            value = self.e.select(is_flat, detached, value);
         }
         self.rename_last(value, y);
         shadow
@@ -41,17 +44,19 @@ impl Shadows {
 
     /// Where the derivative's rule passes nothing on, the fast version makes no NaN. So a shadow
     /// must be cut there too.
-    fn operand_shadows(&mut self, prim: &Prim, args: &[Var]) -> VarList {
-        let (y, mut shadows) = (self.e.prim(prim.clone(), args), VarList::new());
+    fn operand_shadows(&mut self, prim: &Prim, args: &[Var], y: Var) -> VarList {
+        let mut shadows = VarList::new();
         for (k, &x) in args.iter().enumerate() {
             if self.e.ty(x).holds_floats() {
                 let (shadow, e) = (self.shadow(x), &mut self.e);
-                shadows.push(
-                    rules::is_flat(e, prim, args, y, k).map_or(shadow, |is_flat| {
+                shadows.push(match rules::is_flat(e, prim, args, y, k) {
+                    None => shadow,
+                    Some(always) if e.vars.literal(always).is_some() => e.detach(shadow),
+                    Some(is_flat) => {
                         let detached = e.detach(shadow);
                         e.select(is_flat, detached, shadow)
-                    }),
-                );
+                    }
+                });
             }
         }
         shadows
@@ -134,11 +139,4 @@ fn sum(e: &mut Emitter, terms: &[Var]) -> Var {
         total = e.binary(Add, total, wide);
     }
     total
-}
-
-/// `y`, but where the condition holds with a NaN slope by all that its shadow depends on.
-pub fn with_unknown_slopes(e: &mut Emitter, y: Var, condition: Var, shadow: Var) -> Var {
-    let unknown = e.call(Function::UnknownSlope, shadow);
-    let addend = e.choose(condition, unknown, -0.0);
-    e.binary(Add, y, addend)
 }

@@ -146,6 +146,7 @@ fn the_slope_of_an_infinity_that_underflow_made_is_not_zero() {
             "ndtri(ndtr(x))",
             "log(grad(|t| sigmoid([x][0] * t), 1.0))",
             "grad(|t| log(t), exp(x))",
+            "log(vjp(|t| t + t, x, exp(x)).1)",
             "custom_vjp(exp(x), |t| (log(t), t), |t, d| d / t)",
         ] {
             let sum = format!("{expression} + s");
@@ -177,5 +178,51 @@ fn a_kink_hides_an_underflow_in_both_versions() {
             let at = [-800.0, f64::INFINITY].map(Value::F64);
             assert_close(&numbers(&compile(&text, &options), &at), &[1.0], 0.0, &text);
         }
+    }
+}
+
+#[test]
+fn an_infinity_that_underflow_did_not_make_keeps_its_slopes() {
+    let plain = backends()[0].clone().without(Optimisation::Simplify);
+    let all = [&backends()[..], &[plain]].concat();
+    for (expression, by_s) in [
+        ("jvp(|t| t * s + exp(x) - INFINITY, 1.0, 1.0).0", 1.0),
+        ("grad(|t| t * (s + exp(x) + INFINITY), 1.0)", 1.0),
+        ("(INFINITY + exp(x)) / exp(s)", -INF),
+        ("pow(1e200 + exp(x), s + 0.5)", INF),
+        (
+            "log(grad(|t| t[0] * exp(x) + t[1] * (s - 1.5), [1.0, 1.0])[1])",
+            INF,
+        ),
+        (
+            "log(custom_vjp((exp(x), s - 1.5), |t| (t.1, 0.0), |_, d| (0.0, d)))",
+            INF,
+        ),
+        (
+            "log(floor(exp(x)) + stop_gradient(exp(x)) + (s - 1.5))",
+            INF,
+        ),
+        ("log(gammaincc(2.0, INFINITY + exp(x)) + (s - 1.5))", INF),
+    ] {
+        check("f64", expression, [-800.0, 1.5], [0.0, by_s, 0.0], &all);
+    }
+    let powers = "log(pow(exp(x), s))";
+    check("f64", powers, [-800.0, 1.5], [NAN, 0.0, NAN], &all);
+    // The slope that has underflowed is as nothing beside the other.
+    for options in all {
+        let text = "fn f(x: f64) -> f64 { jvp(|x| log(exp(x) + (x + 800.0)), x, 1.0).1 }";
+        let found = numbers(&compile(text, &options), &[Value::F64(-800.0)]);
+        assert_close(&found, &[INF], 0.0, text);
+    }
+}
+
+#[test]
+fn a_nested_derivative_at_an_infinite_logit_has_slopes() {
+    let text = "fn f(x: [f64; n]) -> [f64; n] { grad(|x| { \
+        let logits = reshape(log_softmax(x), (n, 1)); \
+        sum(jvp(|m| matmul(m, stack([[2.0]])), logits, logits).0) }, x) }";
+    for options in backends() {
+        let found = numbers(&compile(text, &options), &[vec![0.0, -INF].into()]);
+        assert_close(&found, &[-2.0, 2.0], 0.0, text);
     }
 }
