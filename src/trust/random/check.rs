@@ -8,6 +8,7 @@ use super::generate::Case;
 use super::tally::{Tally, note};
 use super::tape::Dice;
 use super::types::{Sampler, map_floats, show};
+use crate::ir::Program;
 use crate::model::Value;
 use crate::syntax::Module;
 
@@ -160,30 +161,30 @@ impl<'a> Checker<'a> {
 
     fn stages(&self, function: usize, setting: &Setting, trials: &[Trial]) -> Result<(), String> {
         let subject = &self.subjects[function];
-        for (pass, program) in stages(
-            &subject.built.program,
-            setting.simplify,
-            setting.fuse,
-            subject.tamper,
-        )? {
-            for run in trials
-                .iter()
-                .take(3)
-                .filter_map(|trial| trial.runs.get(function))
-            {
-                if matches!(run.1, Outcome::TooDear) {
-                    continue;
-                }
-                let mut found = subject.interpret(&program, &run.0);
-                if matches!(found, Outcome::TooDear) {
-                    // Some passes leave dead code, which may take any number of steps.
-                    let mut pruned = program.clone();
-                    crate::passes::prune(&mut pruned);
-                    found = subject.interpret(&pruned, &run.0);
-                }
-                self.compare(function, run, &found)
-                    .map_err(|why| format!("after `{pass}`: {why}\n{program}"))?;
+        let (source, tamper) = (&subject.built.program, subject.tamper);
+        let runs = trials.iter().take(3).filter_map(|t| t.runs.get(function));
+        let runs = Vec::from_iter(runs.filter(|run| !matches!(run.1, Outcome::TooDear)));
+        let interpret = |program: &Program, arguments| match subject.interpret(program, arguments) {
+            Outcome::TooDear => {
+                // Some passes leave dead code, which may take any number of steps.
+                let mut pruned = program.clone();
+                crate::passes::prune(&mut pruned);
+                subject.interpret(&pruned, arguments)
             }
+            found => found,
+        };
+        let (mut before, mut outcomes) = (String::new(), Vec::new());
+        for (pass, program) in stages(source, setting.simplify, setting.fuse, tamper)? {
+            let listing = program.to_string();
+            // Most passes leave most programs as they are.
+            if listing != before {
+                outcomes = runs.iter().map(|run| interpret(&program, &run.0)).collect();
+            }
+            for (run, found) in runs.iter().zip(&outcomes) {
+                self.compare(function, run, found)
+                    .map_err(|why| format!("after `{pass}`: {why}\n{listing}"))?;
+            }
+            before = listing;
         }
         Ok(())
     }

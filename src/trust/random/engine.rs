@@ -1,9 +1,12 @@
 //! One function of a model, and each way to run it.
 
+use std::borrow::Cow;
+use std::cell::{OnceCell, RefCell};
 use std::fmt;
 use std::sync::Arc;
 
 use cotangent_runtime::GuardPages;
+use rustc_hash::FxHashMap;
 
 use super::tape::Dice;
 use super::types::{Parts, show};
@@ -149,6 +152,9 @@ pub struct Subject {
     /// Neither simplified nor fused.
     pub reference: Program,
     pub tamper: Tamper,
+    in_full: OnceCell<Program>,
+    /// The outcomes of each kind of variant of the reference, at each point.
+    variants: RefCell<FxHashMap<(&'static str, String), Vec<Outcome>>>,
 }
 
 impl Subject {
@@ -162,6 +168,8 @@ impl Subject {
             built,
             reference,
             tamper,
+            in_full: OnceCell::new(),
+            variants: RefCell::default(),
         })
     }
 
@@ -185,13 +193,17 @@ impl Subject {
     /// Whether it fails when its unused operations run too, as any back end may let them.
     pub fn fails_in_full(&self, arguments: &[Value], steps: u64) -> bool {
         matches!(
-            self.run(&self.in_full(), arguments, steps).0,
+            self.run(self.in_full(), arguments, steps).0,
             Outcome::Failed(_)
         )
     }
 
     /// The program with its derivatives taken, and nothing dropped.
-    pub fn in_full(&self) -> Program {
+    pub fn in_full(&self) -> &Program {
+        self.in_full.get_or_init(|| self.differentiated())
+    }
+
+    fn differentiated(&self) -> Program {
         let copy = Goal {
             rewrite: false,
             fuse_producers: false,
@@ -212,6 +224,21 @@ impl Subject {
 
     pub fn interpret(&self, program: &Program, arguments: &[Value]) -> Outcome {
         self.run(program, arguments, OTHER_STEPS).0
+    }
+
+    /// Runs a kind of variant once at a point, though every pass and back end may ask for it.
+    pub fn run_variants(
+        &self,
+        kind: &'static str,
+        programs: impl Iterator<Item = Program>,
+        arguments: &[Value],
+    ) -> Vec<Outcome> {
+        let mut known = self.variants.borrow_mut();
+        let run = |program| self.interpret(&program, arguments);
+        let outcomes = known.entry((kind, show(&Value::Tuple(arguments.into()))));
+        outcomes
+            .or_insert_with(|| programs.map(run).collect())
+            .clone()
     }
 
     pub fn run(&self, program: &Program, arguments: &[Value], steps: u64) -> (Outcome, u64) {
@@ -339,8 +366,11 @@ pub fn stages(
 }
 
 /// A program of any stage, without the external operations that have no kernel to run.
-pub fn unfolded(program: &Program) -> Program {
+pub fn unfolded(program: &Program) -> Cow<'_, Program> {
+    if !program.body.any(&mut |stmt| stmt.as_external().is_some()) {
+        return Cow::Borrowed(program);
+    }
     let mut program = program.clone();
     while ad::expand_externals(&mut program, true).expect("operations that unfold") {}
-    program
+    Cow::Owned(program)
 }

@@ -60,7 +60,7 @@ fn an_unused_failure_is_found_behind_any_number_of_steps() {
         with_checker(body, |checker| {
             let subject = &checker.subjects[0];
             let program = subject.in_full();
-            let mut runs = slices(&program).map(|slice| subject.interpret(&slice, &point(&[1.0])));
+            let mut runs = slices(program).map(|slice| subject.interpret(&slice, &point(&[1.0])));
             runs.any(|run| matches!(run, Outcome::Failed(_)))
         })
     };

@@ -32,11 +32,11 @@ impl Checker<'_> {
             let program = subject.in_full();
             let is_alike =
                 |outcome| matches!(outcome, Outcome::Failed(m) if kind(&m) == kind(message));
-            match subject.run(&program, arguments, OTHER_STEPS).0 {
+            match subject.run(program, arguments, OTHER_STEPS).0 {
                 Outcome::TooDear => {
                     note(&self.tally.failures_far_in);
-                    slices(&program).any(|slice| is_alike(subject.interpret(&slice, arguments)))
-                        || is_alike(subject.run(&program, arguments, PATIENT_STEPS).0)
+                    slices(program).any(|slice| is_alike(subject.interpret(&slice, arguments)))
+                        || is_alike(subject.run(program, arguments, PATIENT_STEPS).0)
                 }
                 outcome => is_alike(outcome),
             }

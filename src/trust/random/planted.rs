@@ -4,8 +4,9 @@ use proptest::test_runner::TestError;
 
 use super::engine::{NATIVE, Setting, Tamper};
 use super::generate::Case;
+use super::runner::search;
 use super::tally::Tally;
-use super::{check, growth, search};
+use super::{check, growth};
 use crate::ir::*;
 
 /// The most characters in the body of a shrunk program.
@@ -31,7 +32,7 @@ fn assert_caught_by(
     check: impl Fn(&Case, &Tally) -> Result<(), String> + Sync,
 ) {
     let outcome = search(20_000, 4, phrase, check);
-    let Err(TestError::Fail(reason, case)) = outcome else {
+    let Some(TestError::Fail(reason, case)) = outcome else {
         panic!("no program showed the fault");
     };
     let is_named = reason.message().contains(verdict);

@@ -18,7 +18,7 @@ const ERROR: f64 = 1e-15;
 const SHRINK: f64 = 1.0 / (1_u64 << 32) as f64;
 
 pub fn runs(subject: &Subject, arguments: &[Value]) -> impl Iterator<Item = Outcome> {
-    (0..RUNS).map(move |seed| {
+    let programs = (0..RUNS).map(move |seed| {
         let mut program = subject.reference.clone();
         let (dice, rounded) = (&mut Dice(seed), rounded(&program.body));
         let common = Order::random(dice);
@@ -27,8 +27,9 @@ pub fn runs(subject: &Subject, arguments: &[Value]) -> impl Iterator<Item = Outc
             let own = Order::random(dice);
             regroup(e, stmt, [common, own][seed as usize % 2], &rounded);
         });
-        subject.interpret(&program, arguments)
-    })
+        program
+    });
+    (subject.run_variants("regrouped", programs, arguments)).into_iter()
 }
 
 #[derive(Clone, Copy)]

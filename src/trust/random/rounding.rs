@@ -54,13 +54,14 @@ pub fn noisy_runs(subject: &Subject, arguments: &[Value]) -> impl Iterator<Item 
         true => Some(SINGLE_NOISE),
         false => (!orders.contains(&var)).then_some(NOISE),
     };
-    (0..RUNS).map(move |seed| {
+    let programs = (0..RUNS).map(move |seed| {
         let Program { vars, mut body } = subject.reference.clone();
         let mut e = Emitter::new(vars);
         let phase = e.constant(1.0);
         disturb(&mut e, &mut body, phase, &noise, &mut Dice(seed));
-        subject.interpret(&Program { vars: e.vars, body }, arguments)
-    })
+        Program { vars: e.vars, body }
+    });
+    (subject.run_variants("noisy", programs, arguments)).into_iter()
 }
 
 /// The orders of polygamma functions, which are computed as floats but must stay whole.

@@ -129,18 +129,23 @@ fn play(mut tape: Tape, seed: u64) -> (Tape, Case) {
     (tape, case)
 }
 
+impl Shrinker {
+    pub fn new(seed: u64) -> Self {
+        let current = play(Tape::random(seed), seed);
+        Self {
+            best: current.clone(),
+            current,
+            candidates: Vec::new(),
+        }
+    }
+}
+
 impl Strategy for Cases {
     type Tree = Shrinker;
     type Value = Case;
 
     fn new_tree(&self, runner: &mut TestRunner) -> NewTree<Self> {
-        let seed = runner.rng().next_u64();
-        let current = play(Tape::random(seed), seed);
-        Ok(Shrinker {
-            best: current.clone(),
-            current,
-            candidates: Vec::new(),
-        })
+        Ok(Shrinker::new(runner.rng().next_u64()))
     }
 }
 
