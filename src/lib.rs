@@ -89,7 +89,9 @@ pub mod __private {
     pub use crate::trace::{session::Node, value::Type};
 
     pub mod plain {
-        pub use crate::trace::plain::{argument, data::*, syntax::*, traced, types::Type};
+        pub use crate::trace::plain::{
+            argument, checks::*, data::*, syntax::*, traced, types::Type,
+        };
     }
 }
 

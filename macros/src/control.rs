@@ -4,12 +4,14 @@ use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{
-    BinOp, Block, Expr, ExprForLoop, ExprIf, Item, Label, Lifetime, Local, Result, Stmt,
+    BinOp, Block, Expr, ExprForLoop, ExprIf, Item, Label, Lifetime, Local, Pat, Result, Stmt,
     parse_quote_spanned,
 };
 
+use crate::facts::Facts;
 use crate::macros::only_panics;
-use crate::translator::{Slot, Target, Translator, bare, node, optional, refuse, unit};
+use crate::methods::{ITERABLE, require_kind};
+use crate::translator::{Slot, Target, Translator, bare, node, optional, refuse, store, unit};
 
 /// The operands of a chain of `&&`.
 fn conditions(e: &Expr) -> Vec<&Expr> {
@@ -42,11 +44,6 @@ fn own_label(slot: Slot) -> Label {
 /// Refuses a branch whose value plainly exists only while tracing.
 fn check_choice(value: &Expr) -> Result<()> {
     match bare(value) {
-        Expr::Reference(reference) if reference.mutability.is_some() => refuse(
-            value,
-            "choose a `&mut` at run time",
-            "assign in each branch, or choose an index",
-        ),
         Expr::Closure(_) => refuse(
             value,
             "choose a closure at run time",
@@ -80,6 +77,9 @@ impl Translator {
                 let target = Target::Block(label.name.ident.clone());
                 let (slot, (body, _)) = self.within(target, |this| this.block(&mut block.block))?;
                 block.label = Some(own_label(slot));
+                if !self.jumps.contains(&slot) {
+                    return Ok(body);
+                }
                 quote!(Labelled(#slot, #body))
             }
             Expr::If(branch) => self.branch(branch)?,
@@ -139,6 +139,14 @@ impl Translator {
                 );
             }
         };
+        let chooses = match e {
+            Expr::If(branch) => branch.else_branch.is_some(),
+            Expr::Match(choice) => choice.arms.len() > 1,
+            _ => false,
+        };
+        if chooses {
+            store(e);
+        }
         Ok(node(span, kind))
     }
 
@@ -195,7 +203,10 @@ impl Translator {
 
     fn leave(&mut self, span: Span, slot: Slot, value: Option<&mut Expr>) -> Result<TokenStream> {
         let value = match value {
-            Some(value) => check_choice(value).and_then(|()| self.expr(value))?,
+            Some(value) => {
+                check_choice(value)?;
+                self.expr(value).inspect(|_| store(value))?
+            }
             None => unit(span),
         };
         Ok(quote!(Break(#slot, #value)))
@@ -218,6 +229,7 @@ impl Translator {
 
     fn for_loop(&mut self, looped: &mut ExprForLoop) -> Result<TokenStream> {
         let items = self.expr(&mut looped.expr)?;
+        require_kind(&mut looped.expr, ITERABLE);
         let (before, earlier_jumps) = (self.uses.clone(), self.jumps.len());
         let (label, (pattern, (body, mut pushed))) =
             self.within(loop_target(&looped.label), |this| {
@@ -283,8 +295,9 @@ impl Translator {
     }
 
     fn local(&mut self, local: &mut Local) -> Result<TokenStream> {
-        let (mut value, mut otherwise) = (None, None);
+        let (mut value, mut otherwise, mut facts) = (None, None, Facts::default());
         if let Some(init) = &mut local.init {
+            facts = self.facts_of(&init.expr);
             value = Some(self.expr(&mut init.expr)?);
             otherwise = init
                 .diverge
@@ -292,7 +305,19 @@ impl Translator {
                 .map(|(_, e)| self.expr(e))
                 .transpose()?;
         }
+        let is_name = match &local.pat {
+            Pat::Type(typed) => matches!(*typed.pat, Pat::Ident(_)),
+            pattern => matches!(pattern, Pat::Ident(_)),
+        };
         let pattern = self.pattern(&mut local.pat, otherwise.is_some())?;
+        if let Some(&(_, slot)) = self
+            .variables
+            .last()
+            .filter(|_| is_name && otherwise.is_none())
+        {
+            facts.is_mutable = self.facts[slot].is_mutable;
+            self.facts[slot] = facts;
+        }
         let (value, otherwise) = (optional(value), optional(otherwise));
         Ok(node(
             local.let_token.span,

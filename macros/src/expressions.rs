@@ -8,7 +8,8 @@ use syn::{
     parse_quote_spanned,
 };
 
-use crate::translator::{Translator, bare, node, optional, refuse, wrap};
+use crate::methods::{Kind, require_kind};
+use crate::translator::{Translator, bare, node, optional, refuse, store, wrap};
 
 pub fn field_name(member: &Member) -> String {
     match member {
@@ -27,6 +28,15 @@ fn is_literal(e: &Expr) -> bool {
         Expr::Unary(unary) => !matches!(unary.op, UnOp::Deref(_)) && is_literal(&unary.expr),
         _ => false,
     }
+}
+
+/// Whether it is `+=` or the like.
+pub fn is_compound_assignment(op: BinOp) -> bool {
+    let is_comparison = matches!(
+        op,
+        BinOp::Eq(_) | BinOp::Ne(_) | BinOp::Le(_) | BinOp::Ge(_)
+    );
+    !is_comparison && quote!(#op).to_string().ends_with('=')
 }
 
 /// An expression that rustc evaluates, when the function is traced.
@@ -89,7 +99,7 @@ impl Translator {
                 let parts = self.exprs(&mut tuple.elems)?;
                 quote!(Tuple(#parts))
             }
-            Expr::Array(_) | Expr::Repeat(_) => return self.list(e, false),
+            Expr::Array(_) | Expr::Repeat(_) => return self.list(e, false).inspect(|_| store(e)),
             Expr::Struct(record) => {
                 let mut fields = Vec::new();
                 for field in &mut record.fields {
@@ -112,11 +122,22 @@ impl Translator {
             }
             Expr::Index(index) => {
                 span = index.bracket_token.span.open();
-                let (sequence, index) = (self.expr(&mut index.expr)?, self.expr(&mut index.index)?);
-                quote!(Index(#sequence, #index))
+                let (sequence, at) = (self.expr(&mut index.expr)?, self.expr(&mut index.index)?);
+                require_kind(&mut index.expr, &[Kind::Sequence]);
+                // No sequence takes a tuple, so `matrix[(i, j)]` has its one error already.
+                if !matches!(*index.index, Expr::Tuple(_)) {
+                    wrap(&mut index.index, quote!(position));
+                }
+                quote!(Index(#sequence, #at))
             }
             Expr::Reference(reference) => {
-                let target = self.expr(&mut reference.expr)?;
+                if reference.mutability.is_some() {
+                    self.check_change(&reference.expr)?;
+                }
+                let target = match &mut *reference.expr {
+                    list @ (Expr::Array(_) | Expr::Repeat(_)) => self.borrowed_list(list)?,
+                    target => self.expr(target)?,
+                };
                 match reference.mutability {
                     Some(_) => quote!(BorrowMut(#target)),
                     None => quote!(Borrow(#target)),
@@ -125,7 +146,11 @@ impl Translator {
             Expr::Unary(unary) => {
                 let operand = self.expr(&mut unary.expr)?;
                 let name = match unary.op {
-                    UnOp::Deref(_) => return Ok(node(span, quote!(Deref(#operand)))),
+                    UnOp::Deref(_) => {
+                        let pointer = &unary.expr;
+                        *unary.expr = parse_quote_spanned!(span=> *__p::reference(&(#pointer)));
+                        return Ok(node(span, quote!(Deref(#operand))));
+                    }
                     UnOp::Not(_) => "!",
                     _ => "-",
                 };
@@ -136,13 +161,23 @@ impl Translator {
                 span = binary.op.span();
                 let (kind, is_arithmetic) = self.binary(binary)?;
                 if is_arithmetic {
-                    wrap(e, quote!(number));
+                    let ExprBinary {
+                        left, op, right, ..
+                    } = &*binary;
+                    *e = parse_quote_spanned!(span=> __p::computed(
+                        match __p::operands((#left, #right)) { (__a, __b) => __a #op __b }
+                    ));
                 }
                 kind
             }
             Expr::Assign(assign) => {
-                self.check_target(&assign.left)?;
-                let (target, value) = (self.expr(&mut assign.left)?, self.expr(&mut assign.right)?);
+                let (target, value) = (
+                    self.target(&mut assign.left)?,
+                    self.expr(&mut assign.right)?,
+                );
+                if !matches!(*assign.left, Expr::Infer(_)) {
+                    store(&mut assign.right);
+                }
                 quote!(Assign(#target, ::core::option::Option::None, #value))
             }
             Expr::Closure(closure) => self.closure(closure)?,
@@ -173,9 +208,24 @@ impl Translator {
         Ok(node(span, kind))
     }
 
-    /// Also gives whether the result must be a number.
+    /// Its elements may be coerced to those of a slice, which a check around it would prevent.
+    fn borrowed_list(&mut self, e: &mut Expr) -> Result<TokenStream> {
+        let list = self.list(e, false)?;
+        match e {
+            Expr::Array(array) => array.elems.iter_mut().take(1).for_each(store),
+            Expr::Repeat(repeat) => store(&mut repeat.expr),
+            _ => {}
+        }
+        Ok(list)
+    }
+
+    /// Also gives whether the operands must be numbers.
     fn binary(&mut self, binary: &mut ExprBinary) -> Result<(TokenStream, bool)> {
         let span = binary.left.span();
+        let assigns = is_compound_assignment(binary.op);
+        if assigns {
+            self.check_change(&binary.left)?;
+        }
         let (a, b) = (self.expr(&mut binary.left)?, self.expr(&mut binary.right)?);
         let left = &mut *binary.left;
         let mut compare = |op: TokenStream, class: TokenStream| {
@@ -209,11 +259,9 @@ impl Translator {
             BinOp::Shr(_) | BinOp::ShrAssign(_) => quote!(Shr),
             other => return refuse(other, "use this operator", "use another"),
         };
-        let written = binary.op;
-        if !quote!(#written).to_string().ends_with('=') {
+        if !assigns {
             return Ok((quote!(Binary(__p::BinaryOp::#op, #a, #b)), true));
         }
-        self.check_target(left)?;
         *left = parse_quote_spanned!(span=> *__p::assigned(&mut (#left)));
         let op = optional(Some(quote!(__p::BinaryOp::#op)));
         Ok((quote!(Assign(#a, #op, #b)), false))
@@ -238,33 +286,26 @@ impl Translator {
         Ok(quote!(Closure(::std::rc::Rc::new(#function), ::std::vec![#(#copied),*])))
     }
 
-    /// Of the patterns that can be assigned to, only tuples and arrays are followed.
-    fn check_target(&self, target: &Expr) -> Result<()> {
-        match bare(target) {
-            Expr::Tuple(tuple) => tuple
-                .elems
-                .iter()
-                .try_for_each(|part| self.check_target(part)),
-            Expr::Array(array) => array
-                .elems
-                .iter()
-                .try_for_each(|part| self.check_target(part)),
-            Expr::Range(_) | Expr::Struct(_) | Expr::Call(_) => refuse(
-                target,
-                "assign to this pattern",
-                "take the value apart with `let`",
-            ),
-            _ if self
-                .variable(target)
-                .is_some_and(|slot| slot < self.first_uncopied) =>
-            {
-                refuse(
-                    target,
-                    "assign to a `move` closure's copy",
-                    "leave out `move`",
-                )
+    /// The left of `=`. Of the patterns that can stand there, only tuples and arrays are followed.
+    fn target(&mut self, target: &mut Expr) -> Result<TokenStream> {
+        let span = target.span();
+        let parts = match target {
+            Expr::Paren(inner) => return self.target(&mut inner.expr),
+            Expr::Group(inner) => return self.target(&mut inner.expr),
+            Expr::Tuple(tuple) => &mut tuple.elems,
+            Expr::Array(array) => &mut array.elems,
+            Expr::Range(_) | Expr::Struct(_) | Expr::Call(_) => {
+                let instead = "take the value apart with `let`";
+                return refuse(target, "assign to this pattern", instead);
             }
-            _ => Ok(()),
-        }
+            _ => {
+                self.check_change(target)?;
+                self.assigned.extend(self.variable(target));
+                return self.expr(target);
+            }
+        };
+        let parts = parts.iter_mut().map(|part| self.target(part));
+        let parts = parts.collect::<Result<Vec<_>>>()?;
+        Ok(node(span, quote!(Tuple(::std::vec![#(#parts),*]))))
     }
 }

@@ -104,12 +104,14 @@ fn definition(mut function: ItemFn) -> Result<TokenStream> {
     });
     let description = translator.function(patterns.collect(), &mut body)?;
     let (probes, parameters) = (&translator.probes, parameters(signature));
+    let assigned = &translator.assigned;
     let checks = checks
         .iter()
         .map(|ty| quote_spanned!(ty.span()=> __p::plain::<#ty>();));
     // The copy is unreachable so that borrows go unchecked: a probed literal is no longer `'static`.
     Ok(quote! {
         #(#checks)*
+        let __assigned: &[usize] = &[#(#assigned),*];
         #(let #probes = __p::probe();)*
         let _ = || #result {
             loop {}

@@ -3,8 +3,10 @@
 mod calls;
 mod control;
 mod expressions;
+mod facts;
 mod function;
 mod macros;
+mod methods;
 mod patterns;
 mod record;
 mod signature;

@@ -7,7 +7,7 @@ use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::{Block, Expr, ExprLit, Lit, Macro, Pat, Result, Stmt, Token, parse_quote_spanned};
 
-use crate::translator::{Translator, node, refuse};
+use crate::translator::{Translator, node, refuse, store};
 
 fn name(call: &Macro) -> String {
     call.path
@@ -94,6 +94,7 @@ impl Translator {
                 let mut list: Expr = syn::parse2(quote_spanned!(span=> [#tokens]))?;
                 let translated = self.list(&mut list, true)?;
                 *e = parse_quote_spanned!(span=> ::std::vec! #list);
+                store(e);
                 return Ok(translated);
             }
             "matches" => call.parse_body_with(matches_as_match)?,

@@ -77,7 +77,8 @@ impl Translator {
                 let (also, slot, is_mutable) =
                     (boxed(self, also)?, self.slot(), named.mutability.is_some());
                 self.variables.push((named.ident.clone(), slot));
-                quote!(Bind(#slot, #is_mutable, #also))
+                self.facts[slot].is_mutable = is_mutable;
+                return Ok(quote!(__p::name(#slot, #is_mutable, #also, __assigned)));
             }
             Pat::Reference(reference) => {
                 let target = boxed(self, &mut reference.pat)?;

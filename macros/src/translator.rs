@@ -6,7 +6,9 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Error, Expr, Ident, Pat, Result, parse_quote_spanned};
+use syn::{Block, Error, Expr, Ident, Pat, Result, Stmt, parse_quote_spanned};
+
+use crate::facts::Facts;
 
 /// A number for a variable or a label. Later ones are larger.
 pub type Slot = usize;
@@ -27,6 +29,10 @@ pub struct Translator {
     pub targets: Vec<(Target, Slot)>,
     /// How often each slot has been used so far.
     pub uses: Vec<usize>,
+    /// What is known of each slot's value.
+    pub facts: Vec<Facts>,
+    /// The variables that are assigned to as a whole.
+    pub assigned: Vec<Slot>,
     /// The slot of each jump so far.
     pub jumps: Vec<Slot>,
     pub probes: Vec<Ident>,
@@ -70,6 +76,32 @@ pub fn wrap(e: &mut Expr, function: TokenStream) {
     *e = parse_quote_spanned!(e.span()=> __p::#function(#e));
 }
 
+/// Has rustc check that the IR can hold the value of a translated expression.
+pub fn store(e: &mut Expr) {
+    if !is_checked(e) {
+        wrap(e, quote!(stored));
+    }
+}
+
+/// Whether an earlier check shows that already, so that another would only repeat its error.
+fn is_checked(e: &Expr) -> bool {
+    let ends_checked = |block: &Block| match block.stmts.last() {
+        Some(Stmt::Expr(value, None)) => is_checked(value),
+        _ => false,
+    };
+    match bare(e) {
+        Expr::Call(call) if let Expr::Path(path) = &*call.func => {
+            let names = Vec::from_iter(path.path.segments.iter().map(|s| s.ident.to_string()));
+            let checks = ["computed", "number", "probed", "some", "stored"];
+            matches!(&names[..], [owner, name] if owner == "__p" && checks.contains(&&**name))
+        }
+        Expr::Block(block) => ends_checked(&block.block),
+        Expr::If(branch) => ends_checked(&branch.then_branch),
+        Expr::Match(choice) => choice.arms.iter().any(|arm| is_checked(&arm.body)),
+        _ => false,
+    }
+}
+
 impl Translator {
     pub fn new(name: Ident) -> Self {
         Self {
@@ -77,6 +109,8 @@ impl Translator {
             variables: Vec::new(),
             targets: Vec::new(),
             uses: Vec::new(),
+            facts: Vec::new(),
+            assigned: Vec::new(),
             jumps: Vec::new(),
             probes: Vec::new(),
             first_uncopied: 0,
@@ -85,6 +119,7 @@ impl Translator {
 
     pub fn slot(&mut self) -> Slot {
         self.uses.push(0);
+        self.facts.push(Facts::default());
         self.uses.len() - 1
     }
 
@@ -143,12 +178,12 @@ impl Translator {
     }
 
     /// Wraps the expression in a new probe, which takes its type.
-    pub fn probe(&mut self, e: &mut Expr) -> Ident {
+    pub fn probe(&mut self, e: &mut Expr) -> TokenStream {
         let (name, span) = (format_ident!("__probe{}", self.probes.len()), e.span());
         *e = parse_quote_spanned!(span=> __p::probed(#name, #e));
         self.probes.push(name.clone());
-        // Errors about the type then point at the expression.
-        Ident::new(&name.to_string(), name.span().located_at(span))
+        // An error about the type points at the outermost call, and so at the expression.
+        quote_spanned!(span=> ::core::convert::identity(#name))
     }
 
     /// Code for the type of the expression.
@@ -164,9 +199,13 @@ impl Translator {
         body: &mut Expr,
     ) -> Result<TokenStream> {
         let (span, earlier_jumps) = (body.span(), self.jumps.len());
+        let is_closure = !self.targets.is_empty();
         let (slot, (parameters, mut body)) = self.within(Target::Function, |this| {
             let parameter = |(pattern, may_borrow): (&mut Pat, bool)| {
-                let pattern = this.pattern(pattern, false)?;
+                let (first, pattern) = (this.facts.len(), this.pattern(pattern, false)?);
+                for facts in &mut this.facts[first..] {
+                    facts.is_exclusive = may_borrow && !is_closure;
+                }
                 Ok(quote!((#pattern, #may_borrow)))
             };
             let parameters = parameters.into_iter().map(parameter);

@@ -69,8 +69,8 @@ fn formatted(x: f64) -> usize {
 }
 
 #[differentiable]
-fn chosen(mut a: f64, mut b: f64) {
-    *(if a < b { &mut a } else { &mut b }) = 0.0;
+fn chosen(a: u8, b: u8) -> u8 {
+    (if a < b { a..b } else { b..a }).sum()
 }
 
 #[differentiable]
@@ -117,6 +117,43 @@ struct Borrowed<'a> {
 impl Kind {
     #[differentiable]
     fn method(&self) {}
+}
+
+#[differentiable]
+fn pushed_to_a_copy(mut all: Vec<f64>) {
+    (0..3).for_each(move |_| all.push(1.0));
+}
+
+#[differentiable]
+fn narrowed(n: usize) -> usize {
+    let mut range = 0..n;
+    range.start += 1;
+    range.sum()
+}
+
+#[differentiable]
+fn kept(x: &[f64]) -> f64 {
+    let positive = x.iter().filter(|x| **x > 0.0);
+    x.iter().zip(positive).map(|(a, b)| a * b).sum()
+}
+
+#[differentiable]
+fn skips_a_change(x: &[f64], mut total: f64) -> f64 {
+    let add = |x: &f64| {
+        total += x;
+        total
+    };
+    let running = x.iter().map(add);
+    running.skip(1).sum()
+}
+
+#[differentiable]
+fn reverses_a_change(x: &mut [f64]) -> f64 {
+    let doubled = x.iter_mut().map(|x| {
+        *x *= 2.0;
+        *x
+    });
+    doubled.take(2).rev().sum()
 }
 
 fn main() {}

@@ -137,6 +137,7 @@ impl Tracer<'_> {
         match (method.name, &receiver, method.arguments) {
             ("Some", ..) => Ok(self.some(&self.stored(receiver)?).into()),
             ("clone" | "to_owned", ..) => self.shared(receiver),
+            ("as", ..) if !method.result().is_scalar() => self.shared(receiver),
             ("into_iter", ..) => Ok(Val::Iterator(self.iterate(receiver)?)),
             ("array::from_fn", ..) => self.array_from(method.result(), &receiver),
             ("mem::replace", Val::Reference(place), [new]) => {
@@ -155,6 +156,17 @@ impl Tracer<'_> {
             ("mem::swap", Val::Reference(_), [other]) => self.swap(&receiver, other),
             ("contains", Val::Range(range), [x]) => {
                 Ok(self.range_contains(range, &self.load(x)?)?.into())
+            }
+            ("is_empty", Val::Range(range), []) => {
+                let first = range.from.as_ref().expect("rustc has found the method");
+                let has_first = self.range_contains(range, first)?;
+                self.scalar_method(
+                    &has_first,
+                    &Method {
+                        name: "!",
+                        ..*method
+                    },
+                )
             }
             (_, Val::Range(_) | Val::Iterator(_), _) => self.adapt(self.iterate(receiver)?, method),
             _ => match self.load(&receiver)? {

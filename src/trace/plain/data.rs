@@ -7,6 +7,7 @@
 use std::marker::PhantomData;
 use std::rc::Rc;
 
+use super::checks::Collection;
 use super::syntax::{Function, Kind, Pattern, expr};
 use super::types::{Layout, Type};
 use crate::builder::integers::IntType;
@@ -36,46 +37,8 @@ pub trait Plain {
     fn constant(&self) -> Constant;
 }
 
-#[diagnostic::on_unimplemented(
-    message = "a `#[differentiable]` function has no operators on `{Self}`",
-    note = "they work on numbers and `bool`s: write it for each field or element"
-)]
-pub trait Primitive {}
-
-#[diagnostic::on_unimplemented(
-    message = "a `#[differentiable]` function cannot compare values of `{Self}`",
-    note = "compare each field or element"
-)]
-pub trait Equatable {}
-
-#[diagnostic::on_unimplemented(
-    message = "a `#[differentiable]` function cannot collect into `{Self}`",
-    note = "collect into a `Vec`"
-)]
-pub trait Collection: Plain {}
-
-/// The tracer takes a `&mut` to a `&mut` for the inner one, so it would swap what they point to.
-#[diagnostic::on_unimplemented(
-    message = "a `#[differentiable]` function cannot swap values of `{Self}`",
-    note = "swap the vectors or numbers themselves, not references to them"
-)]
-pub trait Swappable {}
-
-#[diagnostic::do_not_recommend]
-impl<T: Plain> Swappable for T {}
-
-impl<T: Plain> Collection for Vec<T> {}
-
-impl<T: Primitive> Primitive for &T {}
-impl<T: Equatable> Equatable for &T {}
-impl<T: Equatable> Equatable for &mut T {}
-impl<T: Equatable> Equatable for Option<T> {}
-
 macro_rules! scalars {
     ($($($native:ty),* => $handle:ident, $ty:expr, $literal:expr;)*) => {$($(
-        impl Primitive for $native {}
-        impl Equatable for $native {}
-
         impl Plain for $native {
             type Traced = $handle<Self>;
 
@@ -153,9 +116,6 @@ impl<T: Plain + ?Sized> Plain for &T {
 macro_rules! tuple {
     ($($field:tt $part:ident $_unused:ident),*) => {
         #[diagnostic::do_not_recommend]
-        impl<$($part: Equatable),*> Equatable for ($($part,)*) {}
-
-        #[diagnostic::do_not_recommend]
         impl<$($part: Plain),*> Plain for ($($part,)*) {
             type Traced = ($($part::Traced,)*);
 
@@ -218,28 +178,6 @@ pub fn constructor<T: Plain>() -> Function {
 
 pub fn constant<T: Plain>(value: &T) -> Kind {
     Kind::Constant(T::plain_type(), value.constant())
-}
-
-pub fn plain<T: Plain + ?Sized>() {}
-
-pub fn number<T: Primitive>(value: T) -> T {
-    value
-}
-
-pub fn ordered<T: Primitive + ?Sized>(value: &T) -> &T {
-    value
-}
-
-pub fn equatable<T: Equatable + ?Sized>(value: &T) -> &T {
-    value
-}
-
-pub fn assigned<T: Primitive>(value: &mut T) -> &mut T {
-    value
-}
-
-pub fn swapped<T: Swappable>(value: &mut T) -> &mut T {
-    value
 }
 
 /// A parameter of the copy.

@@ -63,10 +63,6 @@ impl Tracer<'_> {
         all.iter().map(|e| self.value(e, scope)).collect()
     }
 
-    fn storable(&self, e: &Expr, scope: &Scope) -> Flow<Data> {
-        self.stored(self.value(e, scope)?)
-    }
-
     pub(super) fn operand(&self, e: &Expr, scope: &Scope) -> Flow<Operand> {
         self.at(e, || self.unread(e, scope))
     }
@@ -117,13 +113,21 @@ impl Tracer<'_> {
     pub(super) fn field(&self, whole: &Val, name: &str) -> Flow<Val> {
         let position = match whole {
             Val::Tuple(_) => name.parse().ok(),
+            Val::Range(range) => {
+                let end = if name == "start" {
+                    &range.from
+                } else {
+                    &range.to
+                };
+                return Ok(end.clone().expect("rustc has found the field").into());
+            }
             _ => self.load(whole)?.ty.position(name),
         };
         let missing = || self.no_method(&format!(".{name}"));
         self.part(whole, position.ok_or_else(missing)?)
     }
 
-    fn subslice(&self, sequence: &Val, range: &Range) -> Flow<Val> {
+    pub(super) fn subslice(&self, sequence: &Val, range: &Range) -> Flow<Val> {
         let length = self.length_of(sequence)?;
         let from = range
             .from
@@ -149,12 +153,12 @@ impl Tracer<'_> {
             Kind::Tuple(parts) => self.tuple_of(self.values(parts, scope)?),
             Kind::Record(ty, fields, rest) => self.record(ty, fields, rest.as_ref(), scope)?.into(),
             Kind::List(elements, is_vec) => {
-                let elements = elements.iter().map(|e| self.storable(e, scope));
+                let elements = elements.iter().map(|e| self.data(e, scope));
                 self.list(&elements.collect::<Flow<Vec<_>>>()?, !is_vec)?
                     .into()
             }
             Kind::Repeat(element, count, is_vec) => {
-                let (element, count) = (self.storable(element, scope)?, self.data(count, scope)?);
+                let (element, count) = (self.data(element, scope)?, self.data(count, scope)?);
                 self.repeat(&element, &count.term, *is_vec)?.into()
             }
             Kind::Range(from, to, is_inclusive) => Val::Range(Rc::new(Range {
@@ -199,7 +203,7 @@ impl Tracer<'_> {
         let Type::Tuple(names, _) = ty else {
             unreachable!("a struct is a record");
         };
-        let values = given.iter().map(|(_, e)| self.storable(e, scope));
+        let values = given.iter().map(|(_, e)| self.data(e, scope));
         let values = values.collect::<Flow<Vec<_>>>()?;
         let mut fields = match rest {
             Some(rest) => self.data(rest, scope)?.parts(),
@@ -238,7 +242,7 @@ impl Tracer<'_> {
     ) -> Flow<()> {
         match &*target.kind {
             Kind::Ignored => Ok(()),
-            Kind::Tuple(targets) | Kind::List(targets, _) => {
+            Kind::Tuple(targets) => {
                 for (k, target) in targets.iter().enumerate() {
                     self.assign_to(target, None, self.nth(&value, k)?, scope)?;
                 }

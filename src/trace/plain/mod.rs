@@ -8,6 +8,7 @@
 //! by a `push` further down. The tracer then notes the layout for that [`Site`] and starts again.
 
 mod calls;
+pub mod checks;
 mod consumers;
 mod control;
 pub mod data;

@@ -30,7 +30,7 @@ impl Tracer<'_> {
                 for (k, element) in first.iter().enumerate() {
                     inner.push((element, self.element_of(value, &self.size(k))?));
                 }
-                if let Some(rest @ Pattern::Bind(..)) = rest.as_deref() {
+                if let Some(rest @ (Pattern::Bind(..) | Pattern::Deref(_))) = rest.as_deref() {
                     let length = self.offset(BinaryOp::Sub, &end, &start)?;
                     inner.push((rest, self.window_of(value, &start, &length)?));
                 }
@@ -137,6 +137,7 @@ impl Tracer<'_> {
                 );
                 Ok(())
             }
+            Pattern::Deref(name) => self.bind_later(name, scope),
             Pattern::Elements(first, _, last) => {
                 (first.iter().chain(last)).try_for_each(|part| self.bind_later(part, scope))
             }

@@ -5,7 +5,7 @@ use super::calls::Method;
 use super::iterators::Iter;
 use super::places::{Change, Place};
 use super::types::{Data, Layout, SMALL, Type};
-use super::values::Val;
+use super::values::{Range, Val};
 use crate::builder::integers::IntType;
 use crate::builder::statements::Flow;
 use crate::builder::{BinaryOp, Comparison, Term};
@@ -44,6 +44,9 @@ impl Tracer<'_> {
             ("iter" | "iter_mut", []) => Ok(Val::Iterator(self.iterate(whole.clone())?)),
             ("first", []) => get(zero),
             ("last", []) => get(&self.offset(BinaryOp::Sub, length, one)?),
+            ("get", [Val::Range(range)]) => self.some_if(site, &self.fits(range, length)?, || {
+                self.subslice(whole, range)
+            }),
             ("get", [index]) => get(&self.load(index)?.term),
             ("contains", [wanted]) => {
                 let (found, wanted) = (
@@ -82,6 +85,24 @@ impl Tracer<'_> {
                 _ => Err(self.no_method(name)),
             },
         }
+    }
+
+    /// Whether a sequence of this length has the slice.
+    fn fits(&self, range: &Range, length: &Term) -> Flow<Term> {
+        use Comparison::{Le, Lt};
+        let is = |a, op, b| self.integers.compare(op, IntType::USIZE, a, b);
+        let to = range.to.as_ref().map_or(length, |to| &to.term);
+        let (is_inside, end) = match range.is_inclusive {
+            true => (
+                is(to, Lt, length)?,
+                self.offset(BinaryOp::Add, to, &self.size(1))?,
+            ),
+            false => (is(to, Le, length)?, to.clone()),
+        };
+        Ok(match &range.from {
+            Some(from) => (self.b).binary(BinaryOp::And, &is_inside, &is(&from.term, Le, &end)?)?,
+            None => is_inside,
+        })
     }
 
     fn changing_method(

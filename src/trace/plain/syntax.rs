@@ -144,6 +144,16 @@ pub enum Pattern {
     Deref(Box<Pattern>),
 }
 
+/// A name. If it is ever assigned to as a whole it holds data, so a `&mut` that it is given has been
+/// coerced to `&`.
+pub fn name(slot: Slot, is_mutable: bool, also: Box<Pattern>, assigned: &[Slot]) -> Pattern {
+    let name = Pattern::Bind(slot, is_mutable, also);
+    match is_mutable && assigned.contains(&slot) {
+        true => Pattern::Deref(Box::new(name)),
+        false => name,
+    }
+}
+
 /// A constant in a pattern. A number takes the type of the value.
 pub enum Bound {
     Int(i128),

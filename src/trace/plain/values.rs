@@ -83,12 +83,16 @@ impl Tracer<'_> {
     /// The data itself, or that which it points to.
     pub(super) fn load(&self, value: &Val) -> Flow<Data> {
         match value {
+            Val::Data(data) => Ok(data.clone()),
             Val::Reference(place) => self.read(place),
             Val::Tuple(parts) => {
                 let parts = parts.iter().map(|part| self.load(part));
                 Ok(self.tuple(&[], &parts.collect::<Flow<Vec<_>>>()?))
             }
-            _ => self.stored(value.clone()),
+            _ => Err(self.unsupported(
+                "store a range, an iterator or a closure, or choose one at run time",
+                "use it in each branch, or keep an index instead",
+            )),
         }
     }
 
@@ -104,15 +108,10 @@ impl Tracer<'_> {
         }
     }
 
-    /// A value that is to be stored, or chosen at run time.
+    /// A value that is to be stored, or chosen at run time. Rustc has checked that its type is
+    /// [`Storable`](super::checks::Storable), so any `&mut` in it has been coerced to `&`.
     pub(super) fn stored(&self, value: Val) -> Flow<Data> {
-        match value {
-            Val::Data(data) => Ok(data),
-            _ => Err(self.unsupported(
-                "store a `&mut`, a range, an iterator or a closure, or choose one at run time",
-                "use it in each branch, or keep an index instead",
-            )),
-        }
+        self.load(&value)
     }
 
     pub(super) fn tuple(&self, names: &'static [&'static str], fields: &[Data]) -> Data {

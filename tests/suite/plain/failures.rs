@@ -76,32 +76,19 @@ fn odd(n: u32) -> bool {
 }
 
 #[differentiable]
-fn skips_a_change(x: &[f64]) -> f64 {
-    let mut total = 0.0;
-    let running = x.iter().map(|x| {
-        total += x;
-        total
-    });
-    running.skip(1).sum()
+fn add_to(total: &mut f64, x: f64) -> f64 {
+    *total += x;
+    *total
 }
 
 #[differentiable]
-fn reverses_a_change(x: &[f64]) -> f64 {
-    let mut total = 0.0;
-    let running = x.iter().map(|x| {
-        total += x;
-        total
-    });
-    running.take(2).rev().sum()
+fn skips_a_change(x: &[f64], total: &mut f64) -> f64 {
+    x.iter().map(|&x| add_to(total, x)).skip(1).sum()
 }
 
 #[differentiable]
-fn changes_a_copy(mut total: [f64; 1]) -> f64 {
-    let mut add = move || {
-        total[0] += 1.0;
-        total[0]
-    };
-    add() + add()
+fn reverses_a_change(x: &[f64], total: &mut f64) -> f64 {
+    x.iter().map(|&x| add_to(total, x)).take(2).rev().sum()
 }
 
 #[test]
@@ -110,7 +97,6 @@ fn what_the_macro_cannot_see_is_an_error_of_the_trace() {
         (trace(even::traced).unwrap_err(), "recursive"),
         (trace(skips_a_change::traced).unwrap_err(), "`collect`"),
         (trace(reverses_a_change::traced).unwrap_err(), "`rev`"),
-        (trace(changes_a_copy::traced).unwrap_err(), "`move`"),
     ];
     for (error, word) in errors {
         assert_eq!(

@@ -1,5 +1,6 @@
 //! `#[differentiable]` functions, each held to itself as plain Rust.
 
+mod coercions;
 mod control;
 mod failures;
 mod generated;
@@ -7,5 +8,6 @@ mod harness;
 mod iterators;
 mod numbers;
 mod places;
+mod programs;
 mod records;
 mod rustc;
