@@ -5,7 +5,10 @@ use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::visit::Visit;
 use syn::visit_mut::VisitMut;
-use syn::{Error, Expr, FnArg, ItemFn, PatType, Result, ReturnType, Signature, Type, parse_quote};
+use syn::{
+    Error, Expr, FnArg, ItemFn, PatType, Result, ReturnType, Signature, TraitBound, Type,
+    TypeParamBound, parse_quote,
+};
 
 use crate::signature::{Retype, Survey, data, function_parameters};
 use crate::translator::{Translator, refuse};
@@ -43,7 +46,8 @@ fn describe(mut function: ItemFn) -> Result<TokenStream> {
     let (name, visibility) = (&function.sig.ident, &function.vis);
     let traced = traced(&function);
     // After an error the type still exists, so that its uses add no more errors.
-    let definition = definition(function.clone()).unwrap_or_else(Error::into_compile_error);
+    let opaque = opaque_bounds(&function.sig.output, types);
+    let definition = definition(function.clone(), opaque).unwrap_or_else(Error::into_compile_error);
     let about = format!("The traceable form of [`{name}()`].");
     Ok(quote! {
         #[doc = #about]
@@ -74,7 +78,35 @@ fn parameters(signature: &mut Signature) -> impl Iterator<Item = &mut PatType> {
     })
 }
 
-fn definition(mut function: ItemFn) -> Result<TokenStream> {
+/// The body, with the bounds of an `impl Trait` result, from which rustc infers types inside it.
+fn bounded(body: &Expr, bounds: Vec<TraitBound>) -> TokenStream {
+    match bounds.is_empty() {
+        true => quote!(#body),
+        false => quote! {
+            fn __bounded<'any, T: #(#bounds)+*>(result: T) -> T { result }
+            __bounded(#body)
+        },
+    }
+}
+
+/// The traits of an `impl Trait` result.
+fn opaque_bounds(result: &ReturnType, mut types: Retype) -> Vec<TraitBound> {
+    let ReturnType::Type(_, ty) = result else {
+        return Vec::new();
+    };
+    let Type::ImplTrait(mut opaque) = (**ty).clone() else {
+        return Vec::new();
+    };
+    types.lifetime = parse_quote!('any);
+    types.visit_type_impl_trait_mut(&mut opaque);
+    let traits = opaque.bounds.into_iter().filter_map(|bound| match bound {
+        TypeParamBound::Trait(bound) => Some(bound),
+        _ => None,
+    });
+    traits.collect()
+}
+
+fn definition(mut function: ItemFn, opaque: Vec<TraitBound>) -> Result<TokenStream> {
     let mut survey = Survey::default();
     survey.visit_signature(&function.sig);
     survey.visit_block(&function.block);
@@ -103,6 +135,7 @@ fn definition(mut function: ItemFn) -> Result<TokenStream> {
         )
     });
     let description = translator.function(patterns.collect(), &mut body)?;
+    let body = bounded(&body, opaque);
     let (probes, parameters) = (&translator.probes, parameters(signature));
     let assigned = &translator.assigned;
     let checks = checks

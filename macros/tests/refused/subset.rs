@@ -148,7 +148,7 @@ fn skips_a_change(x: &[f64], mut total: f64) -> f64 {
 }
 
 #[differentiable]
-fn reverses_a_change(x: &mut [f64]) -> f64 {
+fn reverses_a_change(mut x: Vec<f64>) -> f64 {
     let doubled = x.iter_mut().map(|x| {
         *x *= 2.0;
         *x

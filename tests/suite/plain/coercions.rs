@@ -22,7 +22,21 @@ fn sign(x: f64) -> f64 {
     };
 }
 
+#[differentiable]
+fn scaler(k: f64) -> impl Fn(f64) -> f64 {
+    move |x| x * k
+}
+
+#[differentiable]
+fn tenths(x: &[f64]) -> impl Iterator<Item = (&f64, f32)> + '_ {
+    x.iter().map(|x| (x, 0.1))
+}
+
 cases! {
+    fn an_opaque_result_gives_its_types(x: &[f64], n: usize) -> f64 {
+        tenths(&x[n..]).map(|(v, tenth)| scaler(*v)(f64::from(tenth))).sum()
+    }
+
     fn an_exclusive_borrow_becomes_shared(x: &[f64], n: usize) -> f64 {
         let mut v = x.to_vec();
         let (front, back) = v.split_at_mut(2);
