@@ -59,6 +59,33 @@ impl Executable {
         })
     }
 
+    /// The native function under each of these options, which must differ only in their processor
+    /// level. No pass depends on that, so the passes run once.
+    #[cfg(all(test, unix))]
+    pub fn at_levels(
+        program: &Program,
+        locations: &[Location],
+        all: &[Options],
+    ) -> Result<Vec<Self>> {
+        let source = |options| Source::new(program.clone(), locations.to_vec(), options);
+        let (first, settings) = (source(&all[0])?, all[0].settings());
+        let core = first.core(Presence::Ignored, &settings, &mut |_, _| {})?;
+        let compile = |options| {
+            let (source, settings) = (source(options)?, options.settings());
+            Ok(Self {
+                layout: Layout::new(program),
+                engine: Engine::Native {
+                    fast: Native::compile(&core, &settings)?.into(),
+                    fallback: OnceLock::new(),
+                },
+                source,
+                settings,
+                pool: options.pool()?,
+            })
+        };
+        all.iter().map(compile).collect()
+    }
+
     /// A core program, compiled as it stands for one thread. It has no fallback.
     pub(super) fn of_core(core: Program, settings: &Settings) -> Result<Self> {
         let settings = Settings {

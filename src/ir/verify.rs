@@ -1,5 +1,7 @@
 //! Checks a program's scopes and types, and that it uses only the operations of its stage.
 
+use cranelift_entity::SecondaryMap;
+
 use super::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,8 +18,7 @@ pub fn verify(program: &Program, stage: Stage) -> Result<(), String> {
     let mut verifier = Verifier {
         vars: &program.vars,
         stage,
-        defined: VarSet::default(),
-        visible: VarSet::default(),
+        states: SecondaryMap::with_capacity(program.vars.count()),
     };
     verifier.region(&program.body, &[])
 }
@@ -25,8 +26,15 @@ pub fn verify(program: &Program, stage: Stage) -> Result<(), String> {
 struct Verifier<'a> {
     vars: &'a Vars,
     stage: Stage,
-    defined: VarSet,
-    visible: VarSet,
+    states: SecondaryMap<Var, State>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum State {
+    #[default]
+    Undefined,
+    Visible,
+    OutOfScope,
 }
 
 fn require(holds: bool, problem: &str) -> Result<(), String> {
@@ -35,13 +43,15 @@ fn require(holds: bool, problem: &str) -> Result<(), String> {
 
 impl Verifier<'_> {
     fn define(&mut self, var: Var) -> Result<(), String> {
-        self.visible.insert(var);
-        let first = self.defined.insert(var) && self.vars.literal(var).is_none();
-        first.then_some(()).ok_or(format!("{var} is defined twice"))
+        let before = std::mem::replace(&mut self.states[var], State::Visible);
+        match before == State::Undefined && self.vars.literal(var).is_none() {
+            true => Ok(()),
+            false => Err(format!("{var} is defined twice")),
+        }
     }
 
     fn read(&self, var: Var) -> Result<(), String> {
-        if self.visible.contains(&var) || self.vars.literal(var).is_some() {
+        if self.states[var] == State::Visible || self.vars.literal(var).is_some() {
             return Ok(());
         }
         Err(format!("{var} is out of scope"))
@@ -73,12 +83,14 @@ impl Verifier<'_> {
                 "an accumulator escapes",
             )?;
         }
-        locals.iter().for_each(|var| _ = self.visible.remove(var));
+        for var in locals {
+            self.states[var] = State::OutOfScope;
+        }
         Ok(())
     }
 
     fn stmt(&mut self, stmt: &Stmt, open: &mut VarSet) -> Result<(), String> {
-        let mut operands = Vec::new();
+        let mut operands = VarList::new();
         stmt.op.operands(|&var| operands.push(var));
         operands.into_iter().try_for_each(|var| self.read(var))?;
         let carried = stmt.as_loop().into_iter().flat_map(Loop::carried);
@@ -102,12 +114,13 @@ impl Verifier<'_> {
             .op
             .result_types(self.vars)
             .ok_or("ill-typed operands")?;
-        require(types[..] == self.types(&stmt.results), "ill-typed results")?;
+        let declared = stmt.results.iter().map(|&var| self.vars.ty(var));
+        require(types.iter().eq(declared), "ill-typed results")?;
         match stmt.prim() {
             Some((Prim::Open, _)) => _ = open.insert(stmt.results[0]),
             Some((Prim::Close, &[total])) => {
                 require(open.remove(&total), "not opened in this region")?;
-                self.visible.remove(&total);
+                self.states[total] = State::OutOfScope;
             }
             _ => {}
         }

@@ -3,11 +3,12 @@
 use std::cell::OnceCell;
 
 use super::calculus;
-use super::engine::{Outcome, Setting, Subject, Tamper, stages};
+use super::engine::{Outcome, Setting, Subject, Tamper, UNTOUCHED, stages};
 use super::generate::Case;
 use super::tally::{Tally, note};
 use super::tape::Dice;
 use super::types::{Sampler, map_floats, show};
+use crate::call::Executable;
 use crate::ir::Program;
 use crate::model::Value;
 use crate::syntax::Module;
@@ -57,6 +58,25 @@ pub fn check(
                 checker.stages(function, setting, &trials).map_err(blame)?;
             }
             checker.native(function, setting, &trials).map_err(blame)?;
+        }
+    }
+    note(&tally.programs);
+    Ok(())
+}
+
+/// Only compares native code with the reference, under settings that differ in their level and
+/// their guard pages alone.
+pub fn check_levels(case: &Case, settings: &[Setting], tally: &Tally) -> Result<(), String> {
+    let checker = Checker::new(case, UNTOUCHED, tally)?;
+    let trials = checker.trials();
+    let options = Vec::from_iter(settings.iter().map(|setting| setting.options(trials[2].n)));
+    for (function, name) in NAMES.iter().enumerate() {
+        let built = &checker.subjects[function].built;
+        let executables = Executable::at_levels(&built.program, &built.locations, &options)
+            .map_err(|error| format!("`{name}`: {error}"))?;
+        for (setting, executable) in settings.iter().zip(&executables) {
+            (checker.calls(function, setting, executable, &trials))
+                .map_err(|why| format!("`{name}`: {why}\nwith {setting:?}"))?;
         }
     }
     note(&tally.programs);
@@ -190,14 +210,24 @@ impl<'a> Checker<'a> {
     }
 
     fn native(&self, function: usize, setting: &Setting, trials: &[Trial]) -> Result<(), String> {
+        let executable = self.subjects[function].compile(&setting.options(trials[2].n))?;
+        self.calls(function, setting, &executable, trials)
+    }
+
+    fn calls(
+        &self,
+        function: usize,
+        setting: &Setting,
+        executable: &Executable,
+        trials: &[Trial],
+    ) -> Result<(), String> {
         let (subject, n) = (&self.subjects[function], trials[2].n);
-        let executable = subject.compile(&setting.options(n))?;
         let trials = trials
             .iter()
             .filter(|trial| !setting.is_fixed || trial.n == n);
         for run in trials.filter_map(|trial| trial.runs.get(function)) {
             if !matches!(run.1, Outcome::TooDear) {
-                let found = subject.call(&executable, setting.guard, &run.0)?;
+                let found = subject.call(executable, setting.guard, &run.0)?;
                 self.compare(function, run, &found)
                     .map_err(|why| format!("native: {why}"))?;
             }

@@ -34,7 +34,7 @@ const NATIVE_MEMORY: usize = 1 << 28;
 pub type Tamper = fn(&str, &mut Program);
 
 pub const NATIVE: &str = "native";
-pub const UNTOUCHED: Tamper = |_, _| {};
+pub static UNTOUCHED: Tamper = |_, _| {};
 
 /// What a run gave.
 #[derive(Clone)]
@@ -162,7 +162,19 @@ impl Subject {
         let mut signatures = module.signatures().enumerate();
         let (position, signature) = signatures.find(|(_, s)| s.name == name).unwrap();
         let built = module.build(position).map_err(|error| error.to_string())?;
-        let (_, reference) = stages(&built.program, false, false, tamper)?.pop().unwrap();
+        let reference = match is_verified_by_pipeline(tamper) {
+            true => {
+                let (program, settings) = (built.program.clone(), settings(false, false));
+                let core = pipeline::run(program, Presence::Tracked, &settings, &mut |_, _| {});
+                core.map_err(|rejection| rejection.message)?
+            }
+            false => {
+                stages(&built.program, false, false, tamper)?
+                    .pop()
+                    .unwrap()
+                    .1
+            }
+        };
         Ok(Self {
             signature: signature.clone(),
             built,
@@ -217,6 +229,7 @@ impl Subject {
             }
             let shaped = passes::simplify(&ad::resolve_selections(program), copy);
             program = ad::differentiate(shaped.program, &shaped.shapes).unwrap();
+            ad::detach(&mut program);
             program = passes::unmonoid(program, Presence::Tracked, 1.0);
         }
         program
@@ -322,6 +335,20 @@ impl Subject {
     }
 }
 
+fn settings(simplify: bool, fuse: bool) -> Settings {
+    Settings {
+        simplify,
+        fuse,
+        batching: Batching::EAGER,
+        ..Settings::default()
+    }
+}
+
+/// A debug build's pipeline verifies each program, but does not see it tampered with.
+fn is_verified_by_pipeline(tamper: Tamper) -> bool {
+    cfg!(debug_assertions) && std::ptr::fn_addr_eq(tamper, UNTOUCHED)
+}
+
 /// Verifies the program after each pass, and gives those that have no derivative left to take.
 pub fn stages(
     program: &Program,
@@ -329,13 +356,9 @@ pub fn stages(
     fuse: bool,
     tamper: Tamper,
 ) -> Result<Vec<(&'static str, Program)>, String> {
-    let settings = Settings {
-        simplify,
-        fuse,
-        batching: Batching::EAGER,
-        ..Settings::default()
-    };
+    let settings = settings(simplify, fuse);
     let (mut stages, mut verdict) = (Vec::new(), Ok(()));
+    let is_verified = is_verified_by_pipeline(tamper);
     let mut observe = |step: Step, program: &Program| {
         if step.is_inner {
             // The next step shows its effect on the results.
@@ -343,7 +366,10 @@ pub fn stages(
         }
         let (pass, mut program) = (step.name, program.clone());
         tamper(pass, &mut program);
-        if let (Ok(()), Err(problem)) = (&verdict, verify(&program, step.stage)) {
+        if !is_verified
+            && verdict.is_ok()
+            && let Err(problem) = verify(&program, step.stage)
+        {
             verdict = Err(format!("invalid IR after `{pass}`: {problem}"));
         }
         if !ad::has_derivatives(&program) {

@@ -55,6 +55,12 @@ fn an_error_must_be_of_a_kind_that_some_operation_gives() {
 }
 
 #[test]
+fn a_failure_is_found_beside_the_derivative_of_an_external_operation() {
+    let body = "let y = risky_index(p0, 5); grad(|t| det(build((n, n), |i, j| t)), p0[0])";
+    assert!(accepts(body, &[1.0], failed(INDEX)) && !accepts(body, &[1.0], failed(DIVISION)));
+}
+
+#[test]
 fn an_unused_failure_is_found_behind_any_number_of_steps() {
     let fails = |body: &str| {
         with_checker(body, |checker| {

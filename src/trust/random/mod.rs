@@ -30,6 +30,7 @@ mod types;
 
 use cotangent_runtime::GuardPages;
 
+use crate::CpuLevel;
 use engine::{Setting, UNTOUCHED};
 use generate::Case;
 use runner::require;
@@ -66,6 +67,20 @@ fn programs_stay_between_guard_pages() {
 fn programs_agree_with_data_bound() {
     let tally = require(100, 7, binding::check);
     assert!(tally.results_compared.into_inner() > 2 * tally.programs.into_inner());
+}
+
+#[test]
+fn programs_agree_at_each_wide_level() {
+    let tally = require(60, 6, |case, tally| {
+        let dice = &mut Dice(!case.seed);
+        let settings = [CpuLevel::Avx2, CpuLevel::Avx512].map(|level| Setting {
+            level,
+            guard: dice.pick(&[GuardPages::Start, GuardPages::End]),
+            ..Setting::DEFAULT
+        });
+        check::check_levels(case, &settings, tally)
+    });
+    assert!(tally.results_compared.into_inner() >= 15 * tally.programs.into_inner());
 }
 
 #[test]
