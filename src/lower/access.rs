@@ -103,11 +103,25 @@ pub fn place_in(
     }
     let address = |f: &mut Lowering, indices: &[Val], k| {
         let mut terms = Operands::from_slice(&[array.data]);
+        // Lanes that are evenly spaced share a base, and their distances leave the loop.
+        let mut spacing = Operand::int(0);
         for (index, &stride) in indices.iter().zip(&strides) {
-            let index = lane(f, index, k);
+            let index = match *index {
+                Val::Affine { first, step } => {
+                    let bytes = f.lir.mul(step, stride);
+                    spacing = f.lir.add(spacing, bytes);
+                    first
+                }
+                _ => lane(f, index, k),
+            };
             terms.push(f.lir.mul(index, stride));
         }
-        sum(f, terms)
+        let distances = Val::Affine {
+            first: Operand::int(0),
+            step: spacing,
+        };
+        let (base, distance) = (sum(f, terms), lane(f, &distances, k));
+        f.lir.add(base, distance)
     };
     let is_consecutive = |axis: usize| {
         matches!(indices[axis], Val::Affine { step, .. } if step == Operand::int(1))

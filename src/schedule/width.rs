@@ -47,6 +47,11 @@ pub(super) fn choose(
             _ if around.is_minor => 1,
             _ => wide_registers(cx, looped, uniformity),
         };
+    // Each lane then has an address of its own, which takes a register, and under a mask a test.
+    let folds_rows = isa != Isa::Portable && !around.is_minor && folds_rows(cx, looped, uniformity);
+    if folds_rows {
+        width = width.min(Isa::Avx512.lanes());
+    }
     // Half a block is worth its mask.
     let least = |width: usize| match isa.is_wide(width) && width <= isa.lanes() {
         true => width / 2 + 1,
@@ -66,7 +71,7 @@ pub(super) fn choose(
         }
     } else if width > isa.lanes() {
         Remainder::Masked(isa.lanes())
-    } else if isa == Isa::Avx512 || around.is_minor {
+    } else if (isa == Isa::Avx512 && !folds_rows) || around.is_minor {
         Remainder::AllMasked
     } else {
         // AVX2's masked stores are slow on some processors.
@@ -91,6 +96,23 @@ fn wide_registers(cx: &Context, looped: &Loop, uniformity: &Uniformity) -> usize
         Some(registers) if size <= 400 && !has_gathers(looped, uniformity) => registers,
         _ => 1,
     }
+}
+
+/// Whether a cheap recurrence inside it reads elements that lie evenly apart from lane to lane.
+fn folds_rows(cx: &Context, looped: &Loop, uniformity: &Uniformity) -> bool {
+    let is_affine = |&index: &Var| uniformity.spread(index) == Spread::Affine;
+    let mut is_strided = |stmt: &Stmt| match stmt.prim() {
+        Some((Prim::Index, [array, leading @ .., last])) if !uniformity.staged.contains(array) => {
+            let stride = || cx.affine.in_loop(*last, looped.index(), cx.vars).stride;
+            leading.iter().any(is_affine) || (is_affine(last) && stride() != 1)
+        }
+        _ => false,
+    };
+    let mut folds = |stmt: &Stmt| {
+        (stmt.as_loop())
+            .is_some_and(|inner| !inner.is_parallel() && inner.body.any(&mut is_strided))
+    };
+    looped.body.size() <= 48 && !looped.has_calls() && looped.body.any(&mut folds)
 }
 
 fn instructions(cx: &Context, region: &Region) -> usize {
