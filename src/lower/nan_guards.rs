@@ -28,10 +28,20 @@ pub fn before(f: &mut Lowering, stmt: &Stmt) {
     }
 }
 
-/// Tests the waiting values, two to a comparison.
+/// Tests the waiting values, two to a comparison. A lone one is paired with its own other half.
 pub fn test(f: &mut Lowering) {
     let mut found: Option<Val> = None;
-    for pair in std::mem::take(&mut f.guarded).chunks(2) {
+    let guarded = std::mem::take(&mut f.guarded);
+    if let [Val::Varying(x)] = guarded[..]
+        && usize::from(x.lanes) > f.schedule.isa.lanes()
+        && f.active().is_none()
+    {
+        let [low, high] = [0, 1].map(|which| f.lir.pure(Pure::Half(which), &[x]));
+        let is_nan = f.lir.compare(Compare::Unordered, low, high);
+        let any = f.lir.pure(Pure::Any, &[is_nan]);
+        return forbid(f, any, Failure::Fallback);
+    }
+    for pair in guarded.chunks(2) {
         let is_nan = apply(f, [&pair[0], &pair[pair.len() - 1]], |lir, [a, b]| {
             lir.compare(Compare::Unordered, a, b)
         });
