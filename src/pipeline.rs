@@ -8,6 +8,7 @@
 mod tests;
 
 use crate::ad::{self, Rejection};
+use crate::analysis::Shapes;
 use crate::ir::{Program, Stage, verify};
 use crate::passes::{self, Goal};
 use crate::settings::Settings;
@@ -95,6 +96,7 @@ pub fn run_with(
         },
         stage: Stage::Source,
         shown: Vec::new(),
+        shapes: Shapes::default(),
         evaluator: evaluator.filter(|_| settings.simplify),
         observe,
     };
@@ -128,6 +130,8 @@ struct Pipeline<'a> {
     goal: Goal,
     stage: Stage,
     shown: Vec<&'static str>,
+    /// As the simplifier last found them.
+    shapes: Shapes,
     evaluator: Option<Evaluator<'a>>,
     observe: &'a mut dyn FnMut(Step, &Program),
 }
@@ -205,12 +209,15 @@ impl Pipeline<'_> {
         let may_guard = presence == Presence::Ignored && settings.simplify;
         if may_guard && passes::zero_products(&mut program) {
             self.prune(&mut program);
-            program = passes::simplify(&program, self.without_fusion()).program;
+            let simplified = passes::simplify(&program, self.without_fusion());
+            (program, self.shapes) = (simplified.program, simplified.shapes);
             self.prune(&mut program);
         }
         self.done("zero-products", &program);
         program = passes::promote(program);
         self.done("promote", &program);
+        passes::collapse(&mut program, &self.shapes);
+        self.done("collapse", &program);
         program
     }
 
@@ -279,6 +286,7 @@ impl Pipeline<'_> {
                 let changed = passes::unpack(&mut program, &simplified.shapes);
                 progressed |= self.ran("unpack", changed, &program);
             }
+            self.shapes = simplified.shapes;
             passes::prune(&mut program);
             if may_restructure && round > 0 {
                 let changed = passes::tabulate(&mut program);

@@ -1,6 +1,7 @@
 //! Rewrites of the IR that keep its meaning.
 
 mod batch;
+mod collapse;
 mod columns;
 mod contract;
 mod copy_fission;
@@ -22,6 +23,7 @@ mod unpack;
 mod zero_products;
 
 pub use batch::batch;
+pub use collapse::collapse;
 pub use columns::columns;
 pub use contract::contract;
 pub use copy_fission::copy_fission;

@@ -1,5 +1,7 @@
 //! Reductions whose code depends on their length, at each length where that changes.
 
+use cotangent::model::Array;
+
 use super::inlined::targets;
 use super::*;
 
@@ -39,5 +41,48 @@ fn a_recurrence_over_a_few_states_is_right_for_any_number_of_them() {
             let [found, expected] = [&compiled, &reference].map(|f| numbers(f, &arguments));
             assert_close(&found, &expected, 1e-10, "a gradient");
         }
+    }
+}
+
+#[test]
+fn sweeps_and_folds_of_a_matrix_are_right_for_any_shape() {
+    let sweeps =
+        "fn f(a: [f64; n, m], b: [f64; n, m]) -> (f64, [f64; n, m]) { (sum(a * b), exp(a) + b) }";
+    let folds = "fn f(a: [f64; n, m], b: [f64; n, m]) -> (f64, [f64; n, m]) {
+        vjp(|a| sum(fold_inner(a, 2.0, |x, y| x * y)), a, 1.0)
+    }";
+    for options in targets() {
+        let [sweeps, folds] = [sweeps, folds].map(|text| compile(text, &options));
+        for (n, m) in [(0, 3), (3, 0), (1, 1), (7, 3), (8, 5), (43, 2), (3, 70)] {
+            let [a, b] =
+                [1.0, 2.0].map(|k| Vec::from_iter((0..n * m).map(|i| k + (i as f64).sin() / 2.0)));
+            let arguments = [&a, &b].map(|x| Array::new(vec![n, m], x.clone()).unwrap().into());
+            let mut expected = vec![a.iter().zip(&b).map(|(a, b)| a * b).sum()];
+            expected.extend(a.iter().zip(&b).map(|(a, b)| a.exp() + b));
+            assert_close(&numbers(&sweeps, &arguments), &expected, 1e-12, "sweeps");
+            let row = |i: usize| 2.0 * a[i * m..][..m].iter().product::<f64>();
+            let mut expected = vec![(0..n).map(row).sum()];
+            expected.extend((0..n * m).map(|k| row(k / m) / a[k]));
+            assert_close(&numbers(&folds, &arguments), &expected, 1e-12, "folds");
+        }
+    }
+}
+
+#[test]
+fn only_a_sweep_of_whole_matrices_becomes_one_loop() {
+    let loops = |element: &str| {
+        let text = format!(
+            "fn f(a: [f64; n, m], b: [f64; _, _]) -> [f64; n, m] {{ build((n, m), |i, j| {element}) }}"
+        );
+        let function = Model::parse("m.ct", &text)
+            .unwrap()
+            .last_function()
+            .unwrap();
+        let listing = function.listing("collapse", &Options::new()).unwrap();
+        listing.matches("= loop").count()
+    };
+    assert_eq!(loops("exp(a[i, j])"), 1);
+    for other in ["b[i, j]", "a[j, i]", "a[i, 0]", "j as f64"] {
+        assert_eq!(loops(&format!("a[i, j] * ({other})")), 2, "{other}");
     }
 }
