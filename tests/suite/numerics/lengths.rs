@@ -56,7 +56,7 @@ fn sweeps_and_folds_of_a_matrix_are_right_for_any_shape() {
         for (n, m) in [(0, 3), (3, 0), (1, 1), (7, 3), (8, 5), (43, 2), (3, 70)] {
             let [a, b] =
                 [1.0, 2.0].map(|k| Vec::from_iter((0..n * m).map(|i| k + (i as f64).sin() / 2.0)));
-            let arguments = [&a, &b].map(|x| Array::new(vec![n, m], x.clone()).unwrap().into());
+            let arguments = [&a, &b].map(|x| Array::new(&[n, m], x.clone()).unwrap().into());
             let mut expected = vec![a.iter().zip(&b).map(|(a, b)| a * b).sum()];
             expected.extend(a.iter().zip(&b).map(|(a, b)| a.exp() + b));
             assert_close(&numbers(&sweeps, &arguments), &expected, 1e-12, "sweeps");
