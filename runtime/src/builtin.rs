@@ -39,6 +39,8 @@ pub enum Algorithm {
     Qr,
     /// `(_, a)`.
     Svd,
+    /// `(l, m)`: the lower triangle of the product of two lower triangular matrices.
+    TriangleProduct,
 }
 
 /// One of the runtime's own kernels.
@@ -91,6 +93,7 @@ impl Kernel for Builtin {
             Eigh => "eigh",
             Qr => "qr",
             Svd => "svd",
+            TriangleProduct => "triangle_product",
         }
     }
 
@@ -111,6 +114,11 @@ impl Kernel for Builtin {
                 let sizes = [to.shape()[0], to.shape()[1], args[0].ints()[0] as usize];
                 let [left, right] = [0, 1].map(|k| (args[1 + k].floats(), self.transposed[k]));
                 linalg::product(host, sizes, left, right, to.floats_mut());
+                Ok(())
+            }
+            (TriangleProduct, [to]) => {
+                let (n, l) = (to.shape()[0], (args[0].floats(), is_transposed));
+                linalg::triangle_product(host, n, l, b.floats(), to.floats_mut());
                 Ok(())
             }
             (Cholesky, [l]) => {

@@ -3,9 +3,10 @@
 use faer::dyn_stack::{MemStack, StackReq};
 use faer::linalg::cholesky::llt::factor as llt;
 use faer::linalg::lu::partial_pivoting::{factor as partial, inverse as inversion};
+use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::linalg::triangular_solve as substitution;
 use faer::perm::PermRef;
-use faer::{MatMut, MatRef, Par};
+use faer::{Accum, MatMut, MatRef, Par};
 
 use super::{Lu, Triangle, transpose};
 use crate::Product;
@@ -13,8 +14,8 @@ use crate::kernel::{Host, Outcome, Refusal};
 
 /// With fewer rows, plain loops are faster.
 const LEAST_ROWS: usize = 20;
-/// With fewer, the overhead of [`inverse`]'s recursion is not worth the operations that it saves.
-pub const LEAST_INVERTED: usize = 100;
+/// With fewer, the recursions of [`inverse`] and [`triangle_product`] cost more than they save.
+pub const LEAST_RECURSIVE: usize = 100;
 
 /// Whether to take `faer` where plain loops would do too.
 pub fn pays(host: &Host, rows: usize) -> bool {
@@ -43,6 +44,26 @@ pub fn solve(triangle: Triangle, columns: usize, x: &mut [f64]) {
         (false, true) => substitution::solve_unit_upper_triangular_in_place(a, x, Par::Seq),
         (false, false) => substitution::solve_upper_triangular_in_place(a, x, Par::Seq),
     }
+}
+
+/// Writes the lower triangle alone. Transposed, the matrices are in `faer`'s order.
+pub fn triangle_product(n: usize, (l, is_transposed): (&[f64], bool), m: &[f64], to: &mut [f64]) {
+    use BlockStructure::{TriangularLower, TriangularUpper};
+    let (right, structure) = match is_transposed {
+        true => (MatRef::from_row_major_slice(l, n, n), TriangularLower),
+        false => (MatRef::from_column_major_slice(l, n, n), TriangularUpper),
+    };
+    triangular::matmul(
+        MatMut::from_column_major_slice_mut(to, n, n),
+        TriangularUpper,
+        Accum::Replace,
+        MatRef::from_column_major_slice(m, n, n),
+        TriangularUpper,
+        right,
+        structure,
+        1.0,
+        Par::Seq,
+    );
 }
 
 /// Factors a column-major matrix in place, and gives the number of swaps.

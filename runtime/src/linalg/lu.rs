@@ -143,7 +143,7 @@ impl Lu<'_> {
     pub fn invert(&self, host: &mut Host, is_transposed: bool, to: &mut [f64]) -> Outcome {
         let n = self.rows.len();
         #[cfg(feature = "faer")]
-        if n >= super::large::LEAST_INVERTED && super::large::pays(host, n) {
+        if n >= super::large::LEAST_RECURSIVE && super::large::pays(host, n) {
             if is_transposed {
                 return super::large::inverse(host, *self, to);
             }

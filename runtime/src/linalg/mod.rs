@@ -15,7 +15,7 @@ mod tridiagonal;
 pub use lu::{Determinant, Lu, lu};
 #[cfg(feature = "faer")]
 pub use orthogonal::{eigh, lower_product, qr, svd};
-pub use triangular::{Triangle, cholesky};
+pub use triangular::{Triangle, cholesky, triangle_product};
 pub use tridiagonal::solve_tridiagonal;
 
 use crate::kernel::Host;

@@ -1,6 +1,6 @@
-//! Triangular solves, and the Cholesky factor.
+//! Triangular solves and products, and the Cholesky factor.
 
-use super::{dot, subtract_multiple};
+use super::{dot, product, subtract_multiple};
 use crate::kernel::{Host, Outcome};
 
 /// One triangle of a square matrix. The rest is never read.
@@ -93,6 +93,19 @@ impl Triangle<'_> {
             }
         }
     }
+}
+
+/// The lower triangle of `l m`, or of `lᵀ m`. Both factors have zeros above their diagonals, and
+/// so has the result.
+pub fn triangle_product(host: &Host, n: usize, l: (&[f64], bool), m: &[f64], to: &mut [f64]) {
+    match () {
+        #[cfg(feature = "faer")]
+        () if n >= super::large::LEAST_RECURSIVE && super::large::pays(host, n) => {
+            super::large::triangle_product(n, l, m, to)
+        }
+        () => product(host, [n; 3], l, (m, false), to),
+    }
+    (0..n).for_each(|i| to[i * n..][i + 1..n].fill(0.0));
 }
 
 /// Writes the lower triangle of `l`, from that of `a`. It is all NaN unless each pivot is positive.

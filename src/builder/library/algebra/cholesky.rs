@@ -4,11 +4,12 @@
 use cotangent_runtime::{Algorithm, Builtin};
 
 use super::external::{Code, Rules, Site};
+use super::matrices::Product;
 use super::solve::Part;
 use crate::builder::library::formula::Num;
 use crate::builder::{Builder, Term};
 use crate::error::Result;
-use crate::ir::Situation;
+use crate::ir::{Mode, Situation};
 
 impl Builder {
     /// Reads the lower triangle. The factor's is all NaN unless every pivot is positive.
@@ -61,6 +62,53 @@ impl Rules for Cholesky {
             let on_or_above = at[0].eq(at[1]).select(0.5 * x, 0.0);
             at[1].lt(at[0]).select(x, on_or_above)
         });
-        Ok(Some(vec![l.times(phi).triangle(true)]))
+        Ok(Some(vec![TriangleProduct(false).of(l, phi).triangle(true)]))
+    }
+}
+
+/// The lower triangle of `l m`, or if set of `lᵀ m`, where both have zeros above their diagonals.
+/// It takes a sixth of the operations of a whole product.
+#[derive(Clone, Copy)]
+struct TriangleProduct(bool);
+
+impl TriangleProduct {
+    fn of<'b>(self, l: Num<'b>, m: Num<'b>) -> Num<'b> {
+        let call = l.b.external(self, &[], &[l, m]);
+        call.floats(&m.shape()).result()
+    }
+
+    fn in_full<'b>(self, site: &Site<'b>) -> Vec<Num<'b>> {
+        let product = Product([self.0, false]).of(site.args[0], site.args[1]);
+        vec![product.triangle(true)]
+    }
+}
+
+impl Rules for TriangleProduct {
+    fn name(&self) -> &str {
+        "triangle_product"
+    }
+
+    fn builtin(&self) -> Option<Builtin> {
+        Some(Algorithm::TriangleProduct.transposing([self.0, false]))
+    }
+
+    fn unfold<'b>(&self, site: &Site<'b>, _: &Situation) -> Code<'b> {
+        Ok(site.shapes[0][0].small().map(|_| self.in_full(site)))
+    }
+
+    fn surrogate<'b>(&self, site: &Site<'b>, _: &[Num<'b>]) -> Code<'b> {
+        Ok(site.active[0].then(|| self.in_full(site)))
+    }
+
+    fn direct_rule<'b>(
+        &self,
+        site: &Site<'b>,
+        _: &[Num<'b>],
+        mode: Mode,
+        seeds: &[Num<'b>],
+    ) -> Result<Vec<Num<'b>>> {
+        let product = Self(self.0 != (mode == Mode::Reverse));
+        let lower = product.of(site.args[0], seeds[0].triangle(true));
+        Ok(vec![lower])
     }
 }
