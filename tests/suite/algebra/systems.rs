@@ -63,6 +63,25 @@ fn general_solves_have_derivatives() {
     );
 }
 
+/// At this size the product of triangles has a kernel of its own.
+#[test]
+fn a_large_cholesky_factor_has_the_derivatives_of_its_square() {
+    vanishes(
+        |a| {
+            let s = (a + a.transpose()) / 100.0 + 3.0 * identity_like(a);
+            let v = row_sums(a) / 100.0;
+            let form = |s: Matrix| {
+                let half = s.cholesky().transpose().matvec(v);
+                half.dot(half)
+            };
+            let (slope, tangent) = (grad(form, s), jvp(form, s, s).1);
+            let halves = (slope + slope.transpose()) / 2.0;
+            halves - build(a.shape(), |[i, j]| v.at(i) * v.at(j)) + (tangent - form(s))
+        },
+        &[[101, 101]],
+    );
+}
+
 #[test]
 fn triangular_solves_and_cholesky_have_derivatives() {
     differentiates(
@@ -102,6 +121,26 @@ fn a_large_element_of_a_triangle_costs_the_exponential_no_digits() {
             found[1] /= large;
             assert_close(&found, &[up, 1.0_f64.sinh(), 0.0, down], 1e-14, "triangle");
         }
+    }
+}
+
+#[test]
+fn a_fast_decay_costs_a_slow_one_no_digits() {
+    let slow = (-1.0_f64).exp();
+    for exponential in both(&trace(|a: Matrix| a.expm()).unwrap()) {
+        for rate in [1e4, 1e8, 1e12] {
+            let a = Tensor::new([2, 2], vec![-rate, 0.0, rate, -1.0]).unwrap();
+            let expected = [0.0, 0.0, slow * rate / (rate - 1.0), slow];
+            let found = exponential.call(a).unwrap();
+            assert_close(found.as_slice(), &expected, 1e-14, "compartments");
+        }
+        let found = exponential.call(Tensor::new([1, 1], vec![-100.0]).unwrap());
+        assert_close(
+            &[found.unwrap()[[0, 0]] / slow.powi(100)],
+            &[1.0],
+            1e-12,
+            "decay",
+        );
     }
 }
 

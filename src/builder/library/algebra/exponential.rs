@@ -21,10 +21,40 @@ impl Builder {
         let needed = ((growth(a, n) / LARGEST_GROWTH).log() / LN_2).unary(Unary::Ceil);
         let squarings = needed.cast(Scalar::I64).max(0_i64).min(MOST_SQUARINGS);
         let scale = self.num(0.5).binary(Binary::Powi, squarings);
-        let start = pade(a.mapped(|x, _| x * scale));
-        let [power, _] = squarings.scan(start, |power, k| [power.times(power), k]);
-        power.narrowed(scalar)
+        let change = pade(a.mapped(|x, _| x * scale));
+        let start = with_changes(
+            n,
+            |i, j| change.at(&[i, j]) + i.eq(j).select(1.0, 0.0),
+            |i| change.at(&[i, i]),
+        );
+        let [last, _] = squarings.scan(start, |state, i| [square(state, n), i]);
+        n.grid(n, |i, j| last.at(&[i, j])).narrowed(scalar)
     }
+}
+
+/// A matrix, and below it a row of its diagonal less 1. A slow mode beside a fast one is scaled so
+/// far down that its digits would be lost in that 1.
+fn with_changes<'b>(
+    n: Num<'b>,
+    element: impl Fn(Num<'b>, Num<'b>) -> Num<'b>,
+    change: impl Fn(Num<'b>) -> Num<'b>,
+) -> Num<'b> {
+    (n + 1_i64).grid(n, |i, j| i.lt(n).branch(|| element(i, j), || change(j)))
+}
+
+/// From one matrix [`with_changes`] to its square.
+fn square<'b>(state: Num<'b>, n: Num<'b>) -> Num<'b> {
+    let m = n.grid(n, |i, j| state.at(&[i, j]));
+    let changes = n.build(|i| {
+        let others = n.sum(|k| i.eq(k).select(0.0, m.at(&[i, k]) * m.at(&[k, i])));
+        state.at(&[n, i]) * (m.at(&[i, i]) + 1.0) + others
+    });
+    let product = m.times(m);
+    let element = |i: Num<'b>, j: Num<'b>| {
+        let change = changes.at(&[i]);
+        (i.eq(j) & change.abs().lt(0.5)).select(change + 1.0, product.at(&[i, j]))
+    };
+    with_changes(n, element, |i| changes.at(&[i]))
 }
 
 /// A bound on the `k`th root of the norm of `aᵏ`, for each power in the approximant's error. It can
@@ -42,6 +72,7 @@ fn growth<'b>(a: Num<'b>, n: Num<'b>) -> Num<'b> {
     roots.lt(norms[0]).select(roots, norms[0])
 }
 
+/// The exponential less the identity.
 fn pade<'b>(a: Num<'b>) -> Num<'b> {
     let mut c = [1.0; DEGREE + 1];
     for k in 0..DEGREE {
@@ -59,5 +90,5 @@ fn pade<'b>(a: Num<'b>) -> Num<'b> {
         high.mapped(|x, at| x + terms(k, at) + at[0].eq(at[1]).select(c[k], 0.0))
     });
     let odd = a.times(odd);
-    Factored::new(even.minus(odd)).solve(even.plus(odd), false)
+    Factored::new(even.minus(odd)).solve(odd.plus(odd), false)
 }
