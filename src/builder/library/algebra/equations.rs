@@ -146,15 +146,22 @@ impl<'b> Equations<'b> {
             let slopes = n.sum(|j| n.sum(|i| columns.at(&[j, i]).abs()));
             let has_step = (length + slopes).is_finite();
 
-            let advance = || {
-                let is_converging = length.le(1e-3 * share * old_length);
-                let relative = is_converging.select(within.converging, within.usual);
-                let excess = |i| newton.at(&[i]).abs() - relative * trial.at(&[i]).abs();
-                let is_short = n.largest(excess).le(0.0);
-                let is_done = is_short & is_converging;
+            let is_converging = length.le(1e-3 * share * old_length);
+            let relative = is_converging.select(within.converging, within.usual);
+            let excess = |i| newton.at(&[i]).abs() - relative * trial.at(&[i]).abs();
+            let is_long = n.largest(excess).gt(0.0);
+
+            let advance = |is_done: Num<'b>, share: f64| {
                 let go = is_done.unary(Unary::Not) & has_trials;
-                let share = is_short.select(OVERSHOOT, 1.0);
-                vec![go, is_done, trial, newton, share, residual, trials]
+                Ok(vec![
+                    go,
+                    is_done,
+                    trial,
+                    copy(newton),
+                    b.num(share),
+                    residual,
+                    trials,
+                ])
             };
             // With no step, try a point nearby, unless this is the root.
             let sidestep = || {
@@ -180,8 +187,11 @@ impl<'b> Equations<'b> {
                 vec![go, b.num(false), copy(x), copy(step), share, lowest, trials]
             };
             let is_lower = residual.lt(lowest);
-            let otherwise = || b.either(is_lower, || Ok(sidestep()), || Ok(retreat()));
-            b.either(is_lower & has_step, || Ok(advance()), otherwise)
+            let stays = || b.either(is_lower, || Ok(sidestep()), || Ok(retreat()));
+            let moves = is_lower & has_step;
+            // The usual case has a branch of its own, so that the next trial waits for no test.
+            let unusual = || b.either(moves, || advance(is_converging, OVERSHOOT), stays);
+            b.either(moves & is_long, || advance(b.num(false), 1.0), unusual)
         })?;
         let [_, is_done, x, step, _, lowest, _] = last[..] else {
             unreachable!("the state of the search");

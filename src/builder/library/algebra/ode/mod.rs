@@ -131,7 +131,9 @@ impl<'b> Solver<'b, '_> {
         let (&[now, wanted, count], system) = state.split_first_chunk().expect("a state");
         let rest = to - now;
         let is_last = rest.abs().le(1.01 * wanted);
-        let h = is_last.select(rest, rest.lt(0.0).select(-wanted, wanted));
+        // Two equal steps err less than a long one and a short one.
+        let size = wanted.min(0.5 * rest.abs().frozen());
+        let h = is_last.select(rest, rest.lt(0.0).select(-size, size));
         let stepped = self.site.b.untaped(|| {
             self.probe.run(system, &|system, shift| {
                 let slope = Slope {
@@ -147,7 +149,7 @@ impl<'b> Solver<'b, '_> {
             .map(|(k, (old, new))| self.error([old[0], new[0], new[2]], k > 0));
         let error = errors.reduce(Num::max).expect("a solution");
         let is_accepted = error.le(1.0);
-        let ideal = SAFETY * (error.log() * (-1.0 / self.method.error_order())).exp();
+        let ideal = SAFETY * reciprocal_root(error, self.method.error_order());
         let factor = ideal.gt(GROWTH[0]).select(ideal.min(GROWTH[1]), GROWTH[0]);
         let has_arrived = is_accepted & is_last;
         let next = h.abs().frozen() * factor;
@@ -175,7 +177,8 @@ impl<'b> Solver<'b, '_> {
         let largest = old.rows().largest(|i| {
             let size = old.at(&[i]).abs().max(new.at(&[i]).abs());
             // Adding the size less itself makes an infinite solution NaN, and so refuses it.
-            let ratio = error.at(&[i]).abs() / (self.tolerance * (size + 1.0)) + (size - size);
+            let allowed = self.tolerance * (size + 1.0) + (size - size);
+            let ratio = error.at(&[i]).abs() / allowed;
             if is_tangent {
                 ratio.is_finite().select(ratio, 0.0)
             } else {
@@ -184,4 +187,12 @@ impl<'b> Solver<'b, '_> {
         });
         largest.max(0.0)
     }
+}
+
+/// About `x` to the power `-1 / order`, by Padé's approximant in its fourth root. The next step
+/// waits for this, and a logarithm and an exponential would take twice as long.
+fn reciprocal_root(x: Num, order: f64) -> Num {
+    let (root, power) = (x.sqrt().sqrt(), 4.0 / order);
+    let [more, less] = [1.0 + power, 1.0 - power];
+    (more + less * root) / (less + more * root)
 }
