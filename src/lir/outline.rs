@@ -1,4 +1,5 @@
-//! Moves the loop nests that have wide vectors into functions of their own, for the x86 emitter.
+//! Moves the loop nests that have wide vectors, or very many floats, into functions of their own,
+//! for the x86 emitter.
 //!
 //! ```text
 //! a = ...                      a = ...
@@ -17,6 +18,8 @@ use super::*;
 
 /// Two nests share a function if no loop and no more instructions than this lie between them.
 const SHORT_GAP: usize = 64;
+/// Scalar loops that compute so many floats spill them, and AVX-512 has twice the registers.
+const MANY_FLOATS: usize = 96;
 
 /// Gives each outlined function to `define`, and returns what is left, which calls them.
 pub fn outline(mut function: Function, define: &mut dyn FnMut(Function) -> FunctionId) -> Function {
@@ -57,8 +60,12 @@ pub fn outline(mut function: Function, define: &mut dyn FnMut(Function) -> Funct
 fn wide_ranges(insts: &[Inst], isa: Isa, last_uses: &[usize]) -> Vec<Range<usize>> {
     let mut ranges: Vec<Range<usize>> = Vec::new();
     let (mut start, mut end, mut is_wide, mut gap) = (0, 0, false, 0);
+    let mut was_wide = false;
     for (at, inst) in insts.iter().enumerate() {
+        let mut floats = 0;
         inst.walk(false, &mut |inner, is_in_loop| {
+            let is_float = inner.results.iter().any(|x| x.kind == Kind::Float);
+            floats += usize::from(is_in_loop && is_float);
             is_wide |= inner.is_wide(isa);
             gap += if is_in_loop { SHORT_GAP + 1 } else { 1 };
         });
@@ -67,8 +74,14 @@ fn wide_ranges(insts: &[Inst], isa: Isa, last_uses: &[usize]) -> Vec<Range<usize
         if end > at {
             continue;
         }
-        if take(&mut is_wide) {
-            match ranges.last_mut().filter(|last| last.end == start) {
+        let is_crowded = isa == Isa::Avx512 && floats >= MANY_FLOATS;
+        if is_wide || is_crowded {
+            // Beside a wide nest, a scalar would be spilled as a whole vector.
+            let is_alike = std::mem::replace(&mut was_wide, is_wide) == take(&mut is_wide);
+            match ranges
+                .last_mut()
+                .filter(|last| last.end == start && is_alike)
+            {
                 Some(last) => last.end = at + 1,
                 None => ranges.push(start..at + 1),
             }

@@ -1,6 +1,7 @@
 //! Removes unused instructions, and has `regalloc2` give the others their registers.
 //!
-//! Scalar floats and vectors share a class, and are spilled at full width. Masks are the third.
+//! Scalar floats and vectors share a class, and are spilled as the function's widest vector is.
+//! Masks are the third.
 
 use iced_x86::Register;
 use regalloc2::{
@@ -206,7 +207,7 @@ impl regalloc2::Function for Flat<'_> {
 
     fn spillslot_size(&self, class: RegClass) -> usize {
         match class {
-            RegClass::Float => self.machine.isa.lanes(),
+            RegClass::Float => self.machine.widest,
             RegClass::Int | RegClass::Vector => 1,
         }
     }

@@ -65,6 +65,8 @@ pub struct Label(usize);
 
 pub struct Assembler<'l> {
     pub isa: Isa,
+    /// The lanes of the widest vector.
+    widest: usize,
     encoder: Encoder,
     length: usize,
     /// Where each label is.
@@ -75,9 +77,10 @@ pub struct Assembler<'l> {
 }
 
 impl<'l> Assembler<'l> {
-    pub fn new(isa: Isa, listing: Option<&'l mut String>) -> Self {
+    pub fn new(isa: Isa, widest: usize, listing: Option<&'l mut String>) -> Self {
         Self {
             isa,
+            widest,
             encoder: Encoder::new(64),
             length: 0,
             labels: Vec::new(),
@@ -163,7 +166,7 @@ impl<'l> Assembler<'l> {
     fn whole_size(&self, class: RegClass) -> Size {
         match class {
             RegClass::Int => Size::Qword,
-            RegClass::Float => Size::of_lanes(self.isa.lanes()),
+            RegClass::Float => Size::of_lanes(self.widest),
             RegClass::Vector => Size::Mask,
         }
     }

@@ -30,7 +30,7 @@ pub fn encode(
     (flat, output): &(Flat, Output),
     listing: Option<&mut String>,
 ) -> Vec<u8> {
-    let mut a = Assembler::new(m.isa, listing);
+    let mut a = Assembler::new(m.isa, m.widest, listing);
     let steps = |block: usize| output.block_insts_and_edits(flat, regalloc2::Block::new(block));
     // A block that only jumps is skipped.
     let forwards = |&block: &usize| match m.blocks[block].successors[..] {

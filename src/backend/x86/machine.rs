@@ -256,6 +256,8 @@ pub struct Machine {
     /// The block that instructions are added to.
     pub current: usize,
     pub register_count: usize,
+    /// The lanes of the widest vector. Each float register is copied and spilled at that width.
+    pub widest: usize,
     /// The frame's bytes before the spill slots.
     pub frame_bytes: i32,
     pub pool: Vec<i64>,
@@ -269,6 +271,7 @@ impl Machine {
             blocks: vec![Block::default()],
             current: 0,
             register_count: 0,
+            widest: 2,
             frame_bytes: frame::FIXED_BYTES,
             pool: Vec::new(),
             pooled: FxHashMap::default(),
@@ -277,6 +280,11 @@ impl Machine {
 
     pub fn fresh(&mut self, size: Size) -> Reg {
         self.register_count += 1;
+        self.widest = self.widest.max(match size {
+            Size::Zmm => 8,
+            Size::Ymm => 4,
+            _ => 2,
+        });
         let id = VReg::new(self.register_count - 1, size.class());
         Reg { id, size }
     }
