@@ -214,6 +214,8 @@ impl Pipeline<'_> {
             self.prune(&mut program);
         }
         self.done("zero-products", &program);
+        passes::row_sizes(&mut program);
+        self.done("row-sizes", &program);
         program = passes::promote(program);
         self.done("promote", &program);
         passes::collapse(&mut program, &self.shapes);

@@ -82,6 +82,17 @@ fn arrays_that_take_their_sizes_from_each_other_stay_in_registers() {
 }
 
 #[test]
+fn stacked_jacobians_have_constant_sizes() {
+    let body = "stack(map(x, |v| jacobian(|p| [p[0] * p[1], sin(p[1])], [v, 2.0 * v])))";
+    let program = optimised("[f64; _, _, _]", body, Presence::Ignored);
+    let [looped] = loops(&program)[..] else {
+        panic!("{program}");
+    };
+    let sizes = looped.outputs[0].row_dims().iter();
+    assert!(sizes.map(|&size| program.vars.int(size)).eq([Some(2); 2]));
+}
+
+#[test]
 fn the_fast_version_drops_products_by_zero_and_tests_only_the_last_state() {
     let matrix = "build((4, 4), |i, j| if i == j { v } else if j == i + 1 { 0.5 } else { 0.0 })";
     let body = format!("sum(fold(x, replicate(4, x[0]), |s, v| matvec({matrix}, s)))");

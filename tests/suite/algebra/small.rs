@@ -97,3 +97,14 @@ fn states_that_exchange_unequal_sizes_keep_them() {
         assert_eq!(last.call([2.0, 3.0]).unwrap(), [3.0, 6.0]);
     }
 }
+
+#[test]
+fn an_empty_stack_of_short_rows_has_no_columns() {
+    let rows = trace(|x: Vector| x.map(|v| array([v, 2.0 * v])).stack());
+    for rows in both(&rows.unwrap()) {
+        assert_eq!(rows.call(&[0.0; 0][..]).unwrap().shape(), [0, 0]);
+        let found = rows.call([1.0, 3.0, 5.0]).unwrap();
+        assert_eq!(found.shape(), [3, 2]);
+        assert_eq!(found.as_slice(), [1.0, 2.0, 3.0, 6.0, 5.0, 10.0]);
+    }
+}
