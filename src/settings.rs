@@ -6,6 +6,8 @@ pub struct Settings {
     pub fuse: bool,
     pub batching: Batching,
     pub vectorise: bool,
+    /// Give lanes to the outermost loop that can have them, so that tests reach that code.
+    pub greedy_lanes: bool,
     /// Use the x86 emitter, where the level has one.
     pub wide: bool,
     /// A longer region is split into several native functions.
@@ -27,6 +29,7 @@ impl Default for Settings {
             fuse: true,
             batching: Batching::USUAL,
             vectorise: true,
+            greedy_lanes: false,
             wide: true,
             longest_region: 2000,
             parallel: false,

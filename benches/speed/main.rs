@@ -11,6 +11,7 @@ mod dual;
 mod evals;
 #[cfg(target_os = "linux")]
 mod export;
+mod irregular;
 mod kernels;
 mod nested;
 mod small;
@@ -33,7 +34,7 @@ criterion_group! {
         .sample_size(10)
         .nresamples(2000);
     targets = kernels::all, evals::all, statistics::all, binding::all, nested::all, algebra::all,
-        small::all, exported, compile::all
+        small::all, irregular::all, exported, compile::all
 }
 
 criterion_main!(benches);

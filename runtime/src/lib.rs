@@ -22,6 +22,7 @@ mod builtin;
 mod context;
 pub mod export;
 mod failure;
+mod group;
 #[cfg(all(unix, feature = "guard-pages"))]
 mod guard;
 pub mod kernel;
@@ -37,6 +38,7 @@ pub use buffers::{allocate, copy, duplicate, fill, grow, release};
 pub use builtin::{Algorithm, Builtin};
 pub use context::{Context, default_memory_limit};
 pub use failure::Cause;
+pub use group::{GROUPED, group};
 #[cfg(all(unix, feature = "guard-pages"))]
 pub use guard::{GuardPages, GuardedFloats};
 pub use product::{Product, multiply};

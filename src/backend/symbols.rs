@@ -54,6 +54,7 @@ fn routine_address(routine: Routine) -> *const () {
         Routine::Grow => runtime::grow as _,
         Routine::Copy => runtime::copy as _,
         Routine::Fill => runtime::fill as _,
+        Routine::Group => runtime::group as _,
         Routine::Multiply => runtime::multiply as _,
         Routine::Share => runtime::share as _,
         Routine::RunKernel => kernel::run_kernel as _,

@@ -185,6 +185,12 @@ impl Options {
         self
     }
 
+    #[cfg(test)]
+    pub(crate) fn greedy_lanes(mut self) -> Self {
+        self.settings.greedy_lanes = true;
+        self
+    }
+
     /// These options for a function whose arguments have so many leaves each, and are arrays or not.
     pub(crate) fn for_arguments(&self, arguments: &[(usize, bool)]) -> Result<Self> {
         let mut options = self.clone();

@@ -191,6 +191,7 @@ pub enum Routine {
     Grow,
     Copy,
     Fill,
+    Group,
     Multiply,
     Share,
     RunKernel,

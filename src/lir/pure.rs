@@ -64,6 +64,8 @@ pub enum Pure {
     /// The low lanes, or with 1 the high ones.
     Half(u8),
     Extract(u8),
+    /// The even lanes of two wide vectors of floats in turn, or with 1 the odd ones.
+    Interleave(u8),
     /// Whether any lane of a mask is set.
     Any,
     /// The sum of a vector's floats, in any grouping.
@@ -136,6 +138,7 @@ impl Pure {
             | (Div | Greater | Lesser, [_, _], Float, _)
             | (Sqrt | Floor | Ceil | RoundToF32, [_], Float, _)
             | (Scale, [_, _], Float, 2..)
+            | (Interleave(..2), [_, _], Float, 4..)
             | (Exponent | Mantissa, [_], Float, 2..)
             | (MulAdd, [_, _, _], Float, _)
             | (And | Or | Xor, [_, _], ..)

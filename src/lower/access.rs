@@ -3,7 +3,8 @@
 use super::Lowering;
 use super::bounds::require_within;
 use super::lanes::{each_lane, lane, select, vector};
-use super::value::{Array, Val, kind_of, store_value, word_bytes};
+use super::value::{Array, Val, kind_of, word_bytes};
+use super::views::{offsets, store_row};
 use crate::ir::*;
 use crate::lir::{Access, Isa, Kind, Operand, Operands, Pure};
 
@@ -12,8 +13,8 @@ pub enum Place {
     One(Operand),
     /// The first address, and the lanes that may be touched unless all may.
     Consecutive(Operand, Option<Operand>),
-    /// An address, and a vector of offsets from it.
-    Indexed(Operand, Operand),
+    /// An address, a vector of offsets from it, and the bytes that each counts for.
+    Indexed(Operand, Operand, Operand),
     Each(Vec<Operand>),
 }
 
@@ -32,7 +33,8 @@ impl Storage {
     pub fn of(f: &Lowering, array: &Type, wide: bool) -> Self {
         let (scalar, nested) = (array.scalar(), array.is_nested());
         let (stored, bytes) = match (nested, wide) {
-            (true, _) => (scalar, word_bytes(array.element())),
+            (true, false) => (scalar, word_bytes(array.element())),
+            (true, true) => (scalar, word_bytes(array.element()) + 8 * f.width() as i64),
             (_, true) if scalar.is_float() => (Scalar::F64, 8 * f.width() as i64),
             (_, true) => (Scalar::I64, 8 * f.width() as i64),
             _ => (scalar, scalar.bytes() as i64),
@@ -97,6 +99,18 @@ pub fn place_in(
     indices: &[Val],
     mask: Option<Operand>,
 ) -> Place {
+    let (is_wide, width) = (array.wide && !storage.nested, f.width());
+    let own_word = |k: usize| if is_wide { 8 * k as i64 } else { 0 };
+    let own_words = |f: &mut Lowering| f.lir.by_lane(width, |_, k| Operand::int(own_word(k)));
+    if array.offsets.is_some() {
+        let all = offsets(f, array, storage, indices);
+        let mut offsets = (f.active()).map_or(all, |active| f.lir.select(active, all, all.like(0)));
+        if is_wide {
+            let words = own_words(f);
+            offsets = f.lir.add(offsets, words);
+        }
+        return Place::Indexed(array.data, offsets, Operand::int(1));
+    }
     let mut strides = vec![Operand::int(storage.bytes); array.dims.len()];
     for axis in (1..strides.len()).rev() {
         strides[axis - 1] = f.lir.mul(strides[axis], array.dims[axis]);
@@ -128,7 +142,6 @@ pub fn place_in(
             && strides[axis] == Operand::int(storage.bytes)
             && (mask.is_none() || storage.takes_mask(f))
     };
-    let is_wide = array.wide && !storage.nested;
     let mut moving = (0..indices.len()).filter(|&axis| !indices[axis].is_uniform());
     match (moving.next(), moving.next()) {
         (None, _) if is_wide => return Place::Consecutive(address(f, indices, 0), None),
@@ -142,23 +155,31 @@ pub fn place_in(
     let is_affine = !indices.iter().any(|x| matches!(x, Val::Varying(_))) && mask == f.present();
     let mask = mask.filter(|_| !is_affine);
     let indices: Vec<Val> = indices.iter().map(|x| harmless(f, x, mask)).collect();
-    let own_word = |k: usize| if is_wide { 8 * k as i64 } else { 0 };
     if !f.is_wide() || is_affine {
         let each = (0..f.width()).map(|k| address(f, &indices, k).plus(own_word(k)));
         return Place::Each(each.collect());
     }
-    let (mut fixed, mut offsets) = (Operands::from_slice(&[array.data]), Operands::new());
+    let (mut fixed, mut moving) = (Operands::from_slice(&[array.data]), Vec::new());
     for (index, &stride) in indices.iter().zip(&strides) {
-        if let Val::Uniform(index) = *index {
-            fixed.push(f.lir.mul(index, stride));
-        } else {
-            let [index, stride] = [index, &Val::Uniform(stride)].map(|x| vector(f, x));
-            offsets.push(f.lir.mul(index, stride));
+        match *index {
+            Val::Uniform(index) => fixed.push(f.lir.mul(index, stride)),
+            _ => moving.push((vector(f, index), stride)),
         }
     }
-    let width = f.width();
-    offsets.extend(is_wide.then(|| f.lir.by_lane(width, |_, k| Operand::int(own_word(k)))));
-    Place::Indexed(sum(f, fixed), sum(f, offsets))
+    // A lone index is scaled lane by lane, so its lanes can come straight from memory.
+    if let (&[(index, stride)], false) = (&moving[..], is_wide) {
+        return Place::Indexed(sum(f, fixed), index, stride);
+    }
+    let mut offsets: Operands = (moving.iter())
+        .map(|&(index, stride)| in_bytes(f, index, stride))
+        .collect();
+    offsets.extend(is_wide.then(|| own_words(f)));
+    Place::Indexed(sum(f, fixed), sum(f, offsets), Operand::int(1))
+}
+
+pub fn in_bytes(f: &mut Lowering, offsets: Operand, scale: Operand) -> Operand {
+    let scale = f.lir.splat(scale, f.width());
+    f.lir.mul(offsets, scale)
 }
 
 /// Adding the slowest-changing terms first lets the partial sums leave the inner loops.
@@ -187,8 +208,9 @@ pub fn address(f: &mut Lowering, place: &Place, storage: Storage, lane: usize) -
         Place::One(address) => address,
         Place::Consecutive(first, None) => first.plus((lane * storage.scalar.bytes()) as i64),
         Place::Consecutive(..) => unreachable!("a masked place is accessed whole"),
-        Place::Indexed(base, offsets) => {
+        Place::Indexed(base, offsets, scale) => {
             let offset = f.lir.extract(offsets, lane);
+            let offset = f.lir.mul(offset, scale);
             f.lir.add(base, offset)
         }
         Place::Each(ref addresses) => addresses[lane],
@@ -209,7 +231,10 @@ pub fn load(f: &mut Lowering, place: &Place, storage: Storage) -> Val {
         {
             Val::Varying(f.lir.load_lanes(access, kind, f.width(), first))
         }
-        Place::Indexed(base, offsets) if gathers && storage.scalar.bytes() == 8 => {
+        Place::Indexed(base, offsets, scale)
+            if gathers && f.is_wide() && storage.scalar.bytes() == 8 =>
+        {
+            let offsets = in_bytes(f, offsets, scale);
             Val::Varying(f.lir.gather(kind, base, offsets))
         }
         _ => each_lane(f, |f, k| {
@@ -233,7 +258,7 @@ pub fn store(f: &mut Lowering, place: &Place, storage: Storage, value: &Val) {
         Scalar::I32 | Scalar::Bool => false,
     };
     match *place {
-        Place::One(address) if storage.nested => store_value(f, address, value),
+        Place::One(address) if storage.nested => store_row(f, address, value.array()),
         Place::One(address) => f.lir.store(access, address, value.scalar()),
         Place::Consecutive(first, Some(mask)) => {
             let vector = vector(f, value);
@@ -273,15 +298,24 @@ pub fn write(f: &mut Lowering, array: &Array, ty: &Type, indices: &[Val], value:
     store(f, &place, storage, value);
 }
 
-/// The view at leading indices that are within bounds, and the same in all lanes.
+/// The view at leading indices that are within bounds.
 pub fn row(f: &mut Lowering, array: &Array, ty: &Type, indices: &[Val]) -> Array {
     let storage = Storage::of(f, ty, array.wide);
+    let dims = array.dims[indices.len()..].into();
+    if array.offsets.is_some() || !indices.iter().all(Val::is_uniform) {
+        let offsets = Some(offsets(f, array, storage, indices));
+        return Array {
+            offsets,
+            dims,
+            ..array.clone()
+        };
+    }
     let (Place::One(data) | Place::Consecutive(data, _)) = place(f, array, storage, indices) else {
         unreachable!("a row that is the same in all lanes");
     };
     Array {
         data,
-        dims: array.dims[indices.len()..].into(),
+        dims,
         ..array.clone()
     }
 }

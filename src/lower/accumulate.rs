@@ -1,12 +1,12 @@
 //! An addition to an accumulator: a scalar one, a vector one, a sum across the lanes, or one for
 //! each lane, by how its place varies.
 
-use super::Lowering;
 use super::access::{Place, address, locate};
 use super::control::side;
 use super::lanes::{lane, vector};
 use super::scalars::term;
 use super::value::Val;
+use super::{Lowering, pairs, scatter};
 use crate::ir::*;
 use crate::lir::{Compare, Operand, Operands, Pure};
 
@@ -14,6 +14,23 @@ pub fn accumulate(f: &mut Lowering, args: &[Var]) {
     let &[total, ref indices @ .., value] = args else {
         unreachable!("an accumulation has an accumulator and a value");
     };
+    if let Some(pair) = f.pairs().and_then(|pairs| pairs.additions.get(args)) {
+        let Some(partner) = pair else {
+            return;
+        };
+        let counted = f.lanes.as_ref().and_then(|lanes| lanes.counted);
+        let (place, storage) = pairs::locate(f, total, indices, partner);
+        let values = if partner.is_higher {
+            [value, partner.value]
+        } else {
+            [partner.value, value]
+        };
+        let terms = values.map(|value| {
+            let term = term(f, value, counted);
+            vector(f, &term)
+        });
+        return scatter::add(f, &place, storage, &terms, true);
+    }
     let (place, storage) = locate(f, total, indices);
     let (mut is_shared, mut is_by_lane, mut mask) = (false, false, None);
     if let Some(lanes) = &f.lanes {
@@ -65,10 +82,15 @@ pub fn accumulate(f: &mut Lowering, args: &[Var]) {
             vectors.extend(mask);
             f.lir.add_to(address, &vectors);
         }
+        _ if f.is_wide() => {
+            let term = term(f, value, mask);
+            let term = vector(f, &term);
+            scatter::add(f, &place, storage, &[term], is_shared);
+        }
         _ => {
             let value = term(f, value, mask);
             let is_loaded = |&index: &Var| matches!(f.val(index), Val::Varying(_));
-            let may_meet = is_shared && !f.is_wide() && indices.iter().any(is_loaded);
+            let may_meet = is_shared && indices.iter().any(is_loaded);
             for k in (0..f.width()).step_by(2) {
                 let addresses = [k, k + 1].map(|k| address(f, &place, storage, k));
                 let terms = [k, k + 1].map(|k| lane(f, &value, k));

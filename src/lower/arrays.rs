@@ -1,17 +1,18 @@
 //! The operations on arrays and accumulators that have no regions.
 
-use super::Lowering;
 use super::access::{Place, Storage, load, locate, place, row, store, write};
-use super::bounds::{require_test, require_within, sizes};
-use super::buffers::{borrowed, copy_row, element_count, length, new_array, unique};
+use super::bounds::{require_test, require_within, size_in_lanes, sizes};
+use super::buffers::{borrowed, copy_row, element_count, empty, length, new_array, unique};
 use super::ownership::{own, release, retain, take_all};
-use super::value::{Array, Val, load_value, store_value};
+use super::value::{Array, Val, kind_of};
+use super::views::{load_row, slice};
+use super::{Lowering, pairs};
 use crate::ir::*;
 use crate::lir::{Access, Kind, Operand, Operands, Routine, Symbol};
 
 pub fn primitive(f: &mut Lowering, prim: &Prim, args: &[Var], result: Var) -> Val {
     Val::Array(match (prim, args) {
-        (Prim::Dim(axis), &[array]) => return Val::Uniform(f.array(array).dims[*axis]),
+        (Prim::Dim(axis), &[array]) => return Val::of(f.array(array).dims[*axis]),
         (Prim::Index, &[array, ref indices @ ..]) if f.vars.ty(result).is_scalar() => {
             return element(f, array, indices, result);
         }
@@ -26,19 +27,12 @@ pub fn primitive(f: &mut Lowering, prim: &Prim, args: &[Var], result: Var) -> Va
                 .map(|&size| Operand::int(size as i64))
                 .collect(),
             wide: false,
+            offsets: None,
         },
-        (Prim::Empty(ty), _) => {
-            let owner = borrowed(f);
-            Array {
-                data: owner,
-                owner,
-                dims: Operands::from_elem(Operand::int(0), ty.rank()),
-                wide: f.varies(result),
-            }
-        }
+        (Prim::Empty(ty), _) => empty(f, ty, f.varies(result)),
         (Prim::Pack, _) => pack(f, args, result),
         (Prim::Fill, &[value, ref counts @ ..]) => fill(f, value, counts, result),
-        (Prim::Slice, &[array, from, to]) => slice(f, array, f.scalar(from), f.scalar(to)),
+        (Prim::Slice, &[array, from, to]) => slice(f, array, &f.val(from), &f.val(to)),
         (Prim::Reshape, &[array, ref sizes @ ..]) => reshape(f, array, sizes),
         (Prim::Update, &[array, ref indices @ .., value]) => {
             update(f, array, indices, value, result)
@@ -47,7 +41,7 @@ pub fn primitive(f: &mut Lowering, prim: &Prim, args: &[Var], result: Var) -> Va
             let taken = take_all(f, &[array], &[]).remove(0);
             own(f, result);
             match *prim == Prim::Open && !f.schedule.buffers.unshared.contains(&array) {
-                true => unique(f, taken.array(), f.vars.ty(array)),
+                true => writable(f, taken.array(), f.vars.ty(array)),
                 false => return taken,
             }
         }
@@ -90,8 +84,21 @@ fn checked_indices(f: &mut Lowering, array: &Array, indices: &[Var]) -> Vec<Val>
 }
 
 fn element(f: &mut Lowering, array: Var, indices: &[Var], result: Var) -> Val {
-    let (place, storage) = locate(f, array, indices);
-    // Only a region's own arrays can be freed or overwritten before it ends.
+    if let Some(value) = f.computed_early.remove(&result) {
+        return value;
+    }
+    if let Some(partner) = f.pairs().and_then(|pairs| pairs.reads.get(&result)) {
+        let (place, storage) = pairs::locate(f, array, indices, partner);
+        let [low, high] = pairs::load(f, &place, storage, kind_of(f.vars.ty(result).scalar()));
+        let [own, other] = if partner.is_higher {
+            [low, high]
+        } else {
+            [high, low]
+        };
+        f.computed_early.insert(partner.value, other);
+        return own;
+    }
+    let (place, storage) = locate(f, array, indices); // Only a region's own arrays can be freed or overwritten before it ends.
     let can_wait = f.schedule.contractions.folded_loads.contains(&result)
         && !f.frame.owns(f.schedule.buffers.root(array));
     match place {
@@ -109,36 +116,30 @@ fn element(f: &mut Lowering, array: Var, indices: &[Var], result: Var) -> Val {
 fn part(f: &mut Lowering, var: Var, indices: &[Var], result: Var) -> Array {
     let (ty, element, array) = (f.vars.ty(var), f.vars.ty(result), f.array(var));
     let indices = checked_indices(f, &array, indices);
-    let view = row(f, &array, ty, &indices);
-    if !view.dims.is_empty() {
-        return view;
+    if indices.len() < ty.rank() {
+        return row(f, &array, ty, &indices);
     }
-    let row = Array {
-        wide: array.wide,
-        ..load_value(f, element, view.data).array().clone()
-    };
+    let found = load_row(f, &array, ty, &indices, f.uneven(result) & 1 != 0);
     if f.schedule.buffers.counted_rows.contains(&result) {
-        retain(f, row.owner);
+        retain(f, found.owner);
         own(f, result);
     }
     if !ty.is_accumulator() {
-        return row;
+        return found;
     }
     // The rows of a ragged accumulator become its own when they are first added to.
-    let row = unique(f, &row, element);
-    store_value(f, view.data, &Val::Array(row.clone()));
-    row
+    let found = unique(f, &found, element);
+    write(f, &array, ty, &indices, &Val::Array(found.clone()));
+    found
 }
 
-fn slice(f: &mut Lowering, var: Var, from: Operand, to: Operand) -> Array {
-    let mut array = f.array(var);
-    require_test(f, Failure::Negative, Operand::int(0), from, None);
-    require_test(f, Failure::SliceReversed, from, to, None);
-    require_test(f, Failure::SliceEnd, to, array.dims[0], None);
-    array.data = row(f, &array, f.vars.ty(var), &[Val::Uniform(from)]).data;
-    array.dims[0] = f.lir.sub(to, from);
-    f.facts.note_natural(array.dims[0]);
-    array
+/// An array to overwrite. A copy takes only as long as the active lanes' arrays are.
+fn writable(f: &mut Lowering, array: &Array, ty: &Type) -> Array {
+    let mut array = array.clone();
+    if array.dims[0].is_vector() {
+        array.dims[0] = size_in_lanes(f, &Val::Varying(array.dims[0]));
+    }
+    unique(f, &array, ty)
 }
 
 fn reshape(f: &mut Lowering, var: Var, sizes: &[Var]) -> Array {
@@ -157,7 +158,7 @@ fn update(f: &mut Lowering, var: Var, indices: &[Var], value: Var, result: Var) 
     let is_row = indices.len() < ty.rank();
     let taken = take_all(f, &[var, value][..if is_row { 1 } else { 2 }], &[]);
     let indices = checked_indices(f, taken[0].array(), indices);
-    let array = unique(f, taken[0].array(), ty);
+    let array = writable(f, taken[0].array(), ty);
     own(f, result);
     if is_row {
         copy_row(f, &array, ty, &indices, &f.array(value));

@@ -59,11 +59,28 @@ pub fn size(f: &mut Lowering, count: Operand) -> Operand {
     size
 }
 
+/// As [`size`] in each active lane, and 0 in the others.
+pub fn size_in_lanes(f: &mut Lowering, count: &Val) -> Operand {
+    let counts = vector(f, count);
+    let is_positive = f.lir.compare(Compare::Lt, counts.like(0), counts);
+    let kept = (f.active()).map_or(is_positive, |active| f.lir.and(active, is_positive));
+    f.lir.select(kept, counts, counts.like(0))
+}
+
 pub fn sizes(f: &mut Lowering, counts: &[Var]) -> crate::lir::Operands {
-    counts
-        .iter()
-        .map(|&count| size(f, f.scalar(count)))
-        .collect()
+    let each = |&count: &Var| match f.val(count) {
+        Val::Uniform(count) => size(f, count),
+        counts => size_in_lanes(f, &counts),
+    };
+    counts.iter().map(each).collect()
+}
+
+/// Fails unless two integers, either of which may be a vector, pass the failure's test.
+pub fn require_sizes(f: &mut Lowering, failure: Failure, a: Operand, b: Operand) {
+    match a.is_vector() || b.is_vector() {
+        true => require_in_lanes(f, &failure, &Val::of(a), &Val::of(b)),
+        false => require_test(f, failure, a, b, None),
+    }
 }
 
 pub fn check(f: &mut Lowering, failure: &Failure, a: Var, b: Var) {
@@ -147,18 +164,20 @@ pub fn is_proved(f: &Lowering, index: Var, size: Operand) -> bool {
 
 /// Gives whether the index is then within bounds in every lane that is present, active or not.
 pub fn require_within(f: &mut Lowering, index: Var, size: Operand, failure: &Failure) -> bool {
-    if is_proved(f, index, size) {
+    if !size.is_vector() && is_proved(f, index, size) {
         return true;
     }
     let value = f.val(index);
     // The range says nothing of inactive lanes, and neither does the check.
     let known = f.facts.canonical(size).known();
-    if !known.is_some_and(|size| f.schedule.ranges.is_within(index, size)) {
+    let is_in_range = known.is_some_and(|size| f.schedule.ranges.is_within(index, size));
+    if !is_in_range && !f.facts.is_within_active(index, size) {
         require_value_within(f, &value, size, failure);
     }
     let is_safe = value.is_uniform() || !f.diverges();
-    if is_safe {
-        f.facts.note_within(index, size);
+    match is_safe && !size.is_vector() {
+        true => f.facts.note_within(index, size),
+        false => f.facts.note_within_active(index, size),
     }
     is_safe
 }
@@ -166,6 +185,7 @@ pub fn require_within(f: &mut Lowering, index: Var, size: Operand, failure: &Fai
 pub fn require_value_within(f: &mut Lowering, index: &Val, size: Operand, failure: &Failure) {
     let is_short = |step: &Operand| step.known().is_some_and(|step| i32::try_from(step).is_ok());
     match index {
+        _ if size.is_vector() => require_in_lanes(f, failure, index, &Val::Varying(size)),
         Val::Uniform(index) => require_test(f, failure.clone(), *index, size, None),
         Val::Affine { step, .. } if is_short(step) && !f.diverges() => {
             for k in [0, f.width() - 1] {

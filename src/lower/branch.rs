@@ -1,12 +1,13 @@
 //! Branches: a jump where all lanes agree, and otherwise both sides under masks.
 
+use super::buffers::empty;
 use super::control::{only_if, side};
-use super::lanes::{Lanes, select, vector};
+use super::lanes::{select, under, vector};
 use super::ownership::own;
 use super::value::{Form, Val, flatten, form_of, kind_of, unflatten};
 use super::{Lowering, regions};
 use crate::ir::*;
-use crate::lir::{Operand, Operands, Pure};
+use crate::lir::{Operand, Pure};
 
 pub fn branch(f: &mut Lowering, stmt: &Stmt, var: Var, sides: &[Region; 2]) -> Vec<Val> {
     let (forms, value): (Vec<Form>, _) = (
@@ -14,13 +15,8 @@ pub fn branch(f: &mut Lowering, stmt: &Stmt, var: Var, sides: &[Region; 2]) -> V
         f.val(var),
     );
     let Val::Uniform(condition) = value else {
-        let takes = vector(f, &value);
-        let opposite = f.lir.not(takes);
-        let then = masked(f, takes, &sides[0], &forms);
-        let otherwise = masked(f, opposite, &sides[1], &forms);
-        return (then.iter().zip(&otherwise))
-            .map(|(a, b)| select(f, &value, a, b))
-            .collect();
+        stmt.results.iter().for_each(|&result| own(f, result));
+        return divergent(f, &value, sides, &forms);
     };
     let inherited = f.frame.hand_over();
     let run = |f: &mut Lowering, holds: bool| {
@@ -39,30 +35,46 @@ pub fn branch(f: &mut Lowering, stmt: &Stmt, var: Var, sides: &[Region; 2]) -> V
     unflatten(f, &forms, &results)
 }
 
+/// Runs both sides, each for its own lanes.
+fn divergent(f: &mut Lowering, condition: &Val, sides: &[Region; 2], forms: &[Form]) -> Vec<Val> {
+    let takes = vector(f, condition);
+    let masks = [takes, f.lir.not(takes)];
+    let given = [0, 1].map(|side| masked(f, masks[side], &sides[side], forms));
+    let join = |k: usize| {
+        if !matches!(forms[k], Form::Array { .. }) {
+            return select(f, condition, &given[0][k], &given[1][k]);
+        }
+        // One side's array is empty, and has no buffer to release.
+        let is_empty = |var| f.uniformity().is_some_and(|found| found.is_empty(var));
+        let side = usize::from(is_empty(sides[0].results[k]));
+        let mut array = given[side][k].array().clone();
+        for size in &mut array.dims {
+            *size = f.lir.select(masks[side], *size, size.like(0));
+        }
+        Val::Array(array)
+    };
+    (0..forms.len()).map(join).collect()
+}
+
 /// Runs a side for the lanes that take it, if there are any. So what fails there in all lanes alike
 /// does fail in some iteration.
 fn masked(f: &mut Lowering, takes: Operand, side: &Region, forms: &[Form]) -> Vec<Val> {
-    if side.stmts.is_empty() {
+    if side.stmts.is_empty() && side.results.iter().all(|&var| f.vars.ty(var).is_scalar()) {
         return side.results.iter().map(|&var| f.val(var)).collect();
     }
-    let outer = f.lanes.clone().expect("lanes that disagree");
-    let [active, counted] =
-        [outer.active, outer.counted].map(|mask| mask.map_or(takes, |mask| f.lir.and(takes, mask)));
-    let zero = |&var: &Var| Operand {
-        kind: kind_of(f.vars.ty(var).scalar()),
-        ..takes.like(0)
+    let active = f.active().map_or(takes, |mask| f.lir.and(takes, mask));
+    let nothing = |&var: &Var| match f.vars.ty(var) {
+        ty if ty.is_scalar() => Val::Uniform(Operand::constant(kind_of(ty.scalar()), 0)),
+        ty => Val::Array(empty(f, ty, false)),
     };
-    let skipped: Operands = side.results.iter().map(zero).collect();
-    let is_taken = f.lir.pure(Pure::Any, &[active]);
-    f.lanes = Some(Lanes {
-        active: Some(active),
-        counted: Some(counted),
-        ..outer.clone()
-    });
+    let skipped: Vec<Val> = side.results.iter().map(nothing).collect();
+    let (skipped, is_taken) = (
+        flatten(f, forms, &skipped),
+        f.lir.pure(Pure::Any, &[active]),
+    );
     let results = only_if(f, is_taken, &skipped, |f| {
-        let results = regions::run(f, side, Vec::new());
+        let results = under(f, active, |f| regions::run(f, side, Vec::new()));
         flatten(f, forms, &results)
     });
-    f.lanes = Some(outer);
     unflatten(f, forms, &results)
 }

@@ -4,15 +4,19 @@ use std::mem::offset_of;
 
 use cotangent_runtime::{Context, Header};
 
-use super::Lowering;
-use super::access::{Storage, read, row, write};
-use super::bounds::{fail_on, require_test};
+use super::access::{Storage, place, read, row, write};
+use super::bounds::{fail_on, require_sizes, require_test};
 use super::control::{count_to, unless};
+use super::lanes::longest;
 use super::ownership::{REFERENCES, own};
 use super::value::{Array, Val};
+use super::{Lowering, pairs};
 use crate::ir::*;
 use crate::lir::{Compare, Kind, Operand, Operands, Pure, Routine};
 use crate::schedule::STACK_ARRAY_BYTES;
+
+/// The longest row whose copy is not a loop.
+const UNROLLED: i64 = 36;
 
 #[derive(Clone)]
 pub enum Destination {
@@ -22,8 +26,9 @@ pub enum Destination {
     Output(Operand),
 }
 
-/// The product of sizes, or all ones if that overflows.
+/// The product of sizes, or all ones if that overflows. Of a vector, the largest lane counts.
 pub fn element_count(f: &mut Lowering, dims: &[Operand]) -> Operand {
+    let dims: Operands = dims.iter().map(|&size| longest(f, size)).collect();
     let times = |count: Operand, &size: &Operand| match (count.known(), size.known()) {
         (Some(1), _) => size,
         (Some(a), Some(b)) => Operand::int((a as u64).saturating_mul(b as u64) as i64),
@@ -41,7 +46,10 @@ pub fn element_count(f: &mut Lowering, dims: &[Operand]) -> Operand {
 
 /// The product of the sizes of an array that exists.
 pub fn length(f: &mut Lowering, dims: &[Operand]) -> Operand {
-    (dims.iter()).fold(Operand::int(1), |count, &size| f.lir.mul(count, size))
+    (dims.iter()).fold(Operand::int(1), |count, &size| {
+        let size = longest(f, size);
+        f.lir.mul(count, size)
+    })
 }
 
 /// The owner of memory that is not the pool's.
@@ -50,6 +58,11 @@ pub fn borrowed(f: &mut Lowering) -> Operand {
         Kind::Int,
         f.context.plus(offset_of!(Context, borrowed) as i64),
     )
+}
+
+pub fn empty(f: &mut Lowering, ty: &Type, wide: bool) -> Array {
+    let dims = Operands::from_elem(Operand::int(0), ty.rank());
+    Array::new([borrowed(f); 2], dims, wide)
 }
 
 /// Memory for a variable, which the current region owns if it must be released.
@@ -65,7 +78,7 @@ pub fn new_array(f: &mut Lowering, var: Var, dims: Operands) -> Array {
         .filter(|_| f.schedule.buffers.on_stack.contains(&var)))
     .map(|count| count * storage.bytes)
     .filter(|&bytes| bytes <= STACK_ARRAY_BYTES.min(f.stack_room));
-    let [data, owner] = match (f.destinations.remove(&var), stack_bytes) {
+    let buffer = match (f.destinations.remove(&var), stack_bytes) {
         (Some(Destination::Row(row)), _) if row.wide == wide => {
             let room = element_count(f, &row.dims);
             require_test(f, Failure::stacked_rows(), room, count, None);
@@ -84,12 +97,7 @@ pub fn new_array(f: &mut Lowering, var: Var, dims: Operands) -> Array {
             }
         }
     };
-    Array {
-        data,
-        owner,
-        dims,
-        wide,
-    }
+    Array::new(buffer, dims, wide)
 }
 
 fn output_or_pooled(
@@ -147,10 +155,14 @@ pub fn unique(f: &mut Lowering, array: &Array, ty: &Type) -> Array {
 /// Copies `from` to the row of `to` at these indices, which are within bounds.
 pub fn copy_row(f: &mut Lowering, to: &Array, ty: &Type, indices: &[Val], from: &Array) {
     for (&expected, &found) in to.dims[indices.len()..].iter().zip(&from.dims) {
-        require_test(f, Failure::stacked_rows(), expected, found, None);
+        require_sizes(f, Failure::stacked_rows(), expected, found);
     }
-    let count = length(f, &from.dims);
-    if to.wide == from.wide && indices.iter().all(Val::is_uniform) {
+    // The row's own sizes are the likelier to be constants.
+    let count = match from.dims.iter().any(|size| size.is_vector()) {
+        true => length(f, &to.dims[indices.len()..]),
+        false => length(f, &from.dims),
+    };
+    if to.wide == from.wide && from.offsets.is_none() && indices.iter().all(Val::is_uniform) {
         let (row, [bytes, nested]) = (
             row(f, to, ty, indices),
             Storage::of(f, ty, to.wide).operands(),
@@ -172,16 +184,33 @@ pub fn copy_row(f: &mut Lowering, to: &Array, ty: &Type, indices: &[Val], from: 
             .collect(),
         ..array.clone()
     };
-    count_to(f, count, |f, k| {
-        let element = read(f, &flat(from, 0), ty, &[Val::Uniform(k)]);
-        write(
-            f,
-            &flat(to, indices.len()),
-            ty,
-            &[indices, &[Val::Uniform(k)]].concat(),
-            &element,
-        );
-    });
+    let (from, to) = (flat(from, 0), flat(to, indices.len()));
+    let at = |k: Operand| [indices, &[Val::Uniform(k)]].concat();
+    let element = |f: &mut Lowering, k: Operand| read(f, &from, ty, &[Val::Uniform(k)]);
+    let one = |f: &mut Lowering, k: Operand| {
+        let element = element(f, k);
+        write(f, &to, ty, &at(k), &element);
+    };
+    let storage = Storage::of(f, ty, to.wide);
+    if !f.is_wide() || storage.bytes != 8 {
+        return count_to(f, count, one);
+    }
+    let two = |f: &mut Lowering, pair: Operand| {
+        let k = f.lir.mul(pair, Operand::int(2));
+        let [low, high] = [k, k.plus(1)].map(|k| element(f, k));
+        let place = place(f, &to, storage, &at(k));
+        pairs::store(f, &place, storage, [&low, &high]);
+    };
+    if let Some(count @ ..=UNROLLED) = count.known() {
+        (0..count / 2).for_each(|pair| two(f, Operand::int(pair)));
+        return (count / 2 * 2..count).for_each(|k| one(f, Operand::int(k)));
+    }
+    let (half, odd) = (
+        f.lir.shift_right(count, Operand::int(1)),
+        f.lir.and(count, Operand::int(1)),
+    );
+    count_to(f, half, two);
+    count_to(f, odd, |f, _| one(f, count.plus(-1)));
 }
 
 /// Stores words in a new slot of the frame, and gives its address.

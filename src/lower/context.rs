@@ -11,7 +11,7 @@ use super::ownership::Frame;
 use super::value::{Array, Val, kind_of};
 use crate::ir::{Failure, Position, Var, VarMap, Vars};
 use crate::lir::{Builder, Function, FunctionId, Operand, outline};
-use crate::schedule::Schedule;
+use crate::schedule::{Axes, Pairs, Schedule, Uniformity};
 
 /// What the functions of one program share.
 pub struct Unit<'a> {
@@ -116,8 +116,16 @@ impl<'a> Lowering<'a> {
         self.lanes.as_ref().map_or(1, |lanes| lanes.width)
     }
 
+    pub fn uniformity(&self) -> Option<&'a Uniformity> {
+        Some(&self.lanes.as_ref()?.plan.uniformity)
+    }
+
     pub fn varies(&self, var: Var) -> bool {
-        (self.lanes.as_ref()).is_some_and(|lanes| lanes.plan.uniformity.varies(var))
+        self.uniformity().is_some_and(|found| found.varies(var))
+    }
+
+    pub fn uneven(&self, array: Var) -> Axes {
+        self.uniformity().map_or(0, |found| found.uneven(array))
     }
 
     /// The mask of the lanes that took the branches around this point, unless all did.
@@ -133,6 +141,11 @@ impl<'a> Lowering<'a> {
     /// Whether some lane that has an iteration may be inactive.
     pub fn diverges(&self) -> bool {
         self.active() != self.present()
+    }
+
+    /// The accesses that are made two at a time. A narrow block of a wide loop has none.
+    pub fn pairs(&self) -> Option<&'a Pairs> {
+        Some(&self.lanes.as_ref()?.plan.pairs).filter(|_| self.is_wide())
     }
 
     /// Whether the lanes are for the x86 emitter.

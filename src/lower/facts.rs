@@ -11,6 +11,8 @@ enum Fact {
     Natural(Operand),
     /// In every lane, `0 <= index < size`.
     Within(Var, Operand),
+    /// The same in every active lane. The size may be a vector.
+    WithinActive(Var, Operand),
     /// The variable was computed before the loop that defines it.
     Done(Var),
     /// The code is in this side of a branch on the variable.
@@ -106,6 +108,14 @@ impl Facts {
 
     pub fn is_within(&self, index: Var, size: Operand) -> bool {
         (self.known).contains(&Fact::Within(index, self.canonical(size)))
+    }
+
+    pub fn note_within_active(&mut self, index: Var, size: Operand) {
+        self.note(Fact::WithinActive(index, self.canonical(size)));
+    }
+
+    pub fn is_within_active(&self, index: Var, size: Operand) -> bool {
+        (self.known).contains(&Fact::WithinActive(index, self.canonical(size)))
     }
 
     /// As `note_within`, for the code that lies inside all of these sides.

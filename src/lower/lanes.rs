@@ -1,8 +1,9 @@
 //! Values in the lanes of a vectorised loop. Outside one, every value is uniform.
 
 use super::Lowering;
+use super::scalars::combine;
 use super::value::{Array, Val};
-use crate::ir::{Var, VarMap};
+use crate::ir::{Binary, Var, VarMap};
 use crate::lir::{Builder, Compare, Operand, Operands, Pure};
 use crate::schedule::Vectorisation;
 
@@ -131,4 +132,41 @@ pub fn select(f: &mut Lowering, condition: &Val, a: &Val, b: &Val) -> Val {
 /// Whether a lane took the branches around this point, unless all did.
 pub fn is_active(f: &mut Lowering, lane: usize) -> Option<Operand> {
     f.active().map(|mask| f.lir.extract(mask, lane))
+}
+
+/// Lowers code for the lanes of a mask, which are active. The code must be skipped if there is none.
+pub fn under<'a, T>(
+    f: &mut Lowering<'a>,
+    mask: Operand,
+    code: impl FnOnce(&mut Lowering<'a>) -> T,
+) -> T {
+    let outer = f.lanes.clone().expect("lanes that disagree");
+    let counted = outer.counted.filter(|_| outer.counted != outer.active);
+    f.lanes = Some(Lanes {
+        active: Some(mask),
+        counted: Some(counted.map_or(mask, |counted| f.lir.and(counted, mask))),
+        ..outer.clone()
+    });
+    let result = code(f);
+    f.lanes = Some(outer);
+    result
+}
+
+/// Combines the lanes of a vector. A scalar stays as it is.
+pub fn across_lanes(f: &mut Lowering, op: Binary, mut rest: Operand) -> Operand {
+    while rest.is_vector() {
+        let half = if rest.lanes == 2 {
+            Pure::Extract
+        } else {
+            Pure::Half
+        };
+        let [low, high] = [0, 1].map(|which| f.lir.pure(half(which), &[rest]));
+        rest = combine(&mut f.lir, op, low, high);
+    }
+    rest
+}
+
+/// The largest of a size that may differ between the lanes.
+pub fn longest(f: &mut Lowering, size: Operand) -> Operand {
+    across_lanes(f, Binary::Max, size)
 }

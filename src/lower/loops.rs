@@ -7,7 +7,7 @@ use cotangent_runtime::Context;
 use super::bounds::{forbid, size};
 use super::outputs::{Running, iteration};
 use super::value::{Val, flatten, unflatten};
-use super::{Lowering, control, outputs, preheader, product, threads, vectorise};
+use super::{Lowering, control, outputs, preheader, product, ragged, threads, vectorise};
 use crate::ir::*;
 use crate::lir::{Compare, Kind, Operand, Operands, Pressure};
 use crate::schedule::Execution;
@@ -19,6 +19,12 @@ pub fn repeat(f: &mut Lowering, stmt: &Stmt, looped: &Loop) -> Vec<Val> {
     let (own, is_alone) = (f.schedule.of_loop(looped), f.lanes.is_none());
     if let (Execution::Product(nest), true) = (&own.execution, is_alone) {
         return vec![product::multiply(f, nest, stmt.results[0])];
+    }
+    if let Some(plan) = f
+        .uniformity()
+        .and_then(|found| found.ragged.get(&looped.index()))
+    {
+        return ragged::repeat(f, stmt, looped, plan);
     }
     let count = looped.count().map(|count| size(f, f.scalar(count)));
     let (running, state) = outputs::start(f, stmt, looped, count);
@@ -37,32 +43,35 @@ pub fn repeat(f: &mut Lowering, stmt: &Stmt, looped: &Loop) -> Vec<Val> {
     outputs::results(&running, &state, count)
 }
 
-fn run_while(f: &mut Lowering, running: &Running, state: Vec<Val>) -> Progress {
+/// Where in its state a while loop has its test.
+pub fn test_slot(running: &Running) -> usize {
     let looped = running.looped;
     let is_test = |o: &Output| matches!(*o, Output::Carry { param, .. } if Iterations::While(param) == looped.iterations);
-    let test = running.slots[looped
-        .outputs
-        .iter()
-        .position(is_test)
-        .expect("a carried test")];
-    only_if(
-        f,
-        running,
-        state[test].scalar(),
-        (Operand::int(0), state),
-        |f, start| {
-            let flag = f.lir.load(
-                Kind::Int,
-                f.context.plus(offset_of!(Context, interrupted) as i64),
-            );
-            do_while(f, running, start, running.pressure, |f, (index, state)| {
-                let is_interrupted = f.lir.load(Kind::Bool, flag);
-                forbid(f, is_interrupted, Failure::Interrupted);
-                let next = iteration(f, running, &Val::Uniform(index), &state);
-                (next[test].scalar(), (index.plus(1), next))
-            })
-        },
-    )
+    let test = looped.outputs.iter().position(is_test);
+    running.slots[test.expect("a carried test")]
+}
+
+pub fn interruption_flag(f: &mut Lowering) -> Operand {
+    let offset = offset_of!(Context, interrupted) as i64;
+    f.lir.load(Kind::Int, f.context.plus(offset))
+}
+
+pub fn check_interruption(f: &mut Lowering, flag: Operand) {
+    let is_interrupted = f.lir.load(Kind::Bool, flag);
+    forbid(f, is_interrupted, Failure::Interrupted);
+}
+
+fn run_while(f: &mut Lowering, running: &Running, state: Vec<Val>) -> Progress {
+    let test = test_slot(running);
+    let runs = state[test].scalar();
+    only_if(f, running, runs, (Operand::int(0), state), |f, start| {
+        let flag = interruption_flag(f);
+        do_while(f, running, start, running.pressure, |f, (index, state)| {
+            check_interruption(f, flag);
+            let next = iteration(f, running, &Val::Uniform(index), &state);
+            (next[test].scalar(), (index.plus(1), next))
+        })
+    })
 }
 
 /// Runs the iterations from `from` up to `to`.

@@ -3,10 +3,10 @@
 use std::slice::from_ref;
 
 use super::access::{Storage, row, write};
-use super::bounds::{require_test, sizes};
+use super::bounds::{require_sizes, sizes};
 use super::buffers::{Destination, copy_row, element_count, new_array, pooled, request};
 use super::control::unless;
-use super::lanes::{apply, select};
+use super::lanes::{Lanes, apply, select};
 use super::ownership::{own, take_all};
 use super::scalars::{add_term, arithmetic};
 use super::value::{Array, Form, Val, form_of, kind_of};
@@ -64,10 +64,14 @@ pub fn start<'l>(
                 own(f, result);
                 let init = inits.next().expect("a first value for each carry");
                 let form = match (&init, same_shape) {
-                    (&Val::Array(Array { ref dims, wide, .. }), true) => Form::Shaped {
-                        dims: dims.clone(),
-                        wide,
-                    },
+                    (&Val::Array(Array { ref dims, wide, .. }), true)
+                        if f.uneven(result) & 1 == 0 =>
+                    {
+                        Form::Shaped {
+                            dims: dims.clone(),
+                            wide,
+                        }
+                    }
                     _ => form,
                 };
                 state.push((form, init));
@@ -75,10 +79,7 @@ pub fn start<'l>(
             Output::Sum(init) => state.push((form, f.val(*init))),
             Output::Max => state.push((form, worst)),
             Output::ArgMax | Output::ArgMin => {
-                state.extend([
-                    (form, Val::Uniform(Operand::int(0))),
-                    (form_of(f, yielded), worst),
-                ]);
+                state.extend([(form.clone(), Val::Uniform(Operand::int(0))), (form, worst)]);
             }
             Output::Collect | Output::Stack(_) => {
                 let mut dims = sizes(f, output.row_dims());
@@ -86,7 +87,10 @@ pub fn start<'l>(
                 dims.insert(0, count.unwrap_or(Operand::int(capacity)));
                 match count {
                     Some(_) => arrays[k] = Some(new_array(f, result, dims)),
-                    None => state.push((form, growable(f, result, dims))),
+                    None => {
+                        let form = Form::even(dims.len(), f.varies(result));
+                        state.push((form, growable(f, result, dims)));
+                    }
                 }
             }
         }
@@ -106,14 +110,9 @@ pub fn start<'l>(
 /// An array whose first size is its capacity.
 fn growable(f: &mut Lowering, result: Var, dims: Operands) -> Val {
     let (wide, count) = (f.varies(result), element_count(f, &dims));
-    let [data, owner] = pooled(f, count, Storage::of(f, f.vars.ty(result), wide));
+    let buffer = pooled(f, count, Storage::of(f, f.vars.ty(result), wide));
     own(f, result);
-    Val::Array(Array {
-        data,
-        owner,
-        dims,
-        wide,
-    })
+    Val::Array(Array::new(buffer, dims, wide))
 }
 
 fn with_room_for(f: &mut Lowering, array: &Array, index: Operand) -> Array {
@@ -122,6 +121,7 @@ fn with_room_for(f: &mut Lowering, array: &Array, index: Operand) -> Array {
         owner,
         mut dims,
         wide,
+        ..
     } = array.clone();
     let has_room = f.lir.compare(Compare::Lt, index, dims[0]);
     let [data, owner, capacity] = unless(f, has_room, [data, owner, dims[0]], |f| {
@@ -131,12 +131,7 @@ fn with_room_for(f: &mut Lowering, array: &Array, index: Operand) -> Array {
         [data, owner, dims[0]]
     });
     dims[0] = capacity;
-    Array {
-        data,
-        owner,
-        dims,
-        wide,
-    }
+    Array::new([data, owner], dims, wide)
 }
 
 /// Runs the body once, and gives the next state.
@@ -176,16 +171,15 @@ pub fn iteration(f: &mut Lowering, running: &Running, index: &Val, state: &[Val]
         match output {
             Output::Carry { .. } => next[slot] = carried(f, &running.forms[slot], take()),
             Output::Sum(_) => {
-                let own_lanes = f.lanes.as_ref().filter(|_| !index.is_uniform());
-                let counted = own_lanes.and_then(|lanes| lanes.counted);
+                let counted = own_lanes(f, looped).and_then(|lanes| lanes.counted);
                 next[slot] = add_term(f, &state[slot], yielded, counted);
             }
             Output::Max => {
-                let value = candidate(f, output, index, yielded);
+                let value = candidate(f, looped, output, yielded);
                 next[slot] = arithmetic(f, Binary::Max, &state[slot], &value);
             }
             Output::ArgMax | Output::ArgMin => {
-                let value = candidate(f, output, index, yielded);
+                let value = candidate(f, looped, output, yielded);
                 let found = search(f, output, [&state[slot], &state[slot + 1]], [index, &value]);
                 next[slot..slot + 2].clone_from_slice(&found);
             }
@@ -211,10 +205,15 @@ pub fn iteration(f: &mut Lowering, running: &Running, index: &Val, state: &[Val]
     next
 }
 
+/// The lanes, if they lie across this loop.
+fn own_lanes<'f, 'a>(f: &'f Lowering<'a>, looped: &Loop) -> Option<&'f Lanes<'a>> {
+    (f.lanes.as_ref()).filter(|lanes| lanes.index == looped.index())
+}
+
 /// What an iteration offers to a maximum or a search. A lane past the end of the loop never wins.
-fn candidate(f: &mut Lowering, output: &Output, index: &Val, yielded: Var) -> Val {
+fn candidate(f: &mut Lowering, looped: &Loop, output: &Output, yielded: Var) -> Val {
     let (value, kind) = (f.val(yielded), kind_of(f.vars.ty(yielded).scalar()));
-    match f.present().filter(|_| !index.is_uniform()) {
+    match own_lanes(f, looped).and(f.present()) {
         Some(present) => select(
             f,
             &Val::Varying(present),
@@ -252,13 +251,7 @@ fn bind(f: &mut Lowering, running: &Running, index: &Val, state: &[Val]) -> Vec<
 fn carried(f: &mut Lowering, form: &Form, next: Val) -> Val {
     if let Form::Shaped { dims, .. } = form {
         for (&expected, &found) in dims.iter().zip(&next.array().dims) {
-            require_test(
-                f,
-                Failure::Sizes("a loop's state".into()),
-                expected,
-                found,
-                None,
-            );
+            require_sizes(f, Failure::Sizes("a loop's state".into()), expected, found);
         }
     }
     next

@@ -59,7 +59,9 @@ fn check(
 ) -> Option<(Var, Operand)> {
     let HoistedCheck { index, linear, .. } = hoisted;
     let size = match hoisted.extent {
-        Extent::Axis(array, axis) => f.array(array).dims[axis],
+        Extent::Axis(array, axis) => {
+            Some(f.array(array).dims[axis]).filter(|size| !size.is_vector())?
+        }
         Extent::Size(size) if f.varies(size) => return None,
         Extent::Size(size) => Some(f.scalar(size)).filter(|&size| f.facts.is_natural(size))?,
     };

@@ -125,6 +125,7 @@ fn outline(
                 .inspect(|&size| task.facts.note_natural(size))
                 .collect(),
             wide: false,
+            offsets: None,
         }
     };
     for (var, value) in captured {

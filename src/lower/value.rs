@@ -4,6 +4,7 @@ use super::Lowering;
 use super::lanes::vector;
 use crate::ir::{Scalar, Type, Var};
 use crate::lir::{Compare, Kind, Operand, Operands, Pure};
+use crate::schedule::{Axes, has_axis};
 
 #[derive(Clone, Debug)]
 pub enum Val {
@@ -19,15 +20,20 @@ pub enum Val {
     Array(Array),
 }
 
-/// An array or accumulator. Its shape is the same in all lanes.
+/// An array or accumulator.
 #[derive(Clone, Debug)]
 pub struct Array {
     pub data: Operand,
     /// The header that counts the references to the buffer.
     pub owner: Operand,
+    /// A size that differs between the lanes is a vector. Unless the array has `offsets`, only the
+    /// first can, and there is room for that of any lane, active or not.
     pub dims: Operands,
     /// Whether each scalar, at the bottom of any nesting, is a word for each lane.
     pub wide: bool,
+    /// For a lane view, the bytes from `data` to each active lane's start. If one of those has an
+    /// element, then an element at `data` may be read and added to.
+    pub offsets: Option<Operand>,
 }
 
 /// How a value crosses a jump.
@@ -38,6 +44,8 @@ pub enum Form {
     Array {
         rank: usize,
         wide: bool,
+        uneven: Axes,
+        is_lane_view: bool,
     },
     /// An array whose sizes are known on both sides.
     Shaped {
@@ -46,7 +54,38 @@ pub enum Form {
     },
 }
 
+impl Array {
+    pub fn new([data, owner]: [Operand; 2], dims: Operands, wide: bool) -> Self {
+        Self {
+            data,
+            owner,
+            dims,
+            wide,
+            offsets: None,
+        }
+    }
+}
+
+impl Form {
+    /// Of an array whose lanes have one shape.
+    pub fn even(rank: usize, wide: bool) -> Self {
+        Self::Array {
+            rank,
+            wide,
+            uneven: 0,
+            is_lane_view: false,
+        }
+    }
+}
+
 impl Val {
+    pub fn of(operand: Operand) -> Self {
+        match operand.is_vector() {
+            true => Self::Varying(operand),
+            false => Self::Uniform(operand),
+        }
+    }
+
     pub fn scalar(&self) -> Operand {
         match self {
             Self::Uniform(scalar) => *scalar,
@@ -87,7 +126,12 @@ pub fn form_of(f: &Lowering, var: Var) -> Form {
     match (f.vars.ty(var).rank(), f.varies(var)) {
         (0, false) => Form::Uniform,
         (0, true) => Form::Varying,
-        (rank, wide) => Form::Array { rank, wide },
+        (rank, wide) => Form::Array {
+            rank,
+            wide,
+            uneven: f.uneven(var),
+            is_lane_view: f.uniformity().is_some_and(|found| found.is_lane_view(var)),
+        },
     }
 }
 
@@ -99,8 +143,22 @@ pub fn flatten(f: &mut Lowering, forms: &[Form], values: &[Val]) -> Operands {
             Form::Varying => operands.push(vector(f, value)),
             _ => operands.extend([value.array().data, value.array().owner]),
         }
-        if let Form::Array { .. } = form {
-            operands.extend_from_slice(&value.array().dims);
+        if let &Form::Array {
+            uneven,
+            is_lane_view,
+            ..
+        } = form
+        {
+            let Array { dims, offsets, .. } = value.array();
+            for (axis, &size) in dims.iter().enumerate() {
+                operands.push(if has_axis(uneven, axis) {
+                    vector(f, &Val::of(size))
+                } else {
+                    size
+                });
+            }
+            let offsets = Val::of(offsets.unwrap_or(Operand::int(0)));
+            operands.extend(is_lane_view.then(|| vector(f, &offsets)));
         }
     }
     operands
@@ -113,17 +171,26 @@ pub fn unflatten(f: &mut Lowering, forms: &[Form], operands: &[Operand]) -> Vec<
         let (data, owner, dims, wide): (_, _, Operands, _) = match form {
             Form::Uniform => return Val::Uniform(next()),
             Form::Varying => return Val::Varying(next()),
-            Form::Array { rank, wide } => {
+            Form::Array { rank, wide, .. } => {
                 (next(), next(), (0..*rank).map(|_| next()).collect(), *wide)
             }
             Form::Shaped { dims, wide } => (next(), next(), dims.clone(), *wide),
         };
         dims.iter().for_each(|&size| f.facts.note_natural(size));
+        let is_lane_view = matches!(
+            form,
+            Form::Array {
+                is_lane_view: true,
+                ..
+            }
+        );
+        let offsets = is_lane_view.then(&mut next);
         Val::Array(Array {
             data,
             owner,
             dims,
             wide,
+            offsets,
         })
     };
     forms.iter().map(value).collect()
@@ -142,8 +209,7 @@ pub fn load_value(f: &mut Lowering, ty: &Type, address: Operand) -> Val {
             let words: Operands = offsets
                 .map(|k| f.lir.load(Kind::Int, address.plus(k)))
                 .collect();
-            let (rank, wide) = (ty.rank(), false);
-            unflatten(f, &[Form::Array { rank, wide }], &words).remove(0)
+            unflatten(f, &[Form::even(ty.rank(), false)], &words).remove(0)
         }
     }
 }

@@ -10,26 +10,36 @@
 //! What is left over may instead run in masked blocks. Or the last block may overlap the one before,
 //! and the lanes that repeat an iteration then do not count.
 
+use cotangent_runtime::GROUPED;
+
 use super::access::{Storage, read, write};
 use super::bounds::is_proved;
 use super::buffers::pooled;
 use super::control::count_to;
-use super::lanes::{Lanes, Tail, numbers, select, vector};
+use super::lanes::{Lanes, Tail, across_lanes, numbers, select, vector};
 use super::loops::{Progress, do_while, only_if, run_singly};
 use super::outputs::{Running, iteration, search, worst};
 use super::ownership::release;
 use super::scalars::{arithmetic, combine, empty_sum};
 use super::value::{Array, Form, Val, kind_of};
-use super::{Lowering, preheader};
+use super::{Lowering, grouping, preheader};
 use crate::ir::*;
-use crate::lir::{Compare, Operand, Pressure, Pure};
-use crate::schedule::{Remainder, Split, Vectorisation};
+use crate::lir::{Access, Compare, Kind, Operand, Pressure};
+use crate::schedule::{Grouping, Remainder, Split, Vectorisation};
 
 /// A vectorised loop being lowered.
 #[derive(Clone, Copy)]
 struct Vectorised<'r, 'a> {
     running: &'r Running<'r>,
     plan: &'a Vectorisation,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Blocks {
+    Whole,
+    Masked,
+    /// Their iterations are listed at this address. The lanes past the end repeat the last.
+    Listed(Operand),
 }
 
 /// Runs the iterations up to `to`, of which there is at least one.
@@ -97,24 +107,56 @@ impl<'r, 'a> Vectorised<'r, 'a> {
             }
             preheader::run(f, running.looped, &plan.segment, [first, end.plus(-1)]);
             let start = (first, before);
+            if let Some(by) = &plan.grouping {
+                return self.run_grouped(f, by, start, end);
+            }
             match plan.remainder {
                 Remainder::Masked(_) | Remainder::Pairs if !self.is_whole(first, end) => {
                     let masked = plan.remainder.masked_width(plan.width);
                     let fits = has(f, first, plan.width as i64);
                     let rest = only_if(f, running, fits, start, |f, start| {
-                        self.run_blocks(f, plan.width, false, start, end)
+                        self.run_blocks(f, plan.width, Blocks::Whole, start, end)
                     });
                     let is_left = has(f, rest.0, plan.least_iterations);
                     only_if(f, running, is_left, rest, |f, rest| {
-                        self.run_blocks(f, masked.unwrap_or(2), masked.is_some(), rest, end)
+                        let blocks = masked.map_or(Blocks::Whole, |_| Blocks::Masked);
+                        self.run_blocks(f, masked.unwrap_or(2), blocks, rest, end)
                     })
                 }
                 rest => {
                     let is_masked = rest == Remainder::AllMasked && !self.is_whole(first, end);
-                    self.run_blocks(f, plan.width, is_masked, start, end)
+                    let blocks = if is_masked {
+                        Blocks::Masked
+                    } else {
+                        Blocks::Whole
+                    };
+                    self.run_blocks(f, plan.width, blocks, start, end)
                 }
             }
         })
+    }
+
+    /// Runs every iteration before `end`, so many at a time in the order of their lengths.
+    fn run_grouped(
+        self,
+        f: &mut Lowering<'a>,
+        by: &Grouping,
+        start: Progress,
+        end: Operand,
+    ) -> Progress {
+        let (Self { running, plan }, words) = (self, Type::array(Type::I64, 1));
+        let room = Operand::int((GROUPED + plan.width) as i64);
+        let [order, owner] = pooled(f, room, Storage::of(f, &words, false));
+        let finished = do_while(f, running, start, Pressure::Nest, |f, start| {
+            let (first, left) = (start.0, f.lir.sub(end, start.0));
+            let count = combine(&mut f.lir, Binary::Min, left, Operand::int(GROUPED as i64));
+            let last = f.lir.add(first, count);
+            grouping::sort(f, running.looped, by, order, [first, last], plan.width);
+            let (_, state) = self.run_blocks(f, plan.width, Blocks::Listed(order), start, last);
+            (f.lir.compare(Compare::Lt, last, end), (last, state))
+        });
+        release(f, owner);
+        finished
     }
 
     /// Runs at least one block.
@@ -122,12 +164,13 @@ impl<'r, 'a> Vectorised<'r, 'a> {
         self,
         f: &mut Lowering<'a>,
         width: usize,
-        is_masked: bool,
+        blocks: Blocks,
         (first, before): Progress,
         end: Operand,
     ) -> Progress {
         let Self { running, plan } = self;
         let mut lanes = Lanes::all(plan, width, running.looped.index());
+        let is_masked = blocks == Blocks::Masked;
         let (width, overlaps) = (width as i64, plan.remainder == Remainder::Overlapping);
         f.lanes = Some(lanes.clone());
         let staged = staging_buffers(f, &lanes);
@@ -140,21 +183,30 @@ impl<'r, 'a> Vectorised<'r, 'a> {
                 (lanes.tail, lanes.active, lanes.counted) =
                     (Some(tail), Some(tail.present), Some(tail.present));
             }
-            let indices = Val::Affine {
+            let mut indices = Val::Affine {
                 first: start,
                 step: Operand::int(1),
             };
+            if let Blocks::Listed(order) = blocks {
+                let done = f.lir.sub(start, first);
+                let offset = f.lir.mul(done, Operand::int(8));
+                let address = f.lir.add(order, offset);
+                indices =
+                    Val::Varying(
+                        f.lir
+                            .load_lanes(Access::Plain, Kind::Int, lanes.width, address),
+                    );
+                lanes.counted = Some(tail(f, start, end).present);
+            }
             f.lanes = Some(lanes.clone());
             (staged.iter()).for_each(|(matrix, rows)| stage(f, *matrix, rows, &indices));
             lanes.staged = staged.iter().cloned().collect();
             f.lanes = Some(lanes);
             let next = iteration(f, &wide, &indices, &state);
-            let least = if overlaps {
-                1
-            } else if is_masked {
-                plan.least_iterations
-            } else {
-                width
+            let least = match blocks {
+                Blocks::Masked => plan.least_iterations,
+                Blocks::Whole if !overlaps => width,
+                _ => 1,
             };
             let again = f
                 .lir
@@ -220,7 +272,7 @@ impl<'r, 'a> Vectorised<'r, 'a> {
                     } else {
                         Binary::Add
                     };
-                    let total = across_lanes(f, op, &partial[slot]);
+                    let total = reduce(f, op, &partial[slot]);
                     state[slot] = arithmetic(f, op, &state[slot], &total);
                 }
                 Output::ArgMax | Output::ArgMin => {
@@ -300,17 +352,8 @@ fn staging_buffers(f: &mut Lowering, lanes: &Lanes) -> Vec<(Var, Array)> {
     let buffer = |&var: &Var| {
         let matrix =
             Some(f.array(var)).filter(|matrix| is_proved(f, lanes.index, matrix.dims[0]))?;
-        let [data, owner] = pooled(f, matrix.dims[1], Storage::of(f, f.vars.ty(var), true));
-        let (dims, wide) = (matrix.dims[1..].into(), true);
-        Some((
-            var,
-            Array {
-                data,
-                owner,
-                dims,
-                wide,
-            },
-        ))
+        let buffer = pooled(f, matrix.dims[1], Storage::of(f, f.vars.ty(var), true));
+        Some((var, Array::new(buffer, matrix.dims[1..].into(), true)))
     };
     lanes
         .plan
@@ -329,18 +372,9 @@ fn stage(f: &mut Lowering, var: Var, rows: &Array, indices: &Val) {
     });
 }
 
-fn across_lanes(f: &mut Lowering, op: Binary, value: &Val) -> Val {
-    let mut rest = vector(f, value);
-    while rest.is_vector() {
-        let half = if rest.lanes == 2 {
-            Pure::Extract
-        } else {
-            Pure::Half
-        };
-        let [low, high] = [0, 1].map(|which| f.lir.pure(half(which), &[rest]));
-        rest = combine(&mut f.lir, op, low, high);
-    }
-    Val::Uniform(rest)
+fn reduce(f: &mut Lowering, op: Binary, value: &Val) -> Val {
+    let lanes = vector(f, value);
+    Val::Uniform(across_lanes(f, op, lanes))
 }
 
 /// The best of the lanes' winners, and of equals the earliest.
@@ -350,10 +384,10 @@ fn first_winner(f: &mut Lowering, output: &Output, indices: &Val, values: &Val) 
     } else {
         Binary::Min
     };
-    let best = across_lanes(f, op, values);
+    let best = reduce(f, op, values);
     let equals = arithmetic(f, Binary::Eq, values, &best);
     let is_nan = arithmetic(f, Binary::Ne, values, values);
     let wins = arithmetic(f, Binary::Or, &equals, &is_nan);
     let candidates = select(f, &wins, indices, &Val::Uniform(Operand::int(i64::MAX)));
-    [across_lanes(f, Binary::Min, &candidates), best]
+    [reduce(f, Binary::Min, &candidates), best]
 }

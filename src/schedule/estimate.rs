@@ -10,6 +10,9 @@ use crate::ir::*;
 const MANY_LOOPS: usize = 20;
 const MINOR_SHARE: f64 = 0.1;
 
+/// How much longer the longest lane of a ragged loop is taken to run than the mean.
+const IMBALANCE: f64 = 1.25;
+
 /// The lanes across the loop with this index.
 #[derive(Clone, Copy)]
 pub struct Lanes<'a> {
@@ -74,6 +77,11 @@ fn region_cycles(cx: &Context, region: &Region, lanes: Option<Lanes>, guess: usi
 fn loop_cycles(cx: &Context, looped: &Loop, lanes: Option<Lanes>, guess: usize) -> f64 {
     let own = cx.schedule.of_loop(looped);
     let (entry, iteration) = match (lanes, &own.execution) {
+        (Some(across), _) if across.uniformity.ragged.contains_key(&looped.index()) => {
+            let masks = (2 + looped.outputs.len()) as f64 * ARITHMETIC * across.registers(cx);
+            let each = iteration_cycles(cx, looped, lanes, guess) + masks;
+            (VECTOR_ENTRY, IMBALANCE * each)
+        }
         (Some(_), _) => (LOOP_ENTRY, iteration_cycles(cx, looped, lanes, guess)),
         (None, Execution::Product(product)) => {
             let counts = product.counts.iter().map(|&count| length(cx, count, guess));
@@ -95,7 +103,10 @@ fn prim_cycles(cx: &Context, prim: &Prim, args: &[Var], lanes: Option<Lanes>) ->
         return once;
     };
     let spreads = || args.iter().map(|&arg| lanes.uniformity.spread(arg));
-    let (width, is_uniform) = (lanes.width as f64, spreads().all(|s| s == Spread::Uniform));
+    let (width, is_uniform) = (
+        lanes.width as f64,
+        !args.iter().any(|&arg| lanes.uniformity.differs(arg)),
+    );
     let is_int = (args.first()).is_some_and(|&arg| cx.vars.ty(arg).is(Scalar::I64));
     match (prim, args) {
         (Prim::Accumulate, &[array, ref indices @ .., _]) => {
@@ -131,7 +142,8 @@ fn access_cycles(cx: &Context, array: Var, indices: &[Var], lanes: Lanes, once: 
         let linear = cx.affine.in_loop(last, lanes.index, cx.vars);
         linear.stride == 1 && !linear.terms.iter().any(|term| uniformity.varies(term.0))
     };
-    let is_straight = !leading.iter().any(|&index| uniformity.varies(index))
+    let is_straight = !uniformity.is_lane_view(array)
+        && !leading.iter().any(|&index| uniformity.varies(index))
         && (!uniformity.varies(last) || is_consecutive());
     if is_straight || uniformity.staged.contains(&array) {
         return once * lanes.registers(cx);

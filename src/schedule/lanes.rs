@@ -4,6 +4,8 @@ use rustc_hash::FxHashSet;
 
 use super::estimate::{Lanes, iteration_cycles};
 use super::forwarding::hazards;
+use super::grouping::{Grouping, grouping};
+use super::pairs::Pairs;
 use super::splits::splits;
 use super::uniformity::Uniformity;
 use super::width::{self, Remainder};
@@ -26,7 +28,9 @@ pub struct Vectorisation {
     pub segment: Preheader,
     /// The places, as operands of their `Accumulate`s, that each lane adds to singly.
     pub hazards: FxHashSet<VarList>,
+    pub pairs: Pairs,
     pub remainder: Remainder,
+    pub grouping: Option<Grouping>,
     /// Fewer iterations than this run singly.
     pub least_iterations: i64,
     /// Whether scattered words are read by one instruction, which is shorter but no faster.
@@ -75,8 +79,19 @@ fn vectorise(
     if around.is_minor && looped.body.any(&mut may_take_lanes) {
         return Err(Reason::Minor);
     }
+    // A loop with lanes of its own idles in its last block only, and reads its row with no gathers.
+    let has_lanes = |index| !matches!(cx.schedule.loops[index].execution, Execution::Scalar(_));
+    let (ragged, is_greedy) = (&uniformity.ragged, cx.settings.greedy_lanes);
+    if !ragged.is_empty() && ragged.keys().all(has_lanes) && !is_greedy {
+        return Err(Reason::InnerIsBetter);
+    }
     let count = looped.count().and_then(|count| vars.int(count));
-    let (width, remainder) = width::choose(cx, looped, &uniformity, around)?;
+    let (width, mut remainder) = width::choose(cx, looped, &uniformity, around)?;
+    let is_one_block = count.is_some_and(|count| count <= width as i64);
+    let grouping = grouping(cx, looped, &uniformity).filter(|_| splits.is_empty() && !is_one_block);
+    if grouping.is_some() {
+        remainder = Remainder::AllMasked;
+    }
     if looped.body.size() * width.div_ceil(cx.schedule.isa.lanes()) > LARGEST {
         return Err(Reason::TooLarge);
     }
@@ -86,6 +101,9 @@ fn vectorise(
         width,
     };
     let vector = [0, 1].map(|guess| {
+        if is_greedy {
+            return 0.0;
+        }
         let each = iteration_cycles(cx, looped, Some(lanes), guess) / width as f64;
         count.map_or(each, |count| match remainder.masked_width(width) {
             Some(block) => {
@@ -143,12 +161,17 @@ fn vectorise(
             ),
         },
         splits,
+        pairs: match cx.schedule.isa.is_wide(width) {
+            true => Pairs::of(cx, looped, &uniformity),
+            false => Pairs::default(),
+        },
         uniformity,
         hazards: match cx.schedule.isa.is_wide(width) {
             true => FxHashSet::default(),
             false => hazards(cx, looped),
         },
         remainder,
+        grouping,
         least_iterations,
         gathers: around.is_minor,
         short_counts,

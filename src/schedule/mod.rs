@@ -6,7 +6,9 @@ mod buffers;
 mod contractions;
 mod estimate;
 mod forwarding;
+mod grouping;
 mod lanes;
+mod pairs;
 mod pieces;
 mod preheader;
 mod print;
@@ -25,7 +27,9 @@ use cotangent_runtime::math::Level;
 
 pub use buffers::{Buffers, STACK_ARRAY_BYTES};
 pub use contractions::Contractions;
+pub use grouping::Grouping;
 pub use lanes::Vectorisation;
+pub use pairs::{Pairs, Partner};
 pub use pieces::Pieces;
 pub use preheader::{Extent, Guards, HoistedCheck, Preheader};
 pub use print::listing;
@@ -34,6 +38,7 @@ pub use reason::Reason;
 pub use remarks::remarks;
 pub use singles::{Narrowed, Singles};
 pub use splits::Split;
+pub use uniformity::{Axes, Ragged, Uniformity, has_axis};
 pub use width::Remainder;
 
 use crate::analysis::cost::Work;

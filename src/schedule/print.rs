@@ -83,6 +83,26 @@ fn vectorisation(plan: &Vectorisation, looped: &Loop, vars: &Vars) -> Vec<String
         "rows copied side by side from",
         list(&plan.uniformity.staged),
     );
+    let mut ragged = Vec::from_iter(plan.uniformity.ragged.keys());
+    ragged.sort();
+    note("finished lanes are masked in", list(ragged));
+    note(
+        "iterations are grouped by",
+        list(plan.grouping.iter().map(|by| by.count)),
+    );
+    let (mut reads, additions) = (
+        Vec::from_iter(plan.pairs.reads.keys()),
+        &plan.pairs.additions,
+    );
+    reads.sort();
+    note("read with a neighbour:", list(reads));
+    let mut paired = Vec::from_iter(
+        additions
+            .iter()
+            .filter_map(|(args, pair)| pair.as_ref().and(args.last())),
+    );
+    paired.sort();
+    note("added with a neighbour:", list(paired));
     let mut hazards = Vec::from_iter(plan.hazards.iter().map(|place| place[0]));
     hazards.sort();
     note("additions by lane to", list(hazards));

@@ -38,8 +38,8 @@ impl Reason {
                 "give the rows one length, and `stack` them or build a matrix",
             ),
             Self::InnerLengthVaries => (
-                "an inner loop's length differs between iterations",
-                "pad the inner loop to one length, and skip the padding with an `if`",
+                "an inner loop whose length differs between iterations updates or hands on an array",
+                "make that state anew in each step with `build`, or keep it in scalars",
             ),
             Self::SizeVaries => (
                 "an array's size differs between iterations",
@@ -54,7 +54,7 @@ impl Reason {
                 "put the branch around each element",
             ),
             Self::PartVaries => (
-                "each iteration takes a different row or slice whole",
+                "each iteration updates or keeps a different row or slice",
                 "read the elements by their indices in the whole array",
             ),
             Self::SharedArrayVaries => (

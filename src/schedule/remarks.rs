@@ -176,6 +176,16 @@ impl Survey<'_> {
                     if !is_innermost {
                         text += ", across an enclosing loop";
                     }
+                    let is_ragged = |stmt: &&Stmt| {
+                        stmt.as_loop()
+                            .is_some_and(|l| plan.uniformity.ragged.contains_key(&l.index()))
+                    };
+                    if nest.iter().any(is_ragged) {
+                        text += ", masked as they finish";
+                    }
+                    if is_innermost && plan.grouping.is_some() {
+                        text += ", grouped by the length of an inner loop";
+                    }
                     if plan.short_counts.is_empty() {
                         break;
                     }

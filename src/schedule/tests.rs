@@ -88,7 +88,7 @@ fn a_loop_without_lanes_has_its_reason() {
 
     let triangle = "build(n, |i| sum(build(i, |j| x[j] * y[i - j])))";
     let triangle = Scheduled::of("[f64; n]", triangle);
-    assert_eq!(triangle.reasons(), [Some(Reason::InnerLengthVaries), None]);
+    assert_eq!(triangle.reasons(), [Some(Reason::InnerIsBetter), None]);
 
     let settings = Settings {
         vectorise: false,
@@ -108,6 +108,85 @@ fn lanes_go_across_the_loop_of_a_nest_that_suits_them() {
 
     let recurrences = Scheduled::of("[f64; n]", "build(n, |i| fold(y, x[i], |s, v| sin(s) + v))");
     assert_eq!(recurrences.reasons(), [None, Some(Reason::Recurrence)]);
+}
+
+#[test]
+fn recurrences_of_different_lengths_run_side_by_side() {
+    // Each with how many of its loops are ragged, how many count down, and whether it is grouped.
+    for (element, expected) in [
+        ("iterate(at[i], x[i], |s, t| exp(-s * s))", (2, 1, true)),
+        (
+            "fold(slice(y, at[i], n), x[i], |s, v| exp(-s * v))",
+            (2, 1, true),
+        ),
+        ("iterate(i, x[i], |s, t| exp(-s * s))", (2, 1, false)),
+        (
+            "iterate(at[i], x[i], |s, t| exp(-s * a[t, i]))",
+            (2, 1, false),
+        ),
+        ("while_loop(x[i], |s| s < 9.0, |s| exp(s))", (2, 1, false)),
+        (
+            "if x[i] > 0.0 { fold(y, x[i], |s, v| exp(-s * v)) } else { 0.0 }",
+            (0, 0, false),
+        ),
+    ] {
+        let body = format!("grad(|x| sum(build(n, |i| {element})), x)");
+        let scheduled = Scheduled::of("[f64; n]", &body);
+        let Execution::Vector(plan) = &scheduled.loops()[0].execution else {
+            panic!("{element}: {:?}", scheduled.reasons())
+        };
+        let ragged = &plan.uniformity.ragged;
+        let reverses = ragged.values().filter(|own| !own.countdowns.is_empty());
+        let found = (ragged.len(), reverses.count(), plan.grouping.is_some());
+        assert_eq!(found, expected, "{element}");
+    }
+}
+
+#[test]
+fn neighbouring_elements_are_gathered_and_scattered_in_pairs() {
+    for (element, expected) in [
+        ("a[j, 0] * a[j, 1] * a[j, 2] * a[j, 3]", 2),
+        ("a[j, 0] * a[j, 2]", 0),
+        ("a[0, 2 * j] * a[0, 2 * j + 1]", 1),
+    ] {
+        let body = format!("grad(|a| sum(map(at, |j| exp({element}))), a)");
+        let settings = Settings {
+            greedy_lanes: true,
+            ..Settings::default()
+        };
+        let scheduled = Scheduled::with("[f64; m, n]", &body, settings);
+        let Execution::Vector(plan) = &scheduled.loops()[0].execution else {
+            panic!("{element}: {:?}", scheduled.reasons())
+        };
+        let expected = expected * usize::from(scheduled.1.isa.is_wide(plan.width));
+        let additions = plan.pairs.additions.values().flatten().count();
+        assert_eq!(
+            [plan.pairs.reads.len(), additions],
+            [expected; 2],
+            "{element}"
+        );
+    }
+}
+
+#[test]
+fn lanes_never_turn_an_update_into_a_copy() {
+    let body = "build(n, |i| sum(iterate(at[i], y * x[i], |s, t| update(s, t, exp(s[0])))))";
+    let updates = Scheduled::of("[f64; n]", body);
+    assert_eq!(updates.reasons()[0], Some(Reason::InnerLengthVaries));
+}
+
+#[test]
+fn remarks_say_where_lanes_are_masked_and_grouped() {
+    let body = "build(n, |i|\n iterate(at[i], x[i], |s, t| exp(-s * s)))";
+    let remarks = shown("[f64; n]", body, "remarks");
+    let [outer, inner] = Vec::from_iter(remarks.lines())[..] else {
+        panic!("{remarks}")
+    };
+    assert!(
+        outer.ends_with("lanes, grouped by the length of an inner loop"),
+        "{outer}"
+    );
+    assert!(inner.ends_with("loop, masked as they finish"), "{inner}");
 }
 
 #[test]

@@ -94,6 +94,8 @@ fn wide_registers(cx: &Context, looped: &Loop, uniformity: &Uniformity) -> usize
     let fitting = |inner: &Loop| wanted(inner).min(fitting_sums(inner, available / 2));
     match innermost.into_iter().map(fitting).min() {
         Some(registers) if size <= 400 && !has_gathers(looped, uniformity) => registers,
+        // One block's chain from its gathers to its scatters is too long for the next to overlap it.
+        Some(registers) if size <= 5 * available && !looped.has_loops() => registers.min(2),
         _ => 1,
     }
 }
@@ -168,8 +170,11 @@ fn fitting_sums(looped: &Loop, spare: usize) -> usize {
 
 fn has_gathers(looped: &Loop, uniformity: &Uniformity) -> bool {
     looped.body.any(&mut |stmt| match stmt.prim() {
-        Some((Prim::Index, [_, indices @ ..]) | (Prim::Accumulate, [_, indices @ .., _])) => {
-            (indices.iter()).any(|&index| uniformity.spread(index) == Spread::Varying)
+        Some(
+            (Prim::Index, [array, indices @ ..]) | (Prim::Accumulate, [array, indices @ .., _]),
+        ) => {
+            uniformity.is_lane_view(*array)
+                || (indices.iter()).any(|&index| uniformity.spread(index) == Spread::Varying)
         }
         _ => false,
     })

@@ -258,6 +258,7 @@ fn routine_name(routine: Routine) -> &'static str {
         Routine::Grow => "grow",
         Routine::Copy => "copy",
         Routine::Fill => "fill",
+        Routine::Group => "group",
         Routine::Multiply => "multiply",
         Routine::Share => "share",
         Routine::RunKernel => "run_kernel",

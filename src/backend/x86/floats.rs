@@ -41,6 +41,8 @@ pub fn pure(s: &mut Selector, op: Pure, args: &[Operand], k: usize) -> Reg {
         (Pure::Greater, &[a, b]) => binary(s, MAX.on(a), b, a, k),
         (Pure::Lesser, &[a, b]) => binary(s, MIN.on(a), b, a, k),
         (Pure::Scale, &[a, b]) => binary(s, SCALE, a, b, k),
+        (Pure::Interleave(0), &[a, b]) => binary(s, LOW_LANES, a, b, k),
+        (Pure::Interleave(_), &[a, b]) => binary(s, HIGH_LANES, a, b, k),
         (Pure::MulAdd, &[a, b, c]) => mul_add(s, [a, b, c], k),
         (Pure::And, &[a, b]) => bitwise(s, AND, a, b, k),
         (Pure::Or, &[a, b]) => bitwise(s, OR, a, b, k),

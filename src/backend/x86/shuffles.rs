@@ -102,23 +102,22 @@ fn concat(s: &mut Selector, low: Operand, high: Operand, result: Operand) -> Reg
         }
         (Size::Xmm, _) => pair(s, low, high),
         _ => {
-            let [low, high] = [low, high].map(|x| s.reg(x, 0));
+            // The instruction takes no broadcast.
+            let loaded = high.value.and_then(|_| s.in_memory(high, 0));
+            let high = loaded.unwrap_or_else(|| Arg::Any(s.reg(high, 0)));
+            let low = s.reg(low, 0);
             join(s, low, high)
         }
     }
 }
 
-/// Two whole registers as the halves of a wider one.
-pub fn join(s: &mut Selector, low: Reg, high: Reg) -> Reg {
+/// A whole register, and as many lanes again, as the halves of a wider one.
+pub fn join(s: &mut Selector, low: Reg, high: Arg) -> Reg {
     let (size, code) = match low.size {
         Size::Xmm => (Size::Ymm, INSERT_XMM.code(s.m.isa, Size::Xmm)),
         _ => (Size::Zmm, EVEX_Vinsertf64x4_zmm_k1z_zmm_ymmm256_imm8),
     };
-    s.m.op(
-        code,
-        size,
-        &[Arg::Reg(low.sized(size)), Arg::Any(high), Arg::Byte(1)],
-    )
+    s.m.op(code, size, &[Arg::Reg(low.sized(size)), high, Arg::Byte(1)])
 }
 
 fn pair(s: &mut Selector, low: Operand, high: Operand) -> Reg {

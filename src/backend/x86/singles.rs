@@ -30,7 +30,7 @@ pub fn narrow(s: &mut Selector, floats: Operand, k: usize) -> Reg {
         return low;
     }
     let high = narrowed(s, floats, 2 * k + 1);
-    join(s, low, high)
+    join(s, low, Arg::Any(high))
 }
 
 /// The `k`th part of the floats that equal these singles.

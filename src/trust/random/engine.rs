@@ -67,6 +67,8 @@ pub struct Setting {
     pub is_fixed: bool,
     /// Whether even short regions are split into several native functions.
     pub is_split: bool,
+    /// Whether the outermost loop that can have lanes gets them, whatever they cost.
+    pub is_greedy: bool,
 }
 
 impl Setting {
@@ -80,11 +82,12 @@ impl Setting {
         guard: GuardPages::Off,
         is_fixed: false,
         is_split: false,
+        is_greedy: false,
     };
 
     /// The default, and each departure from it alone.
     pub fn each() -> Vec<Self> {
-        let changes: [fn(&mut Self); 12] = [
+        let changes: [fn(&mut Self); 13] = [
             |_| {},
             |s| s.simplify = false,
             |s| s.fuse = false,
@@ -97,6 +100,7 @@ impl Setting {
             |s| s.guard = GuardPages::End,
             |s| s.is_fixed = true,
             |s| s.is_split = true,
+            |s| s.is_greedy = true,
         ];
         let changed = |change: fn(&mut Self)| {
             let mut setting = Self::DEFAULT;
@@ -118,6 +122,7 @@ impl Setting {
             is_fixed: dice.below(8) == 0,
             is_split: dice.below(6) == 0,
             wide: dice.below(6) != 0,
+            is_greedy: dice.below(2) == 0,
         }
     }
 
@@ -135,6 +140,9 @@ impl Setting {
             if !is_on {
                 options = options.without(optimisation);
             }
+        }
+        if self.is_greedy {
+            options = options.greedy_lanes();
         }
         if self.is_split {
             options = options.longest_region(48);

@@ -17,6 +17,7 @@
 //! | `^` | hides all but the latest name from here on |
 
 pub mod binding;
+pub mod lanes;
 pub mod library;
 pub mod small;
 pub mod statements;

@@ -9,6 +9,7 @@ mod derivatives;
 mod errors;
 pub mod harness;
 mod integers;
+mod lanes;
 #[cfg(feature = "nalgebra")]
 mod nalgebra;
 #[cfg(feature = "ndarray")]

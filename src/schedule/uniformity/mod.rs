@@ -1,4 +1,14 @@
 //! Which values differ between the lanes of a vectorised loop, or why it cannot be one.
+//!
+//! An array is *shared* by the lanes, or *wide*, with a word for each lane in place of each scalar.
+//! A *lane view* is a part of either that starts elsewhere in each lane. It is only read, added to
+//! or copied. An axis is *uneven* if its size differs between the lanes: any axis of a lane view, or
+//! the first of another array, which then has room for the longest.
+
+mod arrays;
+mod ragged;
+
+pub use ragged::Ragged;
 
 use super::{Context, Reason, Split};
 use crate::analysis::Graph;
@@ -10,14 +20,24 @@ pub enum Spread {
     Uniform,
     /// An integer that grows evenly.
     Affine,
-    /// Anything. Each scalar of such an array is a word for each lane.
+    /// Anything. Such an array is wide.
     Varying,
 }
+
+/// A bit for each axis of an array, lowest first, and then for each axis of the arrays in it. The
+/// last bit stands for all further axes.
+pub type Axes = i64;
 
 #[derive(Default)]
 pub struct Uniformity {
     spreads: VarMap<Spread>,
     local: VarSet,
+    lane_views: VarSet,
+    uneven: VarMap<Axes>,
+    /// The arrays that are empty in all lanes.
+    empty: VarSet,
+    /// The inner loops that the lanes leave at different times, by their indices.
+    pub ragged: VarMap<Ragged>,
     /// The outer matrices whose row for an iteration is read many times over. The lanes' rows are
     /// copied side by side first.
     pub staged: Vec<Var>,
@@ -44,7 +64,7 @@ impl Uniformity {
         let mut walk = Walk {
             found,
             cx,
-            splits,
+            fixed: splits.iter().map(|split| split.result).collect(),
             index: looped.index(),
             changed: true,
         };
@@ -62,16 +82,38 @@ impl Uniformity {
         self.spreads.contains_key(&var)
     }
 
+    pub fn is_lane_view(&self, array: Var) -> bool {
+        self.lane_views.contains(&array)
+    }
+
+    /// Whether the lanes may see different values, or different elements of an array.
+    pub fn differs(&self, var: Var) -> bool {
+        self.varies(var) || self.is_lane_view(var)
+    }
+
+    pub fn uneven(&self, array: Var) -> Axes {
+        self.uneven.get(&array).copied().unwrap_or(0)
+    }
+
+    pub fn is_empty(&self, array: Var) -> bool {
+        self.empty.contains(&array)
+    }
+
     /// Whether the loop's body defines it.
     pub fn is_local(&self, var: Var) -> bool {
         self.local.contains(&var)
     }
 }
 
+pub fn has_axis(axes: Axes, axis: usize) -> bool {
+    axes >> axis.min(63) & 1 != 0
+}
+
 struct Walk<'a> {
     found: Uniformity,
     cx: &'a Context<'a>,
-    splits: &'a [Split],
+    /// The same in all lanes, though their operands are not.
+    fixed: VarSet,
     index: Var,
     changed: bool,
 }
@@ -97,71 +139,55 @@ impl Walk<'_> {
         }
     }
 
-    /// A value becomes, or becomes part of, another. Arrays that share memory have one width.
-    fn flow(&mut self, from: Var, to: Var) -> Verdict {
-        self.vary_if(self.varies(from), to)?;
-        self.vary_if(self.varies(to) && !self.cx.vars.ty(from).is_scalar(), from)
-    }
-
-    fn uniform(&self, vars: &[Var], otherwise: Reason) -> Verdict {
-        if vars.iter().any(|&var| self.varies(var)) {
-            Err(otherwise)
-        } else {
-            Ok(())
-        }
-    }
-
     fn region(&mut self, region: &Region, diverges: bool, depth: usize) -> Verdict {
         for stmt in &region.stmts {
-            self.moves(stmt)?;
             match &stmt.op {
                 Op::Prim(prim, args) => {
                     self.prim(prim, args, stmt.results.first().copied(), diverges, depth)?
                 }
                 Op::If(condition, sides) => {
                     let disagree = self.varies(*condition);
-                    for &result in stmt.results.iter().filter(|_| disagree) {
-                        if !self.cx.vars.ty(result).is_scalar() {
-                            return Err(Reason::BranchGivesArray);
-                        }
-                        self.set(result, Spread::Varying)?;
+                    for side in sides.iter() {
+                        self.region(side, diverges || disagree, depth)?;
                     }
-                    sides
-                        .iter()
-                        .try_for_each(|side| self.region(side, diverges || disagree, depth))?;
+                    for (k, &result) in stmt.results.iter().enumerate() {
+                        let given = sides.each_ref().map(|side| side.results[k]);
+                        arrays::join(self, given, result, disagree)?;
+                    }
                 }
                 Op::Loop(looped) => {
-                    self.region(&looped.body, diverges, depth + 1)?;
-                    self.outputs(looped, &stmt.results)?;
+                    self.states(stmt)?;
+                    let is_ragged = ragged::note(self, looped)?;
+                    self.region(&looped.body, diverges || is_ragged, depth + 1)?;
+                    self.states(stmt)?;
+                    self.outputs(looped, &stmt.results, is_ragged)?;
                 }
                 Op::External(_) => return Err(Reason::External),
                 _ => unreachable!("not an operation of the core stage"),
             }
-            self.moves(stmt)?;
         }
         Ok(())
     }
 
-    fn moves(&mut self, stmt: &Stmt) -> Verdict {
+    fn states(&mut self, stmt: &Stmt) -> Verdict {
         let mut verdict = Ok(());
         Graph::moves(stmt, |from, to| {
-            verdict = verdict.and_then(|()| self.flow(from, to))
+            verdict = verdict.and_then(|()| arrays::flow(self, from, to))
         });
         verdict
     }
 
-    fn outputs(&mut self, looped: &Loop, results: &[Var]) -> Verdict {
-        let (Iterations::Count(limit) | Iterations::While(limit)) = looped.iterations;
-        self.uniform(&[limit], Reason::InnerLengthVaries)?;
-        for ((output, &yielded), &result) in
-            looped.outputs.iter().zip(&looped.body.results).zip(results)
-        {
+    fn outputs(&mut self, looped: &Loop, results: &[Var], is_ragged: bool) -> Verdict {
+        let yields = looped.outputs.iter().zip(&looped.body.results);
+        for ((output, &yielded), &result) in yields.zip(results) {
+            self.vary_if(is_ragged, result)?;
             match output {
-                Output::Sum(init) => self.flow(*init, result)?,
-                Output::Stack(dims) => self.uniform(dims, Reason::SizeVaries)?,
-                _ => {}
+                Output::Collect | Output::Stack(_) => {
+                    arrays::rows(self, output, yielded, result, is_ragged)?
+                }
+                &Output::Sum(init) if self.varies(init) => self.set(result, Spread::Varying)?,
+                _ => self.vary_if(self.varies(yielded), result)?,
             }
-            self.flow(yielded, result)?;
         }
         Ok(())
     }
@@ -174,28 +200,16 @@ impl Walk<'_> {
         diverges: bool,
         depth: usize,
     ) -> Verdict {
-        let any_varies = args.iter().any(|&arg| self.varies(arg));
+        let any_differs = args.iter().any(|&arg| self.found.differs(arg));
         let Some(result) = result else {
             let adds_to_own = *prim == Prim::Accumulate
                 && self.found.is_local(self.cx.schedule.buffers.root(args[0]));
-            return self.vary_if(adds_to_own && (any_varies || diverges), args[0]);
+            return self.vary_if(adds_to_own && (any_differs || diverges), args[0]);
         };
-        let is_scalar = self.cx.vars.ty(result).is_scalar();
         match (prim, args) {
-            (Prim::Dim(_) | Prim::Empty(_), _) => Ok(()),
-            (Prim::Table(_), _) => self.uniform(&[result], Reason::SharedArrayVaries),
-            (Prim::Fill, _) => self.uniform(args, Reason::SizeVaries),
-            (Prim::Pack, _) => args
-                .iter()
-                .try_for_each(|&element| self.flow(element, result)),
-            (Prim::Update, &[array, ref indices @ .., value]) => {
-                self.uniform(indices, Reason::UpdateVaries)?;
-                self.flow(array, result)?;
-                self.flow(value, result)
-            }
-            (_, &[array, ref rest @ ..]) if !is_scalar => {
-                self.uniform(rest, Reason::PartVaries)?;
-                self.flow(array, result)
+            _ if !self.cx.vars.ty(result).is_scalar() => arrays::prim(self, prim, args, result),
+            (&Prim::Dim(axis), &[array]) => {
+                self.vary_if(has_axis(self.found.uneven(array), axis), result)
             }
             (Prim::Index, &[matrix, row, column]) if row == self.index && !self.varies(column) => {
                 let is_new = !self.found.is_local(matrix) && !self.found.staged.contains(&matrix);
@@ -204,7 +218,7 @@ impl Walk<'_> {
                     .extend((depth >= 2 && is_new).then_some(matrix));
                 self.set(result, Spread::Varying)
             }
-            _ if !any_varies || self.splits.iter().any(|split| split.result == result) => Ok(()),
+            _ if !any_differs || self.fixed.contains(&result) => Ok(()),
             _ => self.set(result, self.spread_of(prim, args)),
         }
     }
