@@ -176,6 +176,19 @@ fn lanes_never_turn_an_update_into_a_copy() {
 }
 
 #[test]
+fn a_row_is_not_copied_for_a_ragged_loop() {
+    for (count, copies) in [("k", 1), ("at[i]", 0)] {
+        let step = "fold(y, s, |s, v| exp(-s * v * a[i, t]) * a[i, t / 2 + (v as i64)])";
+        let body = format!("build(m, |i| iterate({count}, 1.0, |s, t| {step}))");
+        let scheduled = Scheduled::of("[f64; m]", &body);
+        let Execution::Vector(plan) = &scheduled.loops()[0].execution else {
+            panic!("{count}: {:?}", scheduled.reasons())
+        };
+        assert_eq!(plan.uniformity.staged.len(), copies, "{count}");
+    }
+}
+
+#[test]
 fn remarks_say_where_lanes_are_masked_and_grouped() {
     let body = "build(n, |i|\n iterate(at[i], x[i], |s, t| exp(-s * s)))";
     let remarks = shown("[f64; n]", body, "remarks");

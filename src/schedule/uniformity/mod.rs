@@ -71,6 +71,10 @@ impl Uniformity {
         while std::mem::take(&mut walk.changed) {
             walk.region(&looped.body, false, 0)?;
         }
+        // A ragged loop may read far less of a row than there is to copy.
+        if !walk.found.ragged.is_empty() {
+            walk.found.staged.clear();
+        }
         Ok(walk.found)
     }
 
