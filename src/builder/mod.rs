@@ -13,6 +13,7 @@ mod checks;
 mod control;
 mod custom;
 mod derive;
+pub mod flat;
 mod function;
 pub mod integers;
 mod jacobian;
