@@ -17,6 +17,7 @@
 //! | write one with combinators | [`Scalar`], [`Array`], [`build`], [`branch`], [`iterate`], [`record!`] |
 //! | differentiate and compile it | [`trace()`], [`Traced`], [`Options`] |
 //! | call it | [`Compiled`], [`Input`], [`Workspace`] |
+//! | get a sparse Jacobian or Hessian | [`SparseDerivative`], [`SparseMatrix`] |
 //! | sum gradients over batches | [`Slot`] |
 //! | load a function at run time | [`model`] |
 //! | compile it ahead of time | `Export`, with the feature `export` |
@@ -49,6 +50,7 @@ mod pipeline;
 mod schedule;
 mod settings;
 mod slot;
+mod sparse;
 pub mod stats;
 mod syntax;
 mod trace;
@@ -69,6 +71,7 @@ pub use error::{Error, ErrorKind, Result};
 #[cfg(feature = "export")]
 pub use export::Export;
 pub use slot::{Refused, Slot, Slots};
+pub use sparse::SparseMatrix;
 pub use trace::*;
 
 /// What most programs need, for a glob import.

@@ -15,6 +15,7 @@ mod irregular;
 mod kernels;
 mod nested;
 mod small;
+mod sparse;
 mod statistics;
 
 use std::time::Duration;
@@ -34,7 +35,7 @@ criterion_group! {
         .sample_size(10)
         .nresamples(2000);
     targets = kernels::all, evals::all, statistics::all, binding::all, nested::all, algebra::all,
-        small::all, irregular::all, exported, compile::all
+        small::all, irregular::all, sparse::all, exported, compile::all
 }
 
 criterion_main!(benches);

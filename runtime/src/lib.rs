@@ -16,6 +16,7 @@ macro_rules! symbol {
     };
 }
 
+pub mod assemble;
 mod block;
 mod buffers;
 mod builtin;

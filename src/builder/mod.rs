@@ -10,6 +10,7 @@ mod annotation;
 mod arrays;
 mod bound;
 mod checks;
+mod compressed;
 mod control;
 mod custom;
 mod derive;

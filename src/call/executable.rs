@@ -129,6 +129,14 @@ impl Executable {
         Ok(results)
     }
 
+    /// Makes a call in which a NaN guard fails give this error.
+    pub fn without_fallback(mut self, error: Error) -> Self {
+        if let Engine::Native { fallback, .. } = &mut self.engine {
+            *fallback = OnceLock::from(Err(error));
+        }
+        self
+    }
+
     /// Calls the function. `write` gives each of so many leaves of the arguments, `lend` lends
     /// buffers of the destination, and `read` takes the results.
     #[inline(always)]
@@ -312,7 +320,7 @@ impl Executable {
     }
 }
 
-pub(super) fn limits(workspace: &Workspace) -> Limits {
+pub fn limits(workspace: &Workspace) -> Limits {
     Limits {
         memory: workspace.memory_limit(),
         interrupted: workspace.context.interrupt_flag().clone(),

@@ -26,7 +26,7 @@ mod workspace;
 pub use datum::{
     collect, lend, read, read_array, read_over, read_scalar, resize, write, write_scalar,
 };
-pub use executable::Executable;
+pub use executable::{Executable, limits};
 pub use inspect::listing;
 #[cfg(test)]
 pub use native::Native;

@@ -281,6 +281,10 @@ impl Options {
         }
     }
 
+    pub(crate) fn is_native(&self) -> bool {
+        self.backend == Backend::Native
+    }
+
     /// The settings at the highest level allowed, whatever this processor's, and the threads.
     #[cfg(feature = "export")]
     pub(crate) fn for_export(&self) -> Result<(Settings, usize)> {

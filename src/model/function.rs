@@ -8,10 +8,11 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Argument, Type, Value, argument, leaves, listed, refusal, result};
+use super::{Argument, SparseDerivative, Type, Value, argument, leaves, listed, refusal, result};
 use crate::builder::{Builder, Built, Term, Ty};
 use crate::call::{self, Executable};
 use crate::contain::contained;
+use crate::sparse::Order;
 use crate::syntax::{Declared, Module, Signature};
 use crate::{Options, Result, Workspace};
 
@@ -162,6 +163,61 @@ impl Function {
         })
     }
 
+    /// Finds the pattern of the Jacobian for the sizes and the integers of these arguments, and
+    /// compiles the code for its entries. It is one matrix, with a row for each float of the result
+    /// and a column for each float of the named parameters: in order, and row-major within an array.
+    ///
+    /// # Errors
+    /// If the sizes of the result depend on floats, or the matrix is too large.
+    pub fn sparse_jacobian(&self, wrt: &[&str], arguments: &[Value]) -> Result<SparseDerivative> {
+        self.sparse_jacobian_with(wrt, arguments, &Options::new(), &mut Workspace::new())
+    }
+
+    /// As [`Self::sparse_jacobian`], with these options. The workspace's memory limit and its
+    /// interrupter apply to the search for the pattern.
+    pub fn sparse_jacobian_with(
+        &self,
+        wrt: &[&str],
+        arguments: &[Value],
+        options: &Options,
+        workspace: &mut Workspace,
+    ) -> Result<SparseDerivative> {
+        let (prepared, varied) = (self.prepare(options)?, self.positions(wrt)?);
+        SparseDerivative::new(
+            Order::Jacobian,
+            self,
+            prepared,
+            &varied,
+            arguments,
+            workspace,
+        )
+    }
+
+    /// As [`Self::sparse_jacobian`], for the whole Hessian, with both its triangles. The value must
+    /// be one float.
+    pub fn sparse_hessian(&self, wrt: &[&str], arguments: &[Value]) -> Result<SparseDerivative> {
+        self.sparse_hessian_with(wrt, arguments, &Options::new(), &mut Workspace::new())
+    }
+
+    /// As [`Self::sparse_jacobian_with`], for the Hessian.
+    pub fn sparse_hessian_with(
+        &self,
+        wrt: &[&str],
+        arguments: &[Value],
+        options: &Options,
+        workspace: &mut Workspace,
+    ) -> Result<SparseDerivative> {
+        let (prepared, varied) = (self.prepare(options)?, self.positions(wrt)?);
+        SparseDerivative::new(
+            Order::Hessian,
+            self,
+            prepared,
+            &varied,
+            arguments,
+            workspace,
+        )
+    }
+
     /// The function that gives the derivative's results as a tuple, and takes `more` parameters.
     fn derive(
         &self,
@@ -169,16 +225,7 @@ impl Function {
         more: Vec<(String, Declared)>,
         derivative: fn(&Point) -> Result<Vec<Term>>,
     ) -> Result<Self> {
-        let varied = wrt
-            .iter()
-            .map(|name| self.position(name))
-            .collect::<Result<Vec<_>>>()?;
-        if let Some(k) = (0..varied.len()).find(|&k| varied[..k].contains(&varied[k])) {
-            return Err(refusal(format!(
-                "the parameter `{}` is named twice",
-                wrt[k]
-            )));
-        }
+        let varied = self.positions(wrt)?;
         let derived = self.with_parameters(more);
         let built = contained(|| {
             let builder = Builder::new(self.built.locations[0].clone());
@@ -199,6 +246,20 @@ impl Function {
             built: Arc::new(built),
             ..derived
         })
+    }
+
+    fn positions(&self, wrt: &[&str]) -> Result<Vec<usize>> {
+        let varied = wrt
+            .iter()
+            .map(|name| self.position(name))
+            .collect::<Result<Vec<_>>>()?;
+        if let Some(k) = (0..varied.len()).find(|&k| varied[..k].contains(&varied[k])) {
+            return Err(refusal(format!(
+                "the parameter `{}` is named twice",
+                wrt[k]
+            )));
+        }
+        Ok(varied)
     }
 
     pub(super) fn position(&self, parameter: &str) -> Result<usize> {

@@ -18,6 +18,7 @@ mod function;
 pub(crate) mod leaves;
 mod objective;
 mod result;
+mod sparse;
 mod value;
 
 use std::fmt;
@@ -27,6 +28,7 @@ pub use argument::Argument;
 pub use array::{Array, Element};
 pub use function::{Compiled, Function, Parameter};
 pub use objective::Objective;
+pub use sparse::SparseDerivative;
 pub use value::{Type, Value};
 
 use crate::syntax::Module;

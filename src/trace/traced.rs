@@ -6,13 +6,16 @@ use std::sync::Arc;
 
 use super::session::capture;
 use super::value::for_tuples;
-use super::{Compiled, Float, Input, IntoValue, Matrix, Scalar, Value, Vector, bind, dense};
+use super::{
+    Compiled, Float, Input, IntoValue, Matrix, Scalar, SparseDerivative, Value, Vector, bind, dense,
+};
 use crate::builder::{Builder, Built, Term, Ty};
 use crate::call::{self, Executable, Packing};
 use crate::contain::contained;
 use crate::error::Location;
 use crate::ir::{VarMap, VarSet};
-use crate::{Error, ErrorKind, Options, Result};
+use crate::sparse::Order;
+use crate::{Error, ErrorKind, Options, Result, Workspace};
 
 /// A function or closure of up to 12 [`Value`]s, which [`trace`] can record.
 /// `Parameters` is the tuple of their types, and is inferred.
@@ -189,6 +192,44 @@ impl<A: Value, Y: Value, W: Value> Traced<A, Y, W> {
         })
     }
 
+    /// Finds the pattern of the Jacobian for the sizes and the integers of these arguments, and
+    /// compiles the code for its entries. Rows and columns are those of [`jacobian`](Self::jacobian).
+    ///
+    /// # Errors
+    /// If the sizes of the result depend on floats, or the matrix is too large.
+    pub fn sparse_jacobian(&self, arguments: impl Input<A>) -> Result<SparseDerivative<A>> {
+        self.sparse_jacobian_with(arguments, &Options::new(), &mut Workspace::new())
+    }
+
+    /// As [`sparse_jacobian`](Self::sparse_jacobian), with these options. The workspace's memory
+    /// limit and its interrupter apply to the search for the pattern.
+    pub fn sparse_jacobian_with(
+        &self,
+        arguments: impl Input<A>,
+        options: &Options,
+        workspace: &mut Workspace,
+    ) -> Result<SparseDerivative<A>> {
+        self.sparse(Order::Jacobian, arguments, options, workspace)
+    }
+
+    fn sparse(
+        &self,
+        order: Order,
+        arguments: impl Input<A>,
+        options: &Options,
+        workspace: &mut Workspace,
+    ) -> Result<SparseDerivative<A>> {
+        let (prepared, selection) = (self.prepare(options)?, self.selection.as_deref());
+        SparseDerivative::new(
+            order,
+            prepared,
+            selection,
+            &self.parameters,
+            arguments,
+            workspace,
+        )
+    }
+
     /// Compiles the function to native code, once for all sizes.
     pub fn compile(&self) -> Result<Compiled<A, Y>> {
         self.compile_with(&Options::new())
@@ -307,6 +348,21 @@ impl<A: Value, T: Float, W: Value> Traced<A, Scalar<T>, W> {
     #[track_caller]
     pub fn hessian(&self) -> Traced<A, Matrix> {
         self.derive(None, |b, p| dense::hessian(b, &p.at, p.function))
+    }
+
+    /// As [`sparse_jacobian`](Self::sparse_jacobian), for the Hessian, with both its triangles.
+    pub fn sparse_hessian(&self, arguments: impl Input<A>) -> Result<SparseDerivative<A>> {
+        self.sparse_hessian_with(arguments, &Options::new(), &mut Workspace::new())
+    }
+
+    /// As [`sparse_jacobian_with`](Self::sparse_jacobian_with), for the Hessian.
+    pub fn sparse_hessian_with(
+        &self,
+        arguments: impl Input<A>,
+        options: &Options,
+        workspace: &mut Workspace,
+    ) -> Result<SparseDerivative<A>> {
+        self.sparse(Order::Hessian, arguments, options, workspace)
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 /// Each may name only those before it.
 const ORDER: &str = "error limits contain settings ir analysis interp builder syntax ad passes \
-                     pipeline lir schedule lower backend call export trace slot stats model \
+                     pipeline lir schedule lower backend call export sparse trace slot stats model \
                      adapters trust";
 
 /// The product's files at or under this path. Tests may name any folder.

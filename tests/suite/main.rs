@@ -17,6 +17,7 @@ mod numerics;
 mod nuts;
 mod plain;
 mod slot;
+mod sparse;
 #[cfg(feature = "cli")]
 mod statements;
 mod trust;

@@ -14,9 +14,9 @@ pub enum Command {
     /// Prints the value, which must be one float, and its gradient by each parameter
     Grad(Run),
     /// Prints the value, and its Jacobian by each parameter
-    Jacobian(Run),
+    Jacobian(Matrix),
     /// Prints the value, which must be one float, and each parameter's block of the Hessian
-    Hessian(Run),
+    Hessian(Matrix),
     /// Minimises a float, or the sum of the squares of an array, and prints estimates with standard errors
     Fit(Fit),
     /// Draws from a log density by NUTS, and prints a summary
@@ -66,6 +66,18 @@ pub struct Run {
     /// Fail at the first NaN or infinity that reaches the result, and name its line and pass (slow)
     #[arg(long)]
     pub check_finite: bool,
+}
+
+#[derive(Args)]
+pub struct Matrix {
+    #[command(flatten)]
+    pub run: Run,
+    /// Give one matrix over all the floats that it is taken by, in compressed rows
+    #[arg(long, conflicts_with = "check_finite")]
+    pub sparse: bool,
+    /// Write the sparse matrix for `scipy.sparse.load_npz`, and print only its size
+    #[arg(long, value_name = "FILE.npz", value_parser = npz_path, requires = "sparse")]
+    pub output: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -138,6 +150,12 @@ fn svg_path(text: &str) -> Result<PathBuf, &'static str> {
     is_svg.then(|| text.into()).ok_or(problem)
 }
 
+fn npz_path(text: &str) -> Result<PathBuf, &'static str> {
+    let is_npz = text.to_ascii_lowercase().ends_with(".npz");
+    let problem = "the file is a NumPy archive, so the name must end in `.npz`";
+    is_npz.then(|| text.into()).ok_or(problem)
+}
+
 fn rate(text: &str) -> Result<f64, &'static str> {
     let rate = text.parse().ok().filter(|rate| 0.0 < *rate && *rate < 1.0);
     rate.ok_or("it must be a number between 0 and 1")
@@ -150,6 +168,10 @@ pub struct Bench {
     /// What to time [default: grad if the result is one float, else eval]
     #[arg(long, value_enum)]
     pub of: Option<Quantity>,
+    /// Time a sparse matrix and the search for its pattern [default for --of: hessian if the result
+    /// is one float, else jacobian]
+    #[arg(long)]
+    pub sparse: bool,
     /// Time only this back end [default: both]
     #[arg(long, value_enum)]
     pub backend: Option<Backend>,

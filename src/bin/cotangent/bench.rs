@@ -6,7 +6,7 @@ use cotangent::model::{Argument, Array, Compiled, Function, Value};
 use cotangent::{Options, Workspace};
 use serde_json::json;
 
-use crate::arguments::{Backend, Bench};
+use crate::arguments::{Backend, Bench, Quantity};
 use crate::output::print_json;
 use crate::task::Task;
 use crate::{Result, data};
@@ -16,7 +16,16 @@ const BUDGET: Duration = Duration::from_millis(500);
 /// Calls are timed in batches of about this length, so that reading the clock does not count.
 const BATCH: Duration = Duration::from_millis(1);
 
+/// Each with the key of its time.
+const BACKENDS: [(Backend, &str); 2] = [
+    (Backend::Jit, "native_seconds"),
+    (Backend::Interpreter, "interpreter_seconds"),
+];
+
 pub fn bench(bench: &Bench) -> Result<()> {
+    if bench.sparse {
+        return sparse(bench);
+    }
     let subject = &bench.subject;
     let started = Instant::now();
     let task = Task::load(subject)?;
@@ -27,10 +36,7 @@ pub fn bench(bench: &Bench) -> Result<()> {
 
     let mut report = json!({ "of": quantity.name() });
     let mut times = Vec::new();
-    for (backend, key) in [
-        (Backend::Jit, "native_seconds"),
-        (Backend::Interpreter, "interpreter_seconds"),
-    ] {
+    for (backend, key) in BACKENDS {
         if bench.backend.is_some_and(|only| only != backend) {
             continue;
         }
@@ -48,6 +54,41 @@ pub fn bench(bench: &Bench) -> Result<()> {
         let (compiled, free) = bind(&function, &task, &arguments, subject.options(Backend::Jit))?;
         report["bind_seconds"] = json!(started.elapsed().as_secs_f64());
         report["bound_seconds"] = json!(median_seconds(&compiled, &free)?);
+    }
+    if let [native, interpreter] = times[..] {
+        report["speedup"] = json!(interpreter / native);
+    }
+    print_json(&report)
+}
+
+fn sparse(bench: &Bench) -> Result<()> {
+    let (subject, started) = (&bench.subject, Instant::now());
+    let task = Task::load(subject)?;
+    let front_end = started.elapsed();
+    let quantity = bench.of.unwrap_or(match task.has_gradient() {
+        true => Quantity::Hessian,
+        false => Quantity::Jacobian,
+    });
+    let arguments = data::read(&task.function, subject)?;
+
+    let mut report = json!({ "of": quantity.name() });
+    let mut times = Vec::new();
+    for (backend, key) in BACKENDS {
+        if bench.backend.is_some_and(|only| only != backend) {
+            continue;
+        }
+        let started = Instant::now();
+        let mut derivative = task.sparse(quantity, &arguments, &subject.options(backend))?;
+        let (all, search) = (front_end + started.elapsed(), derivative.search_time());
+        if times.is_empty() {
+            report["pattern_seconds"] = json!(search.as_secs_f64());
+        }
+        if backend == Backend::Jit {
+            report["compile_seconds"] = json!(all.saturating_sub(search).as_secs_f64());
+        }
+        let seconds = median_of(|| derivative.call(&arguments).map(|_| ()))?;
+        report[key] = json!(seconds);
+        times.push(seconds);
     }
     if let [native, interpreter] = times[..] {
         report["speedup"] = json!(interpreter / native);
@@ -82,11 +123,15 @@ fn bind(
 fn median_seconds(compiled: &Compiled, arguments: &[Value]) -> Result<f64> {
     let arguments: Vec<Argument> = arguments.iter().map(Argument::from).collect();
     let (mut workspace, mut result) = (Workspace::new(), Value::Bool(false));
+    median_of(|| compiled.call_into(&mut workspace, &arguments, &mut result))
+}
+
+fn median_of(mut call: impl FnMut() -> cotangent::Result<()>) -> Result<f64> {
     let (started, mut calls, mut samples) = (Instant::now(), 1u32, Vec::new());
     while samples.is_empty() || started.elapsed() < BUDGET {
         let batch = Instant::now();
         for _ in 0..calls {
-            compiled.call_into(&mut workspace, &arguments, &mut result)?;
+            call()?;
         }
         let taken = batch.elapsed();
         samples.push(taken.as_secs_f64() / f64::from(calls));

@@ -9,6 +9,7 @@ mod inference;
 mod json;
 mod numpy;
 mod output;
+mod sparse;
 mod table;
 mod task;
 
@@ -39,8 +40,8 @@ fn execute() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Eval(arguments) => run(Quantity::Eval, &arguments),
         Command::Grad(arguments) => run(Quantity::Grad, &arguments),
-        Command::Jacobian(arguments) => run(Quantity::Jacobian, &arguments),
-        Command::Hessian(arguments) => run(Quantity::Hessian, &arguments),
+        Command::Jacobian(arguments) => matrix(Quantity::Jacobian, &arguments),
+        Command::Hessian(arguments) => matrix(Quantity::Hessian, &arguments),
         Command::Fit(arguments) => inference::fit(&arguments),
         Command::Sample(arguments) => inference::sample(&arguments),
         Command::Check(arguments) => check::check(&arguments),
@@ -75,6 +76,13 @@ fn run(quantity: Quantity, run: &Run) -> Result<()> {
         wrt: &task.wrt,
         result: &result,
     })
+}
+
+fn matrix(quantity: Quantity, matrix: &arguments::Matrix) -> Result<()> {
+    match matrix.sparse {
+        true => sparse::run(quantity, &matrix.run, matrix.output.as_deref()),
+        false => run(quantity, &matrix.run),
+    }
 }
 
 fn show(show: &arguments::Show) -> Result<()> {

@@ -1,5 +1,6 @@
 //! Writes results to standard output.
 
+use std::borrow::Borrow;
 use std::cell::RefCell;
 use std::io::{self, BufWriter, Write};
 
@@ -89,6 +90,15 @@ enum Role {
     Value,
     /// Its integers and `bool`s are `null`.
     Derivative,
+}
+
+/// A value that is no derivative.
+pub struct Plain<V>(pub V);
+
+impl<V: Borrow<Value>> Serialize for Plain<V> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Json(self.0.borrow(), Role::Value).serialize(serializer)
+    }
 }
 
 struct Json<'a>(&'a Value, Role);

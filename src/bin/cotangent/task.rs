@@ -1,6 +1,7 @@
 //! The function that a command is about.
 
-use cotangent::model::{Function, Model, Type};
+use cotangent::model::{Function, Model, SparseDerivative, Type, Value};
+use cotangent::{Options, Workspace};
 
 use crate::arguments::{Quantity, Subject};
 use crate::{Result, data};
@@ -45,6 +46,27 @@ impl Task {
         } else {
             Quantity::Eval
         }
+    }
+
+    pub fn sparse(
+        &self,
+        quantity: Quantity,
+        arguments: &[Value],
+        options: &Options,
+    ) -> Result<SparseDerivative> {
+        let wrt: Vec<&str> = self.wrt.iter().map(String::as_str).collect();
+        let make = match quantity {
+            Quantity::Jacobian => Function::sparse_jacobian_with,
+            Quantity::Hessian => Function::sparse_hessian_with,
+            _ => return Err("`--sparse` needs `--of jacobian` or `--of hessian`".into()),
+        };
+        Ok(make(
+            &self.function,
+            &wrt,
+            arguments,
+            options,
+            &mut Workspace::new(),
+        )?)
     }
 
     pub fn derived(&self, quantity: Quantity) -> cotangent::Result<Function> {

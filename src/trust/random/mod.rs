@@ -24,6 +24,7 @@ mod reach;
 mod regrouping;
 mod rounding;
 mod runner;
+mod sparse;
 mod tally;
 mod tape;
 mod types;

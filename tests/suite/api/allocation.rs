@@ -109,3 +109,21 @@ fn only_an_ndarray_out_of_order_is_copied() {
     assert_eq!(count(&m), 0);
     assert!(count(&m.t()) > 0);
 }
+
+#[test]
+fn sparse_derivatives_by_blocks_and_by_colours() {
+    let chain = |x: Vector| build(x.len() - 1, |i| (x.at(i) * x.at(i + 1)).sin()).sum();
+    let ragged = |x: Vector| build(x.len(), |i| x.slice(i - i % 4, i).sum().sin()).sum();
+    let x: Vec<f64> = (0..100).map(f64::from).collect();
+    for (f, method) in [(trace(chain), "blocks"), (trace(ragged), "colours")] {
+        let (mut sparse, mut workspace) =
+            (f.unwrap().sparse_hessian(&x).unwrap(), Workspace::new());
+        assert!(format!("{sparse:?}").contains(method), "{sparse:?}");
+        let counts = [(); 3].map(|()| {
+            let before = ALLOCATIONS.get();
+            sparse.call_with(&mut workspace, &x).unwrap();
+            ALLOCATIONS.get() - before
+        });
+        assert!(counts[0] > 0 && counts[1..] == [0, 0], "{counts:?}");
+    }
+}
