@@ -2,6 +2,7 @@
 
 mod cranelift;
 mod symbols;
+mod tables;
 mod x86;
 
 pub use cranelift::{Code, Linker, Module};

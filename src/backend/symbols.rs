@@ -6,13 +6,13 @@ use cotangent_runtime as runtime;
 use cotangent_runtime::kernel::{self, Bound};
 use cotangent_runtime::math::{self, Level};
 
-use crate::ir::{Array, Elements};
+use super::tables::Tables;
 use crate::lir::{Routine, Symbol};
 
 /// Keeps alive the data whose addresses it has given out.
 pub struct Symbols {
     level: Level,
-    tables: Vec<Arc<Array>>,
+    tables: Tables,
     kernels: Vec<Arc<Bound>>,
 }
 
@@ -20,7 +20,7 @@ impl Symbols {
     pub fn new(level: Level) -> Self {
         Self {
             level,
-            tables: Vec::new(),
+            tables: Tables::default(),
             kernels: Vec::new(),
         }
     }
@@ -32,10 +32,7 @@ impl Symbols {
             Symbol::Math(function) => function.scalar(self.level) as _,
             Symbol::Math2(function) => function.scalar() as _,
             Symbol::Random(distribution) => distribution.draw() as _,
-            Symbol::Table(table) => {
-                self.tables.push(table.1.clone());
-                elements_address(&table.1.elements)
-            }
+            Symbol::Table(table) => self.tables.address(table),
             Symbol::Kernel(kernel) => {
                 let (kernel, level) = (kernel.clone(), self.level);
                 let bound = self.kernels.push_mut(Arc::new(Bound { kernel, level }));
@@ -61,16 +58,5 @@ fn routine_address(routine: Routine) -> *const () {
         Routine::Powi => math::powi as _,
         Routine::Special => math::special as _,
         Routine::SinCos => math::sin_cos as _,
-    }
-}
-
-fn elements_address(elements: &Elements) -> *const () {
-    match elements {
-        Elements::F64(elements) => elements.as_ptr().cast(),
-        Elements::F32(elements) => elements.as_ptr().cast(),
-        Elements::I64(elements) => elements.as_ptr().cast(),
-        Elements::I32(elements) => elements.as_ptr().cast(),
-        Elements::Bool(elements) => elements.as_ptr().cast(),
-        Elements::Arrays(_) => unreachable!("a table holds scalars"),
     }
 }
