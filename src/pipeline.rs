@@ -33,13 +33,6 @@ const LOOP_PASSES: [(&str, Rewrite, usize); 5] = [
     ("horizontal-fusion", passes::horizontal_fusion, ROUNDS),
 ];
 
-/// A rewrite of the loops over bound data that have at least so many iterations.
-type DataRewrite = fn(&mut Program, usize) -> bool;
-
-/// What each of these leaves static is precomputed.
-const DATA_PASSES: [(&str, DataRewrite); 2] =
-    [("regroup", passes::regroup), ("columns", passes::columns)];
-
 /// The names that `show --stage` also accepts, each with the step that it stands for.
 const ALIASES: [(&str, &str); 9] = [
     ("prepared", "selection"),
@@ -197,7 +190,16 @@ impl Pipeline<'_> {
             }
             self.done(name, &program);
         }
-        program = self.use_bound_data(program, settings);
+        let least_iterations = settings.batching.least_iterations;
+        program = self.use_bound_data(program, least_iterations);
+        let is_tiled = passes::matvec(&mut program, least_iterations);
+        self.ran("matvec", is_tiled, &program);
+        let has_windows = passes::windows(&mut program);
+        if self.ran("windows", has_windows, &program) || is_tiled {
+            self.prune(&mut program);
+            // Producer fusion would put a tile's loops together again.
+            program = self.settle(program, self.without_fusion());
+        }
         let is_batched = passes::batch(&mut program, settings.batching);
         self.done("batch", &program);
         if passes::distribute(&mut program) || is_batched {
@@ -223,16 +225,14 @@ impl Pipeline<'_> {
         program
     }
 
-    fn use_bound_data(&mut self, mut program: Program, settings: &Settings) -> Program {
-        let (is_bound, least) = (self.evaluator.is_some(), settings.batching.least_iterations);
+    fn use_bound_data(&mut self, mut program: Program, least_iterations: i64) -> Program {
         program = self.precompute(program);
-        for (name, pass) in DATA_PASSES {
-            let changed = is_bound && pass(&mut program, least as usize);
-            if self.ran(name, changed, &program) {
-                self.prune(&mut program);
-                program = self.settle(program, self.goal);
-                program = self.precompute(program);
-            }
+        let changed =
+            self.evaluator.is_some() && passes::regroup(&mut program, least_iterations as usize);
+        if self.ran("regroup", changed, &program) {
+            self.prune(&mut program);
+            program = self.settle(program, self.goal);
+            program = self.precompute(program);
         }
         program
     }

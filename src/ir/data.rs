@@ -86,21 +86,10 @@ pub enum Elements {
 impl Array {
     /// These rows of the outer axis, which is not empty.
     pub fn rows(&self, rows: &[usize]) -> Self {
-        fn pick<T: Clone>(elements: &[T], width: usize, rows: &[usize]) -> Vec<T> {
-            let row = |&row: &usize| &elements[row * width..][..width];
-            rows.iter().flat_map(row).cloned().collect()
-        }
         let width = self.elements.count() / self.shape[0];
         Self {
             shape: [&[rows.len()], &self.shape[1..]].concat(),
-            elements: match &self.elements {
-                Elements::F64(elements) => Elements::F64(pick(elements, width, rows)),
-                Elements::F32(elements) => Elements::F32(pick(elements, width, rows)),
-                Elements::I64(elements) => Elements::I64(pick(elements, width, rows)),
-                Elements::I32(elements) => Elements::I32(pick(elements, width, rows)),
-                Elements::Bool(elements) => Elements::Bool(pick(elements, width, rows)),
-                Elements::Arrays(elements) => Elements::Arrays(pick(elements, width, rows)),
-            },
+            elements: self.elements.pick(width, rows),
         }
     }
 }
@@ -126,6 +115,22 @@ impl Elements {
             Self::I32(elements) => elements.len(),
             Self::Bool(elements) => elements.len(),
             Self::Arrays(elements) => elements.len(),
+        }
+    }
+
+    /// The runs of `width` elements that have these numbers.
+    pub fn pick(&self, width: usize, runs: &[usize]) -> Self {
+        fn pick<T: Clone>(elements: &[T], width: usize, runs: &[usize]) -> Vec<T> {
+            let run = |&run: &usize| &elements[run * width..][..width];
+            runs.iter().flat_map(run).cloned().collect()
+        }
+        match self {
+            Self::F64(elements) => Self::F64(pick(elements, width, runs)),
+            Self::F32(elements) => Self::F32(pick(elements, width, runs)),
+            Self::I64(elements) => Self::I64(pick(elements, width, runs)),
+            Self::I32(elements) => Self::I32(pick(elements, width, runs)),
+            Self::Bool(elements) => Self::Bool(pick(elements, width, runs)),
+            Self::Arrays(elements) => Self::Arrays(pick(elements, width, runs)),
         }
     }
 

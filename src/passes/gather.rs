@@ -66,7 +66,10 @@ pub fn gather(program: &mut Program) -> bool {
 
 /// By how much one integer exceeds another, if that is a constant within reach.
 fn excess(var: Var, over: Var, affine: &Affine, vars: &Vars) -> Option<i64> {
-    let (base, by) = affine.offset(var, vars);
+    let (base, by) = match (vars.int(var), vars.int(over)) {
+        (Some(var), Some(constant)) => (over, var.checked_sub(constant)?),
+        _ => affine.offset(var, vars),
+    };
     let is_near = base == over && (-REACH..=REACH).contains(&by);
     is_near.then_some(by).or((var == over).then_some(0))
 }

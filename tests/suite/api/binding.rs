@@ -95,10 +95,11 @@ fn ragged_rows_of_few_lengths_get_a_loop_each() {
 #[test]
 fn a_narrow_matrix_is_stored_by_columns() {
     let squares = |w: Vector, x: Matrix| x.matvec(w).powi(2).sum();
-    let matrix = |k| Tensor::new([101, k], numbers(101 * k, 2)).unwrap();
-    let code = bound(squares, 21, matrix(21));
-    assert_eq!(code.matches("table [101]").count(), 21, "{code}");
-    assert!(bound(squares, 70, matrix(70)).contains("table [101, 70]"));
+    let matrix = |n, k| Tensor::new([n, k], numbers(n * k, 2)).unwrap();
+    // One tile, and several of which the last is not full.
+    assert!(bound(squares, 21, matrix(101, 21)).contains("table [21, 104]"));
+    assert!(bound(squares, 21, matrix(301, 21)).contains("table [21, 312]"));
+    assert!(bound(squares, 70, matrix(101, 70)).contains("table [101, 70]"));
 }
 
 #[test]

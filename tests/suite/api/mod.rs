@@ -17,3 +17,4 @@ mod ndarray;
 mod options;
 mod recurrences;
 mod rows;
+mod tiles;

@@ -1,4 +1,5 @@
-//! Forms whose loops read data that repeat, or that choose a length or a side, once sizes are bound.
+//! Forms whose loops read data that repeat, or that choose a length or a side, once sizes are
+//! bound; and those for `matvec` and `windows`.
 
 use super::Forms;
 
@@ -9,6 +10,8 @@ pub const F64: Forms = &[
     (1, "sum(build($s, |$x:#s| sum(build($x * $x % 3 + 1, |$y:i| $f))))"),
     (1, "sum(build($s, |$x:#s| if $x % 3 == 0 { sin($f) } else { $f }))"),
     (1, "{ let $x = build(19, |k| $f + k as f64); sum(sin(matvec(build(($s, 19), |i, k| cos((i * k) as f64)), $x))) }"),
+    (1, "sum(sin(matvec($[f;s,t], $[f;t])))"),
+    (1, "{ let $x = $[f;s]; sum(build(max($s - 3, 0), |k| sin($x[k] + $x[k + 1] + $f * $x[k + 3]))) }"),
 ];
 
 #[rustfmt::skip]
