@@ -73,7 +73,7 @@ fn springs(c: &mut Criterion) {
     );
 }
 
-/// The gradient of a hidden Markov model's likelihood. Only the call shows that it has 3 states.
+/// The gradient of a hidden Markov model's likelihood. Its bound data show that it has 3 states.
 fn hidden_states(c: &mut Criterion) {
     let likelihood = |moves: Matrix, seen: Matrix| {
         let step = |(belief, total): (Vector, Scalar), t: Scalar<i64>| {
@@ -82,16 +82,15 @@ fn hidden_states(c: &mut Criterion) {
         };
         iterate(seen.len(), (replicate(moves.len(), 1.0), 0.0), step).1
     };
-    let gradient =
-        trace(|moves: Matrix, seen: Matrix| value_and_grad(|m| likelihood(m, seen), moves));
     let table = |seed, rows| Tensor::new([rows, 3], uniform(seed, rows * 3, 0.1, 1.0)).unwrap();
-    let (arguments, mut tape) = ((table(1, 3), table(2, STEPS)), Vec::new());
+    let (seen, mut tape) = (table(2, STEPS), Vec::new());
+    let bound = trace(likelihood).unwrap().bind(|both| both, &seen);
     contest(
         c,
         "small_hidden_states",
-        gradient.unwrap(),
-        arguments,
-        |(moves, seen), (total, gradient)| {
+        bound.value_and_grad(),
+        table(1, 3),
+        |moves, (total, gradient)| {
             let moves: [[f64; 3]; 3] = from_fn(|i| from_fn(|j| moves[[i, j]]));
             let (seen, mut belief) = (seen.as_slice().as_chunks::<3>().0, [1.0; 3]);
             tape.clear();

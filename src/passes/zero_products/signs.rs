@@ -1,10 +1,13 @@
 //! Where the sign of a zero can reach a result.
 //!
 //! A sum that starts from `+0.0` is never `-0.0`, so it hides the signs of its other terms. That
-//! covers every product of matrices, and every finished derivative.
+//! covers every product of matrices, every finished derivative, and a state that is only added to.
 
 use crate::analysis::Graph;
 use crate::ir::*;
+
+/// The most rounds of the search for states that are never `-0.0`.
+const ROUNDS: usize = 6;
 
 #[derive(Default)]
 pub struct Signs {
@@ -29,7 +32,10 @@ impl Signs {
     /// An anchor is one of the `zeros` only if it must be.
     pub fn of(Program { vars, body }: &Program, zeros: &VarSet) -> Self {
         let mut survey = Survey {
-            signs: Self::default(),
+            signs: Self {
+                never_negative: never_negative(body, vars),
+                ..Self::default()
+            },
             vars,
             zeros,
             flows: Graph::default(),
@@ -56,14 +62,58 @@ impl Signs {
     }
 }
 
-impl Survey<'_> {
-    fn is_never_negative(&self, var: Var) -> bool {
-        match self.vars.float(var) {
-            Some(value) => value != 0.0 || value.is_sign_positive(),
-            None => self.signs.never_negative.contains(&var),
+/// Assumes it of each state that starts so, until an iteration fails to keep it.
+fn never_negative(body: &Region, vars: &Vars) -> VarSet {
+    let (mut doubted, mut round) = (VarSet::default(), 0);
+    loop {
+        let (mut found, mut assumed) = (VarSet::default(), Vec::new());
+        body.walk(&mut |stmt| {
+            let holds = |&var: &Var| is_never_negative(var, &found, vars);
+            let is_found = match stmt.prim() {
+                Some((Prim::Select, args)) => args[1..].iter().all(holds),
+                Some((prim, args)) => possible_anchors(prim, args).iter().any(holds),
+                None => false,
+            };
+            found.extend(stmt.results.first().filter(|_| is_found));
+            let Some(looped) = stmt.as_loop().filter(|_| round < ROUNDS) else {
+                return;
+            };
+            for (k, output) in looped.outputs.iter().enumerate() {
+                if let Output::Carry { param, init, .. } = *output
+                    && is_never_negative(init, &found, vars)
+                    && !doubted.contains(&param)
+                {
+                    found.extend([param, stmt.results[k]]);
+                    assumed.push((param, looped.body.results[k]));
+                }
+            }
+        });
+        assumed.retain(|&(_, next)| !is_never_negative(next, &found, vars));
+        if assumed.is_empty() {
+            return found;
         }
+        doubted.extend(assumed.into_iter().map(|(param, _)| param));
+        round += 1;
     }
+}
 
+fn is_never_negative(var: Var, known: &VarSet, vars: &Vars) -> bool {
+    match vars.float(var) {
+        Some(value) => value != 0.0 || value.is_sign_positive(),
+        None => known.contains(&var),
+    }
+}
+
+/// The operands that must all be `-0.0` for a sum or difference to be.
+fn possible_anchors<'a>(prim: &Prim, args: &'a [Var]) -> &'a [Var] {
+    match prim {
+        Prim::Binary(Binary::Add) => args,
+        Prim::Binary(Binary::Sub) => &args[..1],
+        _ => &[],
+    }
+}
+
+impl Survey<'_> {
     fn link(&mut self, sources: &[Var], to: Var) {
         for &from in sources {
             if self.vars.ty(from).holds_floats() && self.vars.literal(from).is_none() {
@@ -99,22 +149,16 @@ impl Survey<'_> {
     fn prim(&mut self, prim: &Prim, args: &[Var], result: Var) {
         use {Binary as B, Function::*, Unary as U};
         match prim {
-            Prim::Binary(op @ (B::Add | B::Sub)) => {
-                let terms = args[..if *op == B::Add { 2 } else { 1 }].iter().copied();
-                let anchors = terms.filter(|&term| self.is_never_negative(term));
+            Prim::Binary(B::Add | B::Sub) => {
+                let holds =
+                    |&term: &Var| is_never_negative(term, &self.signs.never_negative, self.vars);
+                let anchors = possible_anchors(prim, args).iter().copied().filter(holds);
                 let anchor = anchors.min_by_key(|term| self.zeros.contains(term));
                 let Some(anchor) = anchor else {
                     return self.link(args, result);
                 };
-                self.signs.never_negative.insert(result);
                 self.signs.anchors.insert(result, anchor);
                 self.link(&[anchor], result);
-            }
-            Prim::Select => {
-                if args[1..].iter().all(|&side| self.is_never_negative(side)) {
-                    self.signs.never_negative.insert(result);
-                }
-                self.link(args, result);
             }
             Prim::Binary(B::Div) => {
                 self.observers.push(args[1]);

@@ -23,6 +23,21 @@ fn a_constant_zero_keeps_its_sign_and_its_nan() {
 }
 
 #[test]
+fn a_state_keeps_the_sign_of_its_zero() {
+    let last = trace(|x: Vector| {
+        let step =
+            |[a, b, c]: [Scalar; 3], v: Scalar| [a - (v + 0.0 * v), b + 0.0 * v, -(c + 0.0 * v)];
+        x.fold([0.0, -0.0, 0.0], step)
+    });
+    let [interpreted, native] = both(&last.unwrap());
+    let values = [0.0, -0.0, 2.0, -2.0, f64::INFINITY];
+    for at in values.iter().flat_map(|&a| values.map(|b| [a, b])) {
+        let [expected, found] = [&interpreted, &native].map(|f| bits(&f.call(at).unwrap()));
+        assert_eq!(found, expected, "{at:?}");
+    }
+}
+
+#[test]
 fn a_sparse_recurrence_spreads_what_is_not_finite() {
     let last = trace(|inputs: Vector| {
         let rows = [[0.5, 0.0, 0.0], [0.0, 0.0, 0.0], [0.0, 0.0, 0.25]];
