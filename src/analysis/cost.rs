@@ -19,9 +19,10 @@ pub const CHAIN: f64 = 4.0;
 pub const BRANCH: f64 = 2.0;
 pub const LOOP_ENTRY: f64 = 4.0;
 /// Folding the lanes, and the iterations left over.
-pub const VECTOR_ENTRY: f64 = 20.0;
+pub const VECTOR_ENTRY: f64 = 14.0;
 
-/// Guesses at a trip count that is not known: a usual one, and a long one.
+/// Guesses at a trip count that is not known: a short one, a usual one and a long one.
+pub const SHORT: f64 = 3.0;
 pub const USUAL: f64 = 16.0;
 pub const LONG: f64 = 256.0;
 

@@ -25,7 +25,7 @@ use super::value::{Array, Form, Val, kind_of};
 use super::{Lowering, grouping, preheader};
 use crate::ir::*;
 use crate::lir::{Access, Compare, Kind, Operand, Pressure};
-use crate::schedule::{Grouping, Remainder, Split, Vectorisation};
+use crate::schedule::{AtMost, Grouping, Remainder, Split, Vectorisation};
 
 /// A vectorised loop being lowered.
 #[derive(Clone, Copy)]
@@ -52,8 +52,8 @@ pub fn run<'a>(
 ) -> Progress {
     let this = Vectorised { running, plan };
     if plan.splits.is_empty() {
-        let has_no_rest = plan.short_counts.is_empty()
-            && (plan.least_iterations == 1 || this.is_whole(start.0, to));
+        let has_no_rest =
+            plan.wins.always_holds() && (plan.least_iterations == 1 || this.is_whole(start.0, to));
         let progress = this.blocks(f, start, to);
         return match has_no_rest {
             true => progress,
@@ -91,7 +91,7 @@ impl<'r, 'a> Vectorised<'r, 'a> {
             1 if plan.splits.is_empty() => Operand::bool(true),
             least => has(f, start.0, least),
         };
-        let mut enters = self.and_inner_loops_are_short(f, is_enough);
+        let mut enters = and_at_most(f, is_enough, &plan.wins);
         for (split, usual) in plan.splits.iter().filter_map(|s| Some((s, s.usually?))) {
             let holds = test(f, split, start.0);
             let is_usual = if usual { holds } else { f.lir.not(holds) };
@@ -111,9 +111,12 @@ impl<'r, 'a> Vectorised<'r, 'a> {
                 return self.run_grouped(f, by, start, end);
             }
             match plan.remainder {
-                Remainder::Masked(_) | Remainder::Pairs if !self.is_whole(first, end) => {
+                Remainder::Masked(_) | Remainder::Pairs
+                    if !self.is_whole(first, end) || !plan.whole_blocks.always_holds() =>
+                {
                     let masked = plan.remainder.masked_width(plan.width);
                     let fits = has(f, first, plan.width as i64);
+                    let fits = and_at_most(f, fits, &plan.whole_blocks);
                     let rest = only_if(f, running, fits, start, |f, start| {
                         self.run_blocks(f, plan.width, Blocks::Whole, start, end)
                     });
@@ -235,15 +238,6 @@ impl<'r, 'a> Vectorised<'r, 'a> {
         self.running.pressure.max(Pressure::Loose)
     }
 
-    fn and_inner_loops_are_short(self, f: &mut Lowering, condition: Operand) -> Operand {
-        let limit = Operand::int(self.plan.short_limit);
-        let all = (self.plan.short_counts.iter()).fold(Operand::bool(true), |all, &count| {
-            let is_short = f.lir.compare(Compare::Le, f.scalar(count), limit);
-            f.lir.and(all, is_short)
-        });
-        f.lir.and(condition, all)
-    }
-
     /// The same loop with a partial result in each lane, and those before the first block.
     fn widen(self, f: &Lowering) -> (Running<'r>, Vec<Val>) {
         let (mut wide, mut fresh) = (self.running.clone(), Vec::new());
@@ -286,6 +280,15 @@ impl<'r, 'a> Vectorised<'r, 'a> {
         }
         state
     }
+}
+
+fn and_at_most(f: &mut Lowering, condition: Operand, at_most: &AtMost) -> Operand {
+    let limit = Operand::int(at_most.limit);
+    let all = (at_most.sizes.iter()).fold(Operand::bool(true), |all, &size| {
+        let is_within = f.lir.compare(Compare::Le, f.scalar(size), limit);
+        f.lir.and(all, is_within)
+    });
+    f.lir.and(condition, all)
 }
 
 /// A split's comparison on a given iteration.

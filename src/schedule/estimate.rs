@@ -28,8 +28,11 @@ impl Lanes<'_> {
     }
 }
 
-/// The cycles of one iteration, or with `lanes` of as many side by side. `guess` is 0 if inner
-/// loops are of usual length, and 1 if they are long.
+/// The cycles of an iteration if inner loops are short, if they are of usual length, and if long.
+pub type Cycles = [f64; 3];
+
+/// The cycles of one iteration, or with `lanes` of as many side by side. `guess` is an index into
+/// [`Cycles`].
 pub(super) fn iteration_cycles(
     cx: &Context,
     looped: &Loop,
@@ -52,7 +55,7 @@ pub(super) fn iteration_cycles(
 }
 
 fn length(cx: &Context, count: Var, guess: usize) -> f64 {
-    (cx.vars.int(count)).map_or([USUAL, LONG][guess], |count| count as f64)
+    (cx.vars.int(count)).map_or([SHORT, USUAL, LONG][guess], |count| count as f64)
 }
 
 fn region_cycles(cx: &Context, region: &Region, lanes: Option<Lanes>, guess: usize) -> f64 {
@@ -87,7 +90,19 @@ fn loop_cycles(cx: &Context, looped: &Loop, lanes: Option<Lanes>, guess: usize) 
             let counts = product.counts.iter().map(|&count| length(cx, count, guess));
             return KERNEL_ENTRY + PRODUCT_TERM * counts.product::<f64>();
         }
-        (None, Execution::Vector(_)) => (VECTOR_ENTRY, own.cycles[guess]),
+        (None, Execution::Vector(plan)) => {
+            // A known count's idle lanes are part of its cycles already.
+            let count = looped.count().filter(|&n| cx.vars.literal(n).is_none());
+            let count = count.map_or(f64::INFINITY, |count| length(cx, count, guess));
+            let block = plan
+                .remainder
+                .masked_width(plan.width)
+                .unwrap_or(plan.width);
+            (
+                VECTOR_ENTRY,
+                own.cycles[guess] * (block as f64 / count).max(1.0),
+            )
+        }
         (None, Execution::Scalar(_)) => (LOOP_ENTRY, own.cycles[guess]),
     };
     let count = looped

@@ -2,20 +2,19 @@
 
 use rustc_hash::FxHashSet;
 
-use super::estimate::{Lanes, iteration_cycles};
+use super::estimate::{Cycles, Lanes, iteration_cycles};
 use super::forwarding::hazards;
 use super::grouping::{Grouping, grouping};
 use super::pairs::Pairs;
 use super::splits::splits;
 use super::uniformity::Uniformity;
+use super::versions::{self, AtMost};
 use super::width::{self, Remainder};
 use super::{Context, Execution, Preheader, Reason, Split, Surroundings};
 use crate::analysis::Product;
-use crate::analysis::cost::{LONG, USUAL};
+use crate::analysis::cost::USUAL;
 use crate::ir::*;
 
-/// The most iterations that fill no vector of calls.
-const UNFILLED: i64 = 7;
 /// Beyond so many statements times registers, compile time would outweigh the gain.
 const LARGEST: usize = 6000;
 
@@ -35,14 +34,16 @@ pub struct Vectorisation {
     pub least_iterations: i64,
     /// Whether scattered words are read by one instruction, which is shorter but no faster.
     pub gathers: bool,
-    /// Trip counts of inner loops. If one passes `short_limit`, those loops get the lanes.
-    pub short_counts: Vec<Var>,
-    pub short_limit: i64,
+    /// Unless this holds of the inner loops' trip counts, those loops get the lanes.
+    pub wins: AtMost,
+    /// Unless this holds, every block is one of the narrow ones for the remainder. An iteration's own
+    /// arrays take a word for each lane.
+    pub whole_blocks: AtMost,
 }
 
-/// Also gives the cycles of an iteration, if inner loops are of usual length, and if they are long.
-pub(super) fn choose(cx: &Context, looped: &Loop, around: Surroundings) -> (Execution, [f64; 2]) {
-    let scalar = [0, 1].map(|guess| iteration_cycles(cx, looped, None, guess));
+/// Also gives the cycles of an iteration.
+pub(super) fn choose(cx: &Context, looped: &Loop, around: Surroundings) -> (Execution, Cycles) {
+    let scalar = [0, 1, 2].map(|guess| iteration_cycles(cx, looped, None, guess));
     let product = Product::built_by(looped, cx.vars);
     if let Some(product) = product.filter(|_| cx.settings.has_gemm()) {
         return (Execution::Product(product.into()), scalar);
@@ -57,8 +58,8 @@ fn vectorise(
     cx: &Context,
     looped: &Loop,
     around: Surroundings,
-    scalar: [f64; 2],
-) -> Result<(Vectorisation, [f64; 2]), Reason> {
+    scalar: Cycles,
+) -> Result<(Vectorisation, Cycles), Reason> {
     let (vars, has_loops) = (cx.vars, looped.has_loops());
     if !cx.settings.vectorise {
         return Err(Reason::TurnedOff);
@@ -100,7 +101,7 @@ fn vectorise(
         index: looped.index(),
         width,
     };
-    let vector = [0, 1].map(|guess| {
+    let vector = [0, 1, 2].map(|guess| {
         if is_greedy {
             return 0.0;
         }
@@ -112,41 +113,41 @@ fn vectorise(
             None => each + (count % width as i64) as f64 / count as f64 * (scalar[guess] - each),
         })
     });
-    let short_counts = match vector[1] > scalar[1] {
-        true => inner_counts(cx, looped),
-        false => Vec::new(),
+    let loses = if has_loops {
+        Reason::InnerIsBetter
+    } else {
+        Reason::Scattered
     };
-    if !short_counts.is_empty() && !cx.schedule.pieces.fits_twice(&looped.body) {
+    let wins = versions::wins(cx, looped, vector, scalar).ok_or(loses)?;
+    if !wins.always_holds() && !cx.schedule.pieces.fits_twice(&looped.body) {
         return Err(Reason::TooLarge);
     }
-    // Calls are dear in an inner loop that fills no vector, whatever holds at usual lengths.
-    let mut inner_calls = |stmt: &Stmt| stmt.as_loop().is_some_and(Loop::has_calls);
-    let short_limit = if vector[0] < scalar[0] {
-        (USUAL * LONG).sqrt() as i64
-    } else if !short_counts.is_empty() && looped.body.any(&mut inner_calls) {
-        UNFILLED
-    } else if has_loops {
-        return Err(Reason::InnerIsBetter);
-    } else {
-        return Err(Reason::Scattered);
-    };
     // A nest that runs again and again may be over a few states. Idle lanes would then gather in
     // vain, and the next run would wait for masked stores.
-    let may_be_tiny = around.is_in_loop && count.is_none() && !short_counts.is_empty();
+    let may_be_tiny = around.is_in_loop && count.is_none() && !wins.always_holds();
     let (width, remainder) =
         match may_be_tiny && looped.has_calls() && cx.schedule.isa.is_wide(width) {
             true => (cx.schedule.isa.lanes(), Remainder::Pairs),
             false => (width, remainder),
         };
-    let (width, remainder) = match short_counts.is_empty() {
-        true => width::limit_memory(cx, looped, (width, remainder)),
-        false => (width, remainder),
+    let small_arrays = versions::small_arrays(cx, looped);
+    let has_narrow_version = matches!(remainder, Remainder::Masked(_));
+    let is_bounded =
+        (small_arrays.as_ref()).is_some_and(|small| small.always_holds() || has_narrow_version);
+    // Short inner loops leave little latency to hide.
+    let (width, remainder) = match is_bounded && (wins.always_holds() || wins.limit >= USUAL as i64)
+    {
+        true => (width, remainder),
+        false => width::narrowed(cx, (width, remainder)),
     };
+    let whole_blocks = small_arrays
+        .filter(|_| width > width::NARROW)
+        .unwrap_or_default();
     let least_iterations = match remainder.masked_width(width) {
         None if remainder == Remainder::Pairs => 2,
         None => width as i64,
         // Where there is scalar code anyway, it takes what would leave most lanes idle.
-        Some(block) if !short_counts.is_empty() => block as i64 / 4 + 1,
+        Some(block) if !wins.always_holds() => block as i64 / 4 + 1,
         Some(_) => 1,
     };
     let plan = Vectorisation {
@@ -174,31 +175,11 @@ fn vectorise(
         grouping,
         least_iterations,
         gathers: around.is_minor,
-        short_counts,
-        short_limit,
+        wins,
+        whole_blocks,
     };
-    Ok((plan, [0, 1].map(|guess| vector[guess].min(scalar[guess]))))
-}
-
-/// The trip counts that decide whether inner loops get the lanes instead, if they are known at run
-/// time before this loop starts. Innermost loops decide, if they can have lanes.
-fn inner_counts(cx: &Context, looped: &Loop) -> Vec<Var> {
-    let mut inner = Vec::new();
-    (looped.body).walk(&mut |stmt| inner.extend(stmt.as_loop()));
-    let decides = |inner: &&Loop| {
-        !inner.has_loops() && matches!(cx.schedule.of_loop(inner).execution, Execution::Vector(_))
-    };
-    let is_known = |inner: &Loop| {
-        inner
-            .count()
-            .is_some_and(|n| cx.affine.is_outside(n, looped.index()))
-    };
-    if inner.iter().all(|inner| is_known(inner)) && inner.iter().any(decides) {
-        inner.retain(decides);
-    }
-    let mut counts: Vec<Var> = inner.into_iter().filter_map(Loop::count).collect();
-    counts.retain(|&n| cx.affine.is_outside(n, looped.index()) && cx.vars.literal(n).is_none());
-    counts.sort();
-    counts.dedup();
-    counts
+    Ok((
+        plan,
+        [0, 1, 2].map(|guess| vector[guess].min(scalar[guess])),
+    ))
 }

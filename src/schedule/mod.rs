@@ -21,6 +21,7 @@ mod splits;
 mod tests;
 mod threads;
 mod uniformity;
+mod versions;
 mod width;
 
 use cotangent_runtime::math::Level;
@@ -39,6 +40,7 @@ pub use remarks::remarks;
 pub use singles::{Narrowed, Singles};
 pub use splits::Split;
 pub use uniformity::{Axes, Ragged, Uniformity, has_axis};
+pub use versions::AtMost;
 pub use width::Remainder;
 
 use crate::analysis::cost::Work;
@@ -70,8 +72,7 @@ pub struct LoopSchedule {
     pub shared: Option<Work>,
     pub preheader: Preheader,
     pub pressure: Pressure,
-    /// The cycles of an iteration, if inner loops are of usual length, and if they are long.
-    cycles: [f64; 2],
+    cycles: estimate::Cycles,
 }
 
 pub enum Execution {

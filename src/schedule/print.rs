@@ -73,8 +73,16 @@ fn vectorisation(plan: &Vectorisation, looped: &Loop, vars: &Vars) -> Vec<String
     let mut note = |title: &str, items: String| {
         notes.extend((!items.is_empty()).then(|| format!("{title} {items}")));
     };
-    let short = format!("if these are at most {}:", plan.short_limit);
-    note(&short, list(&plan.short_counts));
+    for (title, condition) in [
+        ("if", &plan.wins),
+        ("in whole blocks if", &plan.whole_blocks),
+    ] {
+        let title = format!("{title} these are at most {}:", condition.limit);
+        note(
+            &title,
+            list(condition.sizes.iter().map(|&size| vars.name(size))),
+        );
+    }
     note(
         "split at",
         list(plan.splits.iter().map(|split| split.result)),

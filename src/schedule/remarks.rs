@@ -170,7 +170,7 @@ impl Survey<'_> {
                 Execution::Product(_) => return text + "a matrix product",
                 // One condition on inner loops is enough to read.
                 Execution::Vector(plan)
-                    if !text.is_empty() && !is_innermost && !plan.short_counts.is_empty() => {}
+                    if !text.is_empty() && !is_innermost && !plan.wins.always_holds() => {}
                 Execution::Vector(plan) => {
                     _ = write!(text, "{} lanes", plan.width);
                     if !is_innermost {
@@ -186,13 +186,13 @@ impl Survey<'_> {
                     if is_innermost && plan.grouping.is_some() {
                         text += ", grouped by the length of an inner loop";
                     }
-                    if plan.short_counts.is_empty() {
+                    if plan.wins.always_holds() {
                         break;
                     }
                     _ = write!(
                         text,
                         ", if inner loops are at most {} long; else ",
-                        plan.short_limit
+                        plan.wins.limit
                     );
                     if is_innermost {
                         text += "those take the lanes";

@@ -7,7 +7,7 @@ use crate::ir::*;
 use crate::lir::Isa;
 
 /// The most lanes of a loop whose iterations make arrays of any size, since each takes a word a lane.
-const ARRAY_LANES: usize = 8;
+pub(super) const NARROW: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Remainder {
@@ -128,20 +128,10 @@ fn instructions(cx: &Context, region: &Region) -> usize {
     count as usize
 }
 
-/// For a loop whose inner loops may be of any length.
-pub(super) fn limit_memory(
-    cx: &Context,
-    looped: &Loop,
-    chosen: (usize, Remainder),
-) -> (usize, Remainder) {
-    let mut makes_arrays = |stmt: &Stmt| {
-        let is_view = stmt.prim().is_some_and(|(prim, _)| prim.is_view());
-        !is_view && stmt.results.iter().any(|&var| !cx.vars.ty(var).is_scalar())
-    };
-    match chosen.0 > ARRAY_LANES && looped.body.any(&mut makes_arrays) {
-        true if cx.schedule.isa.lanes() == ARRAY_LANES => (ARRAY_LANES, Remainder::AllMasked),
-        true => (ARRAY_LANES, chosen.1),
-        false => chosen,
+pub(super) fn narrowed(cx: &Context, (width, remainder): (usize, Remainder)) -> (usize, Remainder) {
+    match remainder {
+        Remainder::Masked(_) if cx.schedule.isa == Isa::Avx512 => (NARROW, Remainder::AllMasked),
+        _ => (width.min(NARROW), remainder),
     }
 }
 
