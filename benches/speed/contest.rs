@@ -3,7 +3,7 @@
 use std::hint::black_box;
 
 use cotangent::prelude::*;
-use cotangent::{Backend, Input};
+use cotangent::{Backend, Input, Optimisation};
 use criterion::{Criterion, SamplingMode};
 
 /// A result that is made of floats.
@@ -48,8 +48,8 @@ impl<A: Floats, const N: usize> Floats for [A; N] {
     }
 }
 
-/// Times both back ends and `by_hand`, which all write to a result of the right shape that they
-/// are lent.
+/// Times native code, that of Cranelift alone, the interpreter and `by_hand`. All write to a result
+/// of the right shape that they are lent.
 pub fn contest<A: Value, Y: Value<Data: Floats>, H: Input<A>>(
     criterion: &mut Criterion,
     name: &str,
@@ -73,7 +73,13 @@ pub fn contest<A: Value, Y: Value<Data: Floats>, H: Input<A>>(
 
     let options = Options::new().backend(Backend::Interpreter);
     let interpreter = function.compile_with(&options).unwrap();
-    for (contender, compiled) in [("native", native), ("interpreter", interpreter)] {
+    let options = Options::new().without(Optimisation::WideVectors);
+    let portable = function.compile_with(&options).unwrap();
+    for (contender, compiled) in [
+        ("native", native),
+        ("portable", portable),
+        ("interpreter", interpreter),
+    ] {
         // Criterion runs this closure for each sample, and never for a bench that is filtered out.
         let (mut workspace, mut is_checked) = (Workspace::new(), false);
         group.bench_function(contender, |bencher| {

@@ -75,6 +75,8 @@ pub fn emit(
         {
             panic!("lowering made a bad function: {fault}");
         }
+        #[cfg(test)]
+        let function = (settings.tamper)(function);
         let id = module.define(&function);
         if settings.listings {
             listing += &format!("@function{} = {function}\n", id.0);

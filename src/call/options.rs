@@ -179,6 +179,15 @@ impl Options {
         self
     }
 
+    #[cfg(all(test, unix))]
+    pub(crate) fn tamper(
+        mut self,
+        tamper: fn(crate::lir::Function) -> crate::lir::Function,
+    ) -> Self {
+        self.settings.tamper = tamper;
+        self
+    }
+
     #[cfg(test)]
     pub(crate) fn longest_region(mut self, length: usize) -> Self {
         self.settings.longest_region = length;

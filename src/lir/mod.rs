@@ -140,7 +140,7 @@ impl Op {
         }
     }
 
-    fn blocks_mut(&mut self) -> &mut [Block] {
+    pub fn blocks_mut(&mut self) -> &mut [Block] {
         match self {
             Self::If { sides, .. } => &mut sides[..],
             Self::Loop(body, _) => std::slice::from_mut(body),

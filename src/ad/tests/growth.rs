@@ -140,12 +140,13 @@ fn a_long_hessian_is_linear_in_size_and_made_of_short_functions() {
         "let y = build(n, |i| sin(y[i] - y[(i + 1) % n]));",
     ] {
         let portable = Options::new().without(crate::Optimisation::WideVectors);
-        // Each stage, with what starts a function there and what starts a block.
-        for (options, stage, function, block) in [
-            (portable, "clif", "function ", "\nblock"),
-            (Options::new(), "lir", "\n@function", "{\n"),
+        // Each stage, with what starts a function there and what starts a block. Pieces have more
+        // blocks than a whole, so the wide code is measured where both lengths are in pieces.
+        for (options, stage, function, block, lines) in [
+            (portable, "clif", "function ", "\nblock", 15),
+            (Options::new(), "lir", "\n@function", "{\n", 25),
         ] {
-            let [short, long] = [15, 45].map(|lines| {
+            let [short, long] = [lines, 3 * lines].map(|lines| {
                 let body = format!("let y = x; {} dot(y, x)", line.repeat(lines));
                 let source = program(&body, "hessian");
                 let code = listing(source, Vec::new(), &options, stage).unwrap();

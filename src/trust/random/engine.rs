@@ -67,6 +67,8 @@ pub struct Setting {
     pub is_fixed: bool,
     /// Whether even short regions are split into several native functions.
     pub is_split: bool,
+    /// Changes each function on its way to the back end.
+    pub tamper: fn(crate::lir::Function) -> crate::lir::Function,
     /// Whether the outermost loop that can have lanes gets them, whatever they cost.
     pub is_greedy: bool,
 }
@@ -82,6 +84,7 @@ impl Setting {
         guard: GuardPages::Off,
         is_fixed: false,
         is_split: false,
+        tamper: |function| function,
         is_greedy: false,
     };
 
@@ -121,6 +124,7 @@ impl Setting {
             guard: dice.pick(&[Off, Off, Off, Off, Start, End]),
             is_fixed: dice.below(8) == 0,
             is_split: dice.below(6) == 0,
+            tamper: Self::DEFAULT.tamper,
             wide: dice.below(6) != 0,
             is_greedy: dice.below(2) == 0,
         }
@@ -130,6 +134,7 @@ impl Setting {
         let mut options = Options::new()
             .batching(Batching::EAGER)
             .max_cpu_level(self.level)
+            .tamper(self.tamper)
             .threads(self.threads);
         for (is_on, optimisation) in [
             (self.simplify, Optimisation::Simplify),

@@ -46,7 +46,7 @@ fn natives() -> [Options; 4] {
 
 fn compile(body: &str, result: &str, options: &Options) -> Compiled {
     let text = format!(
-        "fn f(a: [f64; n], b: [f64; n], p: [i64; n], q: [i64; n], at: [i64; n]) -> {result} {{ {body} }}"
+        "fn f(a: [f64; n], b: [f64; n], p: [i64; n], q: [i64; n], at: [i64; n], w: [f64; n]) -> {result} {{ {body} }}"
     );
     let function = Model::parse("m.ct", &text).and_then(|model| model.last_function());
     let compiled = function.and_then(|function| function.compile_with(options));
@@ -61,7 +61,8 @@ fn arguments(n: usize) -> Vec<Value> {
     let at: Vec<i64> = (0..n).map(|i| (i * i % n) as i64).collect();
     let [a, b] = [0, n].map(|from| cycle(&FLOATS, from, n).into());
     let [p, q] = [0, n].map(|from| cycle(&INTS, from, n).into());
-    vec![a, b, p, q, at.into()]
+    let exact = cycle(&[1.0, -2.0, 0.5, -1.0, 2.0, -0.5, 4.0], n, n);
+    vec![a, b, p, q, at.into(), exact.into()]
 }
 
 /// As text, in which every NaN is the same and zeros have their signs.
@@ -186,6 +187,25 @@ fn lanes_past_the_end_count_for_nothing() {
         ("build(n, |i| fold(at, i, |s, k| 3 * s + k))", "[i64; n]"),
     ] {
         assert_agree_at_each_length(body, result);
+    }
+}
+
+/// No sum or product of `w` is rounded, however it is grouped.
+#[test]
+fn kernels_and_their_gradients_on_a_long_vector_and_on_short_rows() {
+    for kernel in [
+        "fold_inner(w, 1.0, |x, y| x * y)",
+        "fold_inner_commutative(w, 1.0, |x, y| x * y)",
+        "sum(w * w) + maximum(w)",
+        "sum(fold_inner(m, 1.0, |x, y| x * y))",
+        "sum(powi(sum_inner(m), 2)) + sum(maximum_inner(m))",
+        "sum(build(len(m), |i| powi(dot(m[i], m[0]), 2)))",
+    ] {
+        let rows = "let k = 1 + n / 8; let m = reshape(slice(w, 0, n / k * k), (n / k, k));";
+        let function = format!("|w| {{ {rows} {kernel} }}");
+        let body = format!("({{ {rows} {kernel} }}, grad({function}, w))");
+        let inputs = Vec::from_iter((1..=LONGEST).map(arguments));
+        assert_agree(&body, "(f64, [f64; n])", &inputs);
     }
 }
 
