@@ -100,7 +100,7 @@ pub fn read(view: View) -> Result<Datum> {
     })
 }
 
-#[inline]
+#[inline(always)]
 pub fn read_scalar(view: View) -> Result<Literal> {
     Ok(with_native!(view.ty().scalar(), T => view.scalar::<T>()?.into()))
 }

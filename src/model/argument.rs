@@ -43,7 +43,7 @@ impl<'a> Argument<'a> {
     }
 
     /// Its one leaf, if it has this type as it stands.
-    #[inline]
+    #[inline(always)]
     fn leaf(&self, ty: &Ty) -> Option<Leaf<'_>> {
         let (shape, elements) = match &self.0 {
             Kind::Value(Value::Array(array)) => match &array.0 {
@@ -115,7 +115,7 @@ impl Leaf<'_> {
         (ty.as_scalar() == Some(literal.scalar)).then_some(Self::Scalar(literal))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn write<'a>(&'a self, place: Place<'a, '_>) -> Result<()> {
         match *self {
             Self::Array(shape, Slice::F64(elements)) => place.borrow(shape, elements),

@@ -365,8 +365,8 @@ impl Compiled {
             leaves.len(),
             |leaf, place| leaves[leaf].write(place),
             result,
-            |value, buffers| result::lend(&self.result, value, 0, buffers),
-            |value, from| result::read(&self.result, value, from).map(drop),
+            |value, buffers| _ = result::lend(&self.result, value, 0, buffers),
+            |value, from| result::read(&self.result, value, &from, 0).map(drop),
         )
     }
 
