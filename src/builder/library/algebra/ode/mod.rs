@@ -177,6 +177,7 @@ impl<'b> Solver<'b, '_> {
         let largest = old.rows().largest(|i| {
             let size = old.at(&[i]).abs().max(new.at(&[i]).abs());
             // Adding the size less itself makes an infinite solution NaN, and so refuses it.
+            #[allow(clippy::eq_op)]
             let allowed = self.tolerance * (size + 1.0) + (size - size);
             let ratio = error.at(&[i]).abs() / allowed;
             if is_tangent {
