@@ -18,9 +18,9 @@ pub struct Settings {
     pub level: cotangent_runtime::math::Level,
     /// Keep the CLIF, the machine code and the vectoriser's remarks.
     pub listings: bool,
-    /// Changes each function on its way to the back end, to plant a fault.
+    /// Plant a fault in the code for wide vectors.
     #[cfg(test)]
-    pub tamper: fn(crate::lir::Function) -> crate::lir::Function,
+    pub loses_lanes: bool,
     /// Whether the code is for aarch64, whatever the host. `level` is then `Baseline`.
     pub is_aarch64: bool,
 }
@@ -39,7 +39,7 @@ impl Default for Settings {
             level: cotangent_runtime::math::Level::host(),
             listings: false,
             #[cfg(test)]
-            tamper: |function| function,
+            loses_lanes: false,
             is_aarch64: cfg!(target_arch = "aarch64"),
         }
     }

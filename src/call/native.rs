@@ -76,7 +76,11 @@ pub fn emit(
             panic!("lowering made a bad function: {fault}");
         }
         #[cfg(test)]
-        let function = (settings.tamper)(function);
+        let function = if settings.loses_lanes {
+            lir::tests::losing_lanes(function)
+        } else {
+            function
+        };
         let id = module.define(&function);
         if settings.listings {
             listing += &format!("@function{} = {function}\n", id.0);

@@ -180,11 +180,8 @@ impl Options {
     }
 
     #[cfg(all(test, unix))]
-    pub(crate) fn tamper(
-        mut self,
-        tamper: fn(crate::lir::Function) -> crate::lir::Function,
-    ) -> Self {
-        self.settings.tamper = tamper;
+    pub(crate) fn losing_lanes(mut self, loses: bool) -> Self {
+        self.settings.loses_lanes = loses;
         self
     }
 

@@ -17,7 +17,7 @@ mod print;
 mod pure;
 mod singles;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod verify;
 
 use std::sync::Arc;
@@ -140,7 +140,7 @@ impl Op {
         }
     }
 
-    pub fn blocks_mut(&mut self) -> &mut [Block] {
+    fn blocks_mut(&mut self) -> &mut [Block] {
         match self {
             Self::If { sides, .. } => &mut sides[..],
             Self::Loop(body, _) => std::slice::from_mut(body),

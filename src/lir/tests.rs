@@ -2,6 +2,22 @@
 
 use super::*;
 
+/// A fault to plant: every sum across a wide vector takes its low half twice.
+pub fn losing_lanes(mut function: Function) -> Function {
+    fn damage(block: &mut Block) {
+        for inst in &mut block.insts {
+            inst.op.blocks_mut().iter_mut().for_each(damage);
+            if let Op::Pure(Pure::Half(which)) = &mut inst.op {
+                *which = 0;
+            }
+        }
+    }
+    if function.isa != Isa::Portable {
+        damage(&mut function.body);
+    }
+    function
+}
+
 /// A function that adds twice a vector of this width to a total, `count` times.
 fn doubling(lanes: usize) -> Function {
     let (mut b, [report, address, count]) = Builder::new(Isa::Portable);

@@ -95,7 +95,9 @@ fn wide_registers(cx: &Context, looped: &Loop, uniformity: &Uniformity) -> usize
     match innermost.into_iter().map(fitting).min() {
         Some(registers) if size <= 400 && !has_gathers(looped, uniformity) => registers,
         // One block's chain from its gathers to its scatters is too long for the next to overlap it.
-        Some(registers) if size <= 5 * available && !looped.has_loops() => registers.min(2),
+        Some(registers) if size <= 5 * available && !looped.has_loops() && !looped.has_calls() => {
+            registers.min(2)
+        }
         _ => 1,
     }
 }

@@ -67,8 +67,8 @@ pub struct Setting {
     pub is_fixed: bool,
     /// Whether even short regions are split into several native functions.
     pub is_split: bool,
-    /// Changes each function on its way to the back end.
-    pub tamper: fn(crate::lir::Function) -> crate::lir::Function,
+    /// Whether a fault is planted in the code for wide vectors.
+    pub loses_lanes: bool,
     /// Whether the outermost loop that can have lanes gets them, whatever they cost.
     pub is_greedy: bool,
 }
@@ -84,7 +84,7 @@ impl Setting {
         guard: GuardPages::Off,
         is_fixed: false,
         is_split: false,
-        tamper: |function| function,
+        loses_lanes: false,
         is_greedy: false,
     };
 
@@ -124,7 +124,7 @@ impl Setting {
             guard: dice.pick(&[Off, Off, Off, Off, Start, End]),
             is_fixed: dice.below(8) == 0,
             is_split: dice.below(6) == 0,
-            tamper: Self::DEFAULT.tamper,
+            loses_lanes: false,
             wide: dice.below(6) != 0,
             is_greedy: dice.below(2) == 0,
         }
@@ -134,7 +134,7 @@ impl Setting {
         let mut options = Options::new()
             .batching(Batching::EAGER)
             .max_cpu_level(self.level)
-            .tamper(self.tamper)
+            .losing_lanes(self.loses_lanes)
             .threads(self.threads);
         for (is_on, optimisation) in [
             (self.simplify, Optimisation::Simplify),

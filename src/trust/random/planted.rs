@@ -8,8 +8,8 @@ use super::generate::Case;
 use super::runner::search;
 use super::tally::Tally;
 use super::{check, growth};
+use crate::CpuLevel;
 use crate::ir::*;
-use crate::{CpuLevel, lir};
 
 /// The most characters in the body of a shrunk program.
 const SMALL: usize = 200;
@@ -185,23 +185,8 @@ fn a_pass_that_copies_an_array_for_each_read() {
     );
 }
 
-/// Every sum across a wide vector takes its low half twice.
 #[test]
 fn an_emitter_that_loses_lanes() {
-    fn damage(block: &mut lir::Block) {
-        for inst in &mut block.insts {
-            inst.op.blocks_mut().iter_mut().for_each(damage);
-            if let lir::Op::Pure(lir::Pure::Half(which)) = &mut inst.op {
-                *which = 0;
-            }
-        }
-    }
-    let tamper = |mut function: lir::Function| {
-        if function.isa != lir::Isa::Portable {
-            damage(&mut function.body);
-        }
-        function
-    };
     let levels = [
         (CpuLevel::Avx2, Level::Avx2),
         (CpuLevel::Avx512, Level::Avx512),
@@ -209,7 +194,7 @@ fn an_emitter_that_loses_lanes() {
     for (level, _) in levels.into_iter().filter(|pair| pair.1 <= Level::host()) {
         let settings = [Setting {
             level,
-            tamper,
+            loses_lanes: true,
             ..Setting::DEFAULT
         }];
         assert_caught_by("sum(", "native: expected", |case, tally| {
