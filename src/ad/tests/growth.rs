@@ -144,7 +144,7 @@ fn a_long_hessian_is_linear_in_size_and_made_of_short_functions() {
         // blocks than a whole, so the wide code is measured where both lengths are in pieces.
         for (options, stage, function, block, lines) in [
             (portable, "clif", "function ", "\nblock", 15),
-            (Options::new(), "lir", "\n@function", "{\n", 25),
+            (Options::new(), "lir", "\n@function", "{\n", 45),
         ] {
             let [short, long] = [lines, 3 * lines].map(|lines| {
                 let body = format!("let y = x; {} dot(y, x)", line.repeat(lines));

@@ -33,7 +33,12 @@ fn assert_caught_by(
     verdict: &str,
     check: impl Fn(&Case, &Tally) -> Result<(), String> + Sync,
 ) {
-    let outcome = search(20_000, 4, phrase, check);
+    // In some programs another check sees the fault first.
+    let by_this_check = |case: &Case, tally: &Tally| match check(case, tally) {
+        Err(why) if why.contains(verdict) => Err(why),
+        _ => Ok(()),
+    };
+    let outcome = search(20_000, 4, phrase, by_this_check);
     let Some(TestError::Fail(reason, case)) = outcome else {
         panic!("no program showed the fault");
     };
