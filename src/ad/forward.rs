@@ -1,7 +1,7 @@
 //! Forward mode: every active value gets a tangent, computed beside it.
 
 use super::external::{apply_rule, ends};
-use super::{deep_zero, floats, rules, without_rule};
+use super::{deep_zero, floats, rules, without_rule, zero_with_dims};
 use crate::analysis::{Activity, Shapes};
 use crate::ir::*;
 
@@ -39,7 +39,9 @@ struct Forward<'a> {
 impl Forward<'_> {
     fn tangent(&mut self, var: Var) -> Var {
         let known = self.tangents.get(&var).copied();
-        known.unwrap_or_else(|| deep_zero(self.e, self.shapes, var))
+        // The array's own sizes, since the check that equates them with others may be still to come.
+        let dims = self.shapes.dims.get(&var).map_or(&[][..], |dims| dims);
+        known.unwrap_or_else(|| zero_with_dims(self.e, var, dims))
     }
 
     fn bind_fresh(&mut self, primal: Var) -> Var {
