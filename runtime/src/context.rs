@@ -77,6 +77,7 @@ impl Context {
     }
 
     /// The flag that stops a running call, and every later one until it is cleared.
+    #[inline]
     pub fn interrupt_flag(&self) -> &Arc<AtomicBool> {
         &self.flag
     }

@@ -17,8 +17,12 @@ pub(crate) use helpers::Helpers;
 const LEAST_WORK: u64 = 400_000;
 /// What an element of a private total costs to clear and add in, in operations.
 const WORK_PER_PRIVATE_ELEMENT: u64 = 8;
+/// With so many elements, the threads also share the adding up of their totals.
+const LEAST_SHARED_MERGE: u64 = 1 << 17;
 /// Chunks start at multiples of this, so that only the last has a partial vector.
 const LANES: u64 = 8;
+/// The same for the widest block of vectors, where each thread would get several.
+const WIDEST: u64 = 32;
 
 /// Runs the iterations `from..to` of a loop, and gives 0 or the status of a failure.
 ///
@@ -127,7 +131,12 @@ impl Job<'_> {
     unsafe fn run_shared(&self, parent: &mut Context, count: u64, work: u64) -> Option<u64> {
         let threads = parent.helpers.as_ref()?.thread_count() as u64;
         let private: u64 = self.totals.iter().map(|total| total.elements).sum();
-        let blocks = count.div_ceil(LANES);
+        let lanes = if count >= 8 * WIDEST * threads {
+            WIDEST
+        } else {
+            LANES
+        };
+        let blocks = count.div_ceil(lanes);
         let affordable = work / (private * WORK_PER_PRIVATE_ELEMENT).max(1);
         let parts = threads.min(blocks).min(affordable) as usize;
         if parts < 2 {
@@ -138,7 +147,7 @@ impl Job<'_> {
         let chunks = &mut kept[..parts];
         let boundary = |k: usize| {
             let block = u128::from(blocks) * k as u128 / parts as u128;
-            (block as u64).saturating_mul(LANES).min(count)
+            (block as u64).saturating_mul(lanes).min(count)
         };
         let ready = chunks.iter_mut().enumerate().all(|(k, chunk)| {
             chunk.inherit(parent, parts);
@@ -156,8 +165,20 @@ impl Job<'_> {
                 parent.values = failed.context.values;
                 return failed.status;
             }
-            // SAFETY: every task has ended, and the private buffers are still live.
-            (chunks[1..].iter()).for_each(|chunk| unsafe { chunk.add_in(self) });
+            let first = AtomicPtr::new(chunks.as_mut_ptr());
+            let pieces = if private < LEAST_SHARED_MERGE {
+                1
+            } else {
+                parts
+            };
+            // SAFETY: every task has ended, the private buffers are still live, and the pieces are
+            // disjoint. Adding does not unwind.
+            unsafe {
+                helpers.for_each(pieces, &|piece| {
+                    (1..parts)
+                        .for_each(|k| (*first.load(Relaxed).add(k)).add_in(self, piece, pieces));
+                });
+            }
             0
         });
         chunks.iter_mut().for_each(|chunk| chunk.context.reset());
@@ -226,12 +247,18 @@ impl Chunk {
         }
     }
 
+    /// Adds one of so many pieces of each private total to the real one.
+    ///
     /// # Safety
-    /// This chunk has run the job, and no other thread touches the job's totals.
-    unsafe fn add_in(&self, job: &Job) {
-        for (own, real) in self.places(job) {
-            // SAFETY: both buffers have `real.elements` elements.
-            (0..real.elements as usize).for_each(|k| unsafe { *real.data.add(k) += *own.add(k) });
+    /// This chunk has run the job, and no other thread touches this piece of the job's totals.
+    unsafe fn add_in(&self, job: &Job, piece: usize, pieces: usize) {
+        for (own, &Total { data, elements }) in self.places(job) {
+            let count = elements as usize;
+            let start = |piece: usize| (piece * count.div_ceil(pieces)).min(count);
+            for k in start(piece)..start(piece + 1) {
+                // SAFETY: both buffers have `count` elements.
+                unsafe { *data.add(k) += *own.add(k) };
+            }
         }
     }
 }

@@ -5,13 +5,19 @@
 //! none. So the caller here takes every chunk that no worker has started, and then blocks only on
 //! chunks that are running.
 
+use std::cell::LazyCell;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use rayon::ThreadPool;
 
 /// How many jobs for each worker may wait in a busy pool. One is too few, because rayon may fail
 /// to wake a worker for a job.
 const BACKLOG: usize = 4;
+/// How long the caller stays awake for the last chunks. Once asleep, it may be woken on the
+/// worker's core, and the two then share that for several loops.
+const PATIENCE: Duration = Duration::from_millis(2);
 
 /// A pool, as one context uses it.
 pub(crate) struct Helpers {
@@ -70,6 +76,12 @@ impl Helpers {
         }
         run(0);
         let mut state = self.queue.drain(self.queue.lock());
+        let waiting_since = LazyCell::new(Instant::now);
+        while state.running != 0 && waiting_since.elapsed() < PATIENCE {
+            drop(state);
+            thread::yield_now();
+            state = self.queue.lock();
+        }
         while state.running != 0 {
             state = (self.queue.finished.wait(state)).unwrap_or_else(PoisonError::into_inner);
         }

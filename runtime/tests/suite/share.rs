@@ -162,3 +162,46 @@ fn free_workers_help_a_caller_inside_their_pool_or_outside() {
         assert_eq!([call(), pool.install(&mut call)], [0, 0]);
     }
 }
+
+/// Adds its number of iterations to every element of one total, whose length is the environment.
+///
+/// # Safety
+/// There is such a total.
+unsafe extern "C" fn add_everywhere(
+    _: *mut Context,
+    length: *const u64,
+    from: u64,
+    to: u64,
+    totals: *const *mut f64,
+    _: *mut f64,
+) -> u64 {
+    // SAFETY: as the caller promises.
+    let total = unsafe { std::slice::from_raw_parts_mut(*totals, *length as usize) };
+    total.iter_mut().for_each(|x| *x += (to - from) as f64);
+    0
+}
+
+#[test]
+fn a_long_total_is_merged_whole() {
+    let mut total = Vec::from_iter((0..200_003).map(f64::from));
+    let (data, elements) = (total.as_mut_ptr(), total.len() as u64);
+    let (context, totals) = (&mut with_threads(3), &Total { data, elements });
+    let none = std::ptr::null_mut();
+    // SAFETY: the task gets the total's length, and adds to no sum.
+    let status = unsafe {
+        share(
+            context,
+            add_everywhere,
+            &elements,
+            1000,
+            HEAVY,
+            totals,
+            1,
+            none,
+            0,
+        )
+    };
+    assert_eq!(status, 0);
+    assert!(context.held_bytes() > 2 * 8 * total.len());
+    assert!((0..).zip(total).all(|(k, x)| x == f64::from(k + 1000)));
+}
