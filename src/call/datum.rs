@@ -117,6 +117,19 @@ pub fn lend<'o>(array: &'o mut Array, leaf: usize, buffers: &mut OutputBuffers<'
     }
 }
 
+/// Whether the result was built in this array, and has its shape.
+#[inline]
+pub fn is_delivered(view: View, array: &Array) -> bool {
+    let is_there = match &array.elements {
+        Elements::F64(elements) => view.is_delivered_to(elements),
+        Elements::F32(elements) => view.is_delivered_to(elements),
+        Elements::I64(elements) => view.is_delivered_to(elements),
+        Elements::I32(elements) => view.is_delivered_to(elements),
+        Elements::Bool(_) | Elements::Arrays(_) => false,
+    };
+    is_there && array.shape.iter().eq(view.shape())
+}
+
 /// Overwrites an array, in its own buffer if that is of the right type.
 #[inline]
 pub fn read_over(view: View, array: &mut Array) -> Result<()> {

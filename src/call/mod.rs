@@ -24,7 +24,8 @@ mod view;
 mod workspace;
 
 pub use datum::{
-    collect, lend, read, read_array, read_over, read_scalar, resize, write, write_scalar,
+    collect, is_delivered, lend, read, read_array, read_over, read_scalar, resize, write,
+    write_scalar,
 };
 pub use executable::{Executable, limits};
 pub use inspect::listing;

@@ -5,7 +5,7 @@ use std::slice;
 
 use smallvec::SmallVec;
 
-use super::array::{Slice, Storage, volume};
+use super::array::{Slice, Storage};
 use super::{Element, Value, leaves, refusal};
 use crate::Result;
 use crate::builder::{Annotation, Ty};
@@ -42,25 +42,32 @@ impl<'a> Argument<'a> {
         Self(Kind::Tuple(parts))
     }
 
-    /// Its one leaf, if it has this type as it stands.
+    /// Its one leaf, if it is a scalar or an array of them, and needs no sizes from elsewhere.
     #[inline(always)]
-    fn leaf(&self, ty: &Ty) -> Option<Leaf<'_>> {
+    pub(super) fn as_leaf(&self) -> Option<Leaf<'_>> {
         let (shape, elements) = match &self.0 {
             Kind::Value(Value::Array(array)) => match &array.0 {
                 Storage::Scalars(array) => (&array.shape[..], Slice::of(&array.elements)?),
                 Storage::Values(..) => return None,
             },
-            Kind::Value(value) => return Leaf::scalar(leaves::literal(value)?, ty),
-            Kind::Scalar(literal) => return Leaf::scalar(*literal, ty),
+            Kind::Value(value) => return leaves::literal(value).map(Leaf::Scalar),
+            Kind::Scalar(literal) => return Some(Leaf::Scalar(*literal)),
             Kind::Vector(length, elements) => (slice::from_ref(length), *elements),
             Kind::Array(shape, elements) => (*shape, *elements),
             Kind::Tuple(_) => return None,
         };
-        // An empty array may take its other sizes from elsewhere.
-        let fits = ty.rank() == shape.len()
-            && ty.element().as_scalar()? == elements.scalar()?
-            && (shape.len() == 1 || volume(shape) != Some(0));
-        fits.then_some(Leaf::Array(shape, elements))
+        let is_whole = elements.scalar().is_some() && (shape.len() == 1 || !shape.contains(&0));
+        is_whole.then_some(Leaf::Array(shape, elements))
+    }
+
+    /// Its one leaf, if it has this type as it stands.
+    fn leaf(&self, ty: &Ty) -> Option<Leaf<'_>> {
+        self.as_leaf().filter(|leaf| match leaf {
+            Leaf::Array(shape, elements) => {
+                ty.rank() == shape.len() && ty.element().as_scalar() == elements.scalar()
+            }
+            Leaf::Scalar(literal) => ty.as_scalar() == Some(literal.scalar),
+        })
     }
 
     fn to_value(self) -> Value {
@@ -100,24 +107,36 @@ macro_rules! scalars {
 
 scalars!(f64, f32, i64, i32, bool);
 
+#[derive(Clone, Copy)]
 pub enum Leaf<'a> {
     Array(&'a [usize], Slice<'a>),
     Scalar(Literal),
+}
+
+pub enum Part<'a> {
+    Borrowed(Leaf<'a>),
     /// What had to be rearranged.
     Copy(Datum),
 }
 
-pub type Leaves<'a> = SmallVec<[Leaf<'a>; 16]>;
+pub type Parts<'a> = SmallVec<[Part<'a>; 16]>;
 
-impl Leaf<'_> {
-    #[inline]
-    fn scalar(literal: Literal, ty: &Ty) -> Option<Self> {
-        (ty.as_scalar() == Some(literal.scalar)).then_some(Self::Scalar(literal))
-    }
-
-    #[inline(always)]
+impl Part<'_> {
     pub fn write<'a>(&'a self, place: Place<'a, '_>) -> Result<()> {
-        match *self {
+        match self {
+            Self::Borrowed(leaf) => leaf.write(place),
+            Self::Copy(datum) => call::write(datum, place),
+        }
+    }
+}
+
+impl<'a> Leaf<'a> {
+    #[inline(always)]
+    pub fn write<'p>(self, place: Place<'p, '_>) -> Result<()>
+    where
+        'a: 'p,
+    {
+        match self {
             Self::Array(shape, Slice::F64(elements)) => place.borrow(shape, elements),
             Self::Array(shape, Slice::F32(elements)) => place.borrow(shape, elements),
             Self::Array(shape, Slice::I64(elements)) => place.borrow(shape, elements),
@@ -125,17 +144,15 @@ impl Leaf<'_> {
             Self::Array(shape, Slice::Bool(elements)) => place.borrow(shape, elements),
             Self::Array(_, Slice::Values(_)) => unreachable!("a leaf holds scalars"),
             Self::Scalar(literal) => call::write_scalar(literal, place),
-            Self::Copy(ref datum) => call::write(datum, place),
         }
     }
 }
 
 /// The leaves of all the arguments. Sizes are checked by the function itself.
-#[inline]
 pub fn flatten<'a>(
     signature: &Signature,
     arguments: &'a [Argument],
-    found: &mut Leaves<'a>,
+    found: &mut Parts<'a>,
 ) -> Result<()> {
     leaves::require_count(signature, arguments.len())?;
     // Only an empty array asks for a named size.
@@ -145,7 +162,7 @@ pub fn flatten<'a>(
     });
     for (argument, (name, declared)) in arguments.iter().zip(&signature.params) {
         match argument.leaf(&declared.ty) {
-            Some(leaf) => found.push(leaf),
+            Some(leaf) => found.push(Part::Borrowed(leaf)),
             None => spread(argument, declared.annotation(), &|k| sizes[k], found)
                 .map_err(|misfit| refusal(misfit.message(name)))?,
         }
@@ -157,11 +174,11 @@ fn spread<'a>(
     argument: &'a Argument,
     annotation: Annotation,
     named: &dyn Fn(usize) -> usize,
-    found: &mut Leaves<'a>,
+    found: &mut Parts<'a>,
 ) -> Result<(), leaves::Misfit> {
     let mut copies = Vec::new();
     match (argument.leaf(annotation.ty), argument.0, annotation.ty) {
-        (Some(leaf), ..) => found.push(leaf),
+        (Some(leaf), ..) => found.push(Part::Borrowed(leaf)),
         (_, Kind::Tuple(parts @ [_, ..]), Ty::Tuple(types)) if parts.len() == types.len() => {
             for (k, (part, annotation)) in parts.iter().zip(annotation.children()).enumerate() {
                 spread(part, annotation, named, found).map_err(|m| m.inside(format!(".{k}")))?;
@@ -170,6 +187,6 @@ fn spread<'a>(
         (_, Kind::Value(value), _) => leaves::spread(value, annotation, named, &mut copies)?,
         _ => leaves::spread(&argument.to_value(), annotation, named, &mut copies)?,
     }
-    found.extend(copies.into_iter().map(Leaf::Copy));
+    found.extend(copies.into_iter().map(Part::Copy));
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! A model's functions, their derivatives, and calling them.
+//! A model's functions and their derivatives.
 
 mod bind;
 mod products;
@@ -6,11 +6,9 @@ mod products;
 use std::fmt;
 use std::sync::Arc;
 
-use smallvec::SmallVec;
-
-use super::{Argument, SparseDerivative, Type, Value, argument, leaves, listed, refusal, result};
-use crate::builder::{Builder, Built, Term, Ty};
-use crate::call::{self, Executable};
+use super::{Compiled, SparseDerivative, Type, Value, listed, refusal};
+use crate::builder::{Builder, Built, Term};
+use crate::call;
 use crate::contain::contained;
 use crate::sparse::Order;
 use crate::syntax::{Declared, Module, Signature};
@@ -39,13 +37,6 @@ pub struct Parameter {
     pub ty: Type,
     /// Where it is declared, as `FILE:LINE:COLUMN`.
     pub location: String,
-}
-
-/// A [`Function`] that is ready to be called, from any number of threads.
-pub struct Compiled {
-    signature: Arc<Signature>,
-    result: Ty,
-    executable: Executable,
 }
 
 /// A function being differentiated: its arguments, and the positions of those that vary.
@@ -182,15 +173,7 @@ impl Function {
         options: &Options,
         workspace: &mut Workspace,
     ) -> Result<SparseDerivative> {
-        let (prepared, varied) = (self.prepare(options)?, self.positions(wrt)?);
-        SparseDerivative::new(
-            Order::Jacobian,
-            self,
-            prepared,
-            &varied,
-            arguments,
-            workspace,
-        )
+        self.sparse(Order::Jacobian, wrt, arguments, options, workspace)
     }
 
     /// As [`Self::sparse_jacobian`], for the whole Hessian, with both its triangles. The value must
@@ -207,15 +190,19 @@ impl Function {
         options: &Options,
         workspace: &mut Workspace,
     ) -> Result<SparseDerivative> {
+        self.sparse(Order::Hessian, wrt, arguments, options, workspace)
+    }
+
+    fn sparse(
+        &self,
+        order: Order,
+        wrt: &[&str],
+        arguments: &[Value],
+        options: &Options,
+        workspace: &mut Workspace,
+    ) -> Result<SparseDerivative> {
         let (prepared, varied) = (self.prepare(options)?, self.positions(wrt)?);
-        SparseDerivative::new(
-            Order::Hessian,
-            self,
-            prepared,
-            &varied,
-            arguments,
-            workspace,
-        )
+        SparseDerivative::new(order, self, prepared, &varied, arguments, workspace)
     }
 
     /// The function that gives the derivative's results as a tuple, and takes `more` parameters.
@@ -281,11 +268,7 @@ impl Function {
     /// Compiles the function with these options, which may also choose the interpreter.
     pub fn compile_with(&self, options: &Options) -> Result<Compiled> {
         let (built, options) = self.prepare(options)?;
-        Ok(Compiled {
-            signature: self.signature.clone(),
-            result: built.result,
-            executable: Executable::new(built.program, built.locations, &options)?,
-        })
+        Compiled::new(self.signature.clone(), built, &options)
     }
 
     /// The function at one stage of compiling, for a person to read: `source`, the name of a
@@ -313,84 +296,10 @@ impl Function {
     }
 }
 
-impl Compiled {
-    /// Calls the function with a value for each parameter, of exactly its type.
-    ///
-    /// Where an empty array has a size of 0 after another, it takes the size that its parameter
-    /// declares or the other arguments show.
-    pub fn call(&self, arguments: &[Value]) -> Result<Value> {
-        Workspace::of_thread(|workspace| self.call_with(workspace, arguments))
-    }
-
-    /// As [`Compiled::call`], in a workspace of your own, which can limit memory or be interrupted.
-    pub fn call_with(&self, workspace: &mut Workspace, arguments: &[Value]) -> Result<Value> {
-        let arguments: SmallVec<[Argument; 8]> = arguments.iter().map(Argument::from).collect();
-        let mut result = Value::Bool(false);
-        self.call_into(workspace, &arguments, &mut result)?;
-        Ok(result)
-    }
-
-    /// As [`Compiled::call_with`], on borrowed arguments, and overwrites `result`, which may start
-    /// as any value. It reuses the tuples there, and the arrays of scalars that no clone shares. So
-    /// a call that repeats the last one's sizes builds these in place, and copies nothing.
-    ///
-    /// ```
-    /// use cotangent::Workspace;
-    /// use cotangent::model::{Argument, Model, Value};
-    ///
-    /// let text = "fn f(m: [f64; n, d], x: [f64; d], c: f64) -> [f64; n] { c * matvec(m, x) }";
-    /// let product = Model::parse("product.ct", text)?.last_function()?.compile()?;
-    ///
-    /// let (m, x) = ([1.0, 2.0, 3.0, 4.0], [1.0, 1.0]);
-    /// let arguments = [Argument::array(&[2, 2], &m)?, x[..].into(), 2.0.into()];
-    /// let (mut workspace, mut result) = (Workspace::new(), Value::F64(0.0));
-    /// product.call_into(&mut workspace, &arguments, &mut result)?;
-    /// assert_eq!(result, Value::from(vec![6.0, 14.0]));
-    /// # Ok::<(), cotangent::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// If an argument does not fit, or the function fails. What `result` then holds is unspecified.
-    pub fn call_into(
-        &self,
-        workspace: &mut Workspace,
-        arguments: &[Argument],
-        result: &mut Value,
-    ) -> Result<()> {
-        let mut leaves = argument::Leaves::new();
-        argument::flatten(&self.signature, arguments, &mut leaves)?;
-        let leaves = &leaves[..];
-        self.executable.call(
-            workspace,
-            leaves.len(),
-            |leaf, place| leaves[leaf].write(place),
-            result,
-            |value, buffers| _ = result::lend(&self.result, value, 0, buffers),
-            |value, from| result::read(&self.result, value, &from, 0).map(drop),
-        )
-    }
-
-    /// A slow run that fails, with the line and the pass, at the first NaN or infinity that
-    /// reaches the result.
-    pub fn check_finite(&self, arguments: &[Value]) -> Result<()> {
-        let arguments = leaves::flatten(&self.signature, arguments)?;
-        self.executable
-            .check_finite(&mut Workspace::new(), arguments)
-    }
-}
-
 impl fmt::Debug for Function {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Function")
             .field("name", &self.name())
-            .finish_non_exhaustive()
-    }
-}
-
-impl fmt::Debug for Compiled {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Compiled")
-            .field("name", &self.signature.name)
             .finish_non_exhaustive()
     }
 }

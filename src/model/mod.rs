@@ -14,6 +14,7 @@
 
 mod argument;
 mod array;
+mod compiled;
 mod function;
 pub(crate) mod leaves;
 mod objective;
@@ -26,7 +27,8 @@ use std::path::Path;
 
 pub use argument::Argument;
 pub use array::{Array, Element};
-pub use function::{Compiled, Function, Parameter};
+pub use compiled::Compiled;
+pub use function::{Function, Parameter};
 pub use objective::Objective;
 pub use sparse::SparseDerivative;
 pub use value::{Type, Value};

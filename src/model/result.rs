@@ -87,6 +87,9 @@ fn read_parts(ty: &Ty, value: &mut Value, from: &Reader, first: usize) -> Result
             *value = Value::Tuple(types.iter().map(|_| Value::Bool(false)).collect());
             return read_parts(ty, value, from, first);
         }
+        // Claiming the array again would take an atomic instruction.
+        (Ty::Array(..), Value::Array(Array(Storage::Scalars(array))))
+            if ty.element().as_scalar().is_some() && call::is_delivered(leaf(0)?, array) => {}
         (Ty::Array(element, _), value) if element.as_scalar().is_some() => match own_array(value) {
             Some(array) => call::read_over(leaf(0)?, array)?,
             None => *value = Array(Storage::Scalars(call::read_array(leaf(0)?)?)).into(),

@@ -81,7 +81,7 @@ impl SparseDerivative {
         workspace: &mut Workspace,
         arguments: &[Argument],
     ) -> Result<(&[f64], &SparseMatrix)> {
-        let mut data = argument::Leaves::new();
+        let mut data = argument::Parts::new();
         argument::flatten(&self.signature, arguments, &mut data)?;
         let data = &data[..];
         let arguments = Arguments {

@@ -35,28 +35,19 @@ pub fn bench(bench: &Bench) -> Result<()> {
     let arguments = data::read(&task.function, subject)?;
 
     let mut report = json!({ "of": quantity.name() });
-    let mut times = Vec::new();
-    for (backend, key) in BACKENDS {
-        if bench.backend.is_some_and(|only| only != backend) {
-            continue;
-        }
+    time_backends(bench, &mut report, |backend, report| {
         let started = Instant::now();
         let compiled = function.compile_with(&subject.options(backend))?;
         if backend == Backend::Jit {
             report["compile_seconds"] = json!((front_end + started.elapsed()).as_secs_f64());
         }
-        let seconds = median_seconds(&compiled, &arguments)?;
-        report[key] = json!(seconds);
-        times.push(seconds);
-    }
+        median_seconds(&compiled, &arguments)
+    })?;
     if bench.backend != Some(Backend::Interpreter) {
         let started = Instant::now();
         let (compiled, free) = bind(&function, &task, &arguments, subject.options(Backend::Jit))?;
         report["bind_seconds"] = json!(started.elapsed().as_secs_f64());
         report["bound_seconds"] = json!(median_seconds(&compiled, &free)?);
-    }
-    if let [native, interpreter] = times[..] {
-        report["speedup"] = json!(interpreter / native);
     }
     print_json(&report)
 }
@@ -72,28 +63,38 @@ fn sparse(bench: &Bench) -> Result<()> {
     let arguments = data::read(&task.function, subject)?;
 
     let mut report = json!({ "of": quantity.name() });
-    let mut times = Vec::new();
-    for (backend, key) in BACKENDS {
-        if bench.backend.is_some_and(|only| only != backend) {
-            continue;
-        }
+    time_backends(bench, &mut report, |backend, report| {
         let started = Instant::now();
         let mut derivative = task.sparse(quantity, &arguments, &subject.options(backend))?;
         let (all, search) = (front_end + started.elapsed(), derivative.search_time());
-        if times.is_empty() {
+        if report.get("pattern_seconds").is_none() {
             report["pattern_seconds"] = json!(search.as_secs_f64());
         }
         if backend == Backend::Jit {
             report["compile_seconds"] = json!(all.saturating_sub(search).as_secs_f64());
         }
-        let seconds = median_of(|| derivative.call(&arguments).map(|_| ()))?;
-        report[key] = json!(seconds);
-        times.push(seconds);
+        median_of(|| derivative.call(&arguments).map(|_| ()))
+    })?;
+    print_json(&report)
+}
+
+/// Reports the seconds that `time` gives for each chosen back end, and their ratio.
+fn time_backends(
+    bench: &Bench,
+    report: &mut serde_json::Value,
+    mut time: impl FnMut(Backend, &mut serde_json::Value) -> Result<f64>,
+) -> Result<()> {
+    let mut times = Vec::new();
+    for (backend, key) in BACKENDS {
+        if bench.backend.is_none_or(|only| only == backend) {
+            times.push(time(backend, report)?);
+            report[key] = json!(times.last());
+        }
     }
     if let [native, interpreter] = times[..] {
         report["speedup"] = json!(interpreter / native);
     }
-    print_json(&report)
+    Ok(())
 }
 
 /// The function of the `--wrt` parameters, and their arguments. As for a solver, their sizes are

@@ -58,3 +58,15 @@ fn a_result_reuses_only_the_arrays_that_nothing_else_holds() {
     let mut other = Value::Tuple(vec![1.0.into(), vec![1_i64, 2].into(), 1.0.into()]);
     negate(&[1.0, 2.0], &mut other);
 }
+
+#[test]
+fn plain_arrays_that_do_not_fit_as_they_stand_are_mended_or_named() {
+    let f = compiled("fn f(m: [f64; n, d], w: [f64; d]) -> [f64; d] { sum(sum_inner(m)) + w }");
+    let w = [1.0, 2.0];
+    let none = Argument::array::<f64>(&[0, 0], &[]).unwrap();
+    assert_eq!(call(&f, &[none, w[..].into()]).unwrap(), w.to_vec().into());
+    for wrong in [1.0.into(), [1_i64][..].into(), none] {
+        let error = call(&f, &[none, wrong]).unwrap_err();
+        assert!(error.message().contains("the argument `w"), "{error}");
+    }
+}
