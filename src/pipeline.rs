@@ -104,7 +104,8 @@ pub fn run_with(
     if settings.fuse {
         program = pipeline.parallelise(program);
     }
-    program = pipeline.take_derivatives(program, presence, gain)?;
+    let may_preaccumulate = presence == Presence::Ignored && settings.fuse && settings.vectorise;
+    program = pipeline.take_derivatives(program, presence, gain, may_preaccumulate)?;
     pipeline.stage = Stage::Core;
     pipeline.done("core", &program);
     if settings.fuse {
@@ -146,6 +147,7 @@ impl Pipeline<'_> {
         mut program: Program,
         presence: Presence,
         gain: f64,
+        may_preaccumulate: bool,
     ) -> Result<Program, Rejection> {
         let mut growth = ad::Growth::default();
         while ad::has_derivatives(&program) {
@@ -154,7 +156,7 @@ impl Pipeline<'_> {
             self.prune(&mut program);
             let shaped = passes::simplify(&program, self.without_fusion());
             self.done("selection", &shaped.program);
-            program = ad::differentiate(shaped.program, &shaped.shapes)?;
+            program = ad::differentiate(shaped.program, &shaped.shapes, may_preaccumulate)?;
             ad::detach(&mut program);
             if !ad::has_derivatives(&program) {
                 self.stage = Stage::Differentiated;

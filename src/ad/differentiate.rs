@@ -4,12 +4,21 @@ use super::{Parted, Rejection, abreast, floats, forward, is_derivative, linearis
 use crate::analysis::{Activity, Shapes};
 use crate::ir::*;
 
-/// `shapes` must describe this very program, dead code included.
-pub fn differentiate(program: Program, shapes: &Shapes) -> Result<Program, Rejection> {
+/// `shapes` must describe this very program, dead code included. `may_preaccumulate` is for the
+/// fast version alone.
+pub fn differentiate(
+    program: Program,
+    shapes: &Shapes,
+    may_preaccumulate: bool,
+) -> Result<Program, Rejection> {
     let Program { vars, mut body } = program;
     let mut e = Emitter::new(vars);
     let mut renamer = Renamer::default();
-    expand(&mut e, &mut body, shapes, &mut renamer, true)?;
+    let lanes = Lanes {
+        are_free: true,
+        may_preaccumulate,
+    };
+    expand(&mut e, &mut body, shapes, &mut renamer, lanes)?;
     body.substitute(&mut |mut var| {
         while let Some(&other) = renamer.0.get(&var) {
             var = other;
@@ -20,13 +29,20 @@ pub fn differentiate(program: Program, shapes: &Shapes) -> Result<Program, Rejec
     Ok(Program { vars, body })
 }
 
-/// `has_lanes` says that no loop around the region could take the lanes.
+/// What a derivative may use the lanes for.
+#[derive(Clone, Copy)]
+struct Lanes {
+    /// No loop around it could take them.
+    are_free: bool,
+    may_preaccumulate: bool,
+}
+
 fn expand(
     e: &mut Emitter,
     region: &mut Region,
     shapes: &Shapes,
     renamer: &mut Renamer,
-    has_lanes: bool,
+    lanes: Lanes,
 ) -> Result<(), Rejection> {
     e.open();
     for mut stmt in std::mem::take(&mut region.stmts) {
@@ -43,20 +59,20 @@ fn expand(
                         .copied()
                         .zip(derive.at.clone()),
                 );
-                let results = if has_lanes && abreast::pays(e, &derive) {
+                let results = if lanes.are_free && abreast::pays(e, &derive) {
                     abreast::derive(e, *derive, &activity, shapes)
                 } else {
                     let values = derive.function.results.clone();
-                    [values, passes(e, *derive, &activity, shapes)].concat()
+                    [values, passes(e, *derive, &activity, shapes, lanes)].concat()
                 };
                 renamer.0.extend(stmt.results.into_iter().zip(results));
             }
             _ => {
                 let outer = e.is_inside_derivative;
                 e.is_inside_derivative |= is_derivative(&stmt);
-                let has_lanes = has_lanes && !stmt.as_loop().is_some_and(Loop::is_parallel);
+                let are_free = lanes.are_free && !stmt.as_loop().is_some_and(Loop::is_parallel);
                 for inner in stmt.op.regions_mut() {
-                    expand(e, inner, shapes, renamer, has_lanes)?;
+                    expand(e, inner, shapes, renamer, Lanes { are_free, ..lanes })?;
                 }
                 e.is_inside_derivative = outer;
                 e.push(stmt);
@@ -68,12 +84,21 @@ fn expand(
 }
 
 /// Emits the function with a pass for each direction, and gives the derived values.
-fn passes(e: &mut Emitter, mut derive: Derive, activity: &Activity, shapes: &Shapes) -> Vec<Var> {
+fn passes(
+    e: &mut Emitter,
+    mut derive: Derive,
+    activity: &Activity,
+    shapes: &Shapes,
+    lanes: Lanes,
+) -> Vec<Var> {
     let Some(count) = derive.directions else {
         if derive.mode == Mode::Forward {
             return forward::derive(e, derive, activity, shapes);
         }
-        let Parted { primal, linear } = reverse::derive(e, derive, activity, shapes);
+        let may_preaccumulate =
+            lanes.are_free && lanes.may_preaccumulate && !e.is_inside_derivative;
+        let Parted { primal, linear } =
+            reverse::derive(e, derive, activity, shapes, may_preaccumulate);
         (primal.into_iter().chain(linear.stmts)).for_each(|stmt| e.push(stmt));
         return linear.results;
     };
@@ -83,16 +108,19 @@ fn passes(e: &mut Emitter, mut derive: Derive, activity: &Activity, shapes: &Sha
         derive.seeds.iter().map(row).collect()
     });
     derive.seeds = rows.results;
-    let (derived, method): (_, fn(&mut _, _, &_, &_) -> _) = match derive.mode {
-        Mode::Forward => (&derive.function.results, linearise::derive),
-        Mode::Reverse => (&derive.function.params, reverse::derive),
+    let derived = match derive.mode {
+        Mode::Forward => &derive.function.results,
+        Mode::Reverse => &derive.function.params,
     };
     let output = |var: Var| match e.ty(var).is_scalar() {
         true => Output::Collect,
         false => Output::Stack(shapes.of(var)),
     };
     let outputs = floats(e, derived).into_iter().map(output).collect();
-    let Parted { primal, linear } = method(e, derive, activity, shapes);
+    let Parted { primal, linear } = match derive.mode {
+        Mode::Forward => linearise::derive(e, derive, activity, shapes),
+        Mode::Reverse => reverse::derive(e, derive, activity, shapes, false),
+    };
     primal.into_iter().for_each(|stmt| e.push(stmt));
     rows.stmts.extend(linear.stmts);
     let body = Region {

@@ -43,6 +43,15 @@ pub fn cycles(prim: &Prim, args: &[Var], vars: &Vars) -> f64 {
     }
 }
 
+/// The cycles from an operation's operands to its result.
+pub fn latency(prim: &Prim, args: &[Var], vars: &Vars) -> f64 {
+    match cycles(prim, args, vars) {
+        CALL => 2.0 * CALL,
+        DIVISION => 5.0 * CHAIN,
+        _ => CHAIN,
+    }
+}
+
 /// A region's work, in arithmetic operations: for each product of sizes, how many times it counts.
 #[derive(Clone, Default)]
 pub struct Work(pub BTreeMap<VarList, i64>);

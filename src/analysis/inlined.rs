@@ -80,6 +80,12 @@ impl Inlined {
         matches!(self, Self::SimplePower(_) | Self::LowerPower)
     }
 
+    /// Whether it holds for every operand, with no call for the rare ones.
+    pub fn is_total(self) -> bool {
+        use Inlined::*;
+        !matches!(self, Sin | Cos | Lgamma | Digamma | Pow | LowerPower)
+    }
+
     /// The part of it that other functions of the same operand compute too, and which operand.
     pub fn core(self) -> Option<(Core, usize)> {
         Some(match self {

@@ -56,6 +56,11 @@ impl Emitter {
         self.prim(Prim::Call(function.into()), args)
     }
 
+    pub fn nan_unless_finite(&mut self, x: Var) -> Var {
+        let poison = self.op(x, Binary::Mul, 0.0);
+        self.op(poison, Binary::Add, x)
+    }
+
     pub fn negate(&mut self, x: Var) -> Var {
         self.unary(Unary::Neg, x)
     }

@@ -5,22 +5,22 @@ use std::mem::offset_of;
 use cotangent_runtime::{Context, Header};
 
 use super::access::{Storage, place, read, row, write};
-use super::bounds::{fail_on, require_sizes, require_test};
+use super::bounds::{fail_on, require_sizes, require_test, sizes};
 use super::control::{count_to, unless};
 use super::lanes::longest;
-use super::ownership::{REFERENCES, own};
+use super::ownership::{REFERENCES, own, release};
 use super::value::{Array, Val};
 use super::{Lowering, pairs};
 use crate::ir::*;
 use crate::lir::{Compare, Kind, Operand, Operands, Pure, Routine};
-use crate::schedule::STACK_ARRAY_BYTES;
+use crate::schedule::{STACK_ARRAY_BYTES, Scratch};
 
 /// The longest row whose copy is not a loop.
 const UNROLLED: i64 = 36;
 
 #[derive(Clone)]
 pub enum Destination {
-    /// A row of the array that a loop stacks.
+    /// A row of the array that a loop stacks, or a loop's scratch buffer.
     Row(Array),
     /// The address of the words that name the caller's output buffer.
     Output(Operand),
@@ -73,11 +73,9 @@ pub fn new_array(f: &mut Lowering, var: Var, dims: Operands) -> Array {
         element_count(f, &dims),
     );
     // Lanes may have widened it beyond what the frame can spare.
-    let stack_bytes = (count
-        .known()
-        .filter(|_| f.schedule.buffers.on_stack.contains(&var)))
-    .map(|count| count * storage.bytes)
-    .filter(|&bytes| bytes <= STACK_ARRAY_BYTES.min(f.stack_room));
+    let stack_bytes = (f.schedule.buffers.on_stack.get(&var))
+        .map(|count| count * storage.bytes)
+        .filter(|&bytes| bytes <= STACK_ARRAY_BYTES.min(f.stack_room));
     let buffer = match (f.destinations.remove(&var), stack_bytes) {
         (Some(Destination::Row(row)), _) if row.wide == wide => {
             let room = element_count(f, &row.dims);
@@ -98,6 +96,25 @@ pub fn new_array(f: &mut Lowering, var: Var, dims: Operands) -> Array {
         }
     };
     Array::new(buffer, dims, wide)
+}
+
+/// Lowers a loop whose body builds these vectors in buffers that outlast its iterations.
+pub fn with_scratch<'a, T>(
+    f: &mut Lowering<'a>,
+    scratch: &[Scratch],
+    lower: impl FnOnce(&mut Lowering<'a>) -> T,
+) -> T {
+    let mut owners = Vec::new();
+    for Scratch { length, vectors } in scratch {
+        let (dims, ty) = (sizes(f, &[*length]), f.vars.ty(vectors[0]));
+        let room = Array::new(pooled(f, dims[0], Storage::of(f, ty, false)), dims, false);
+        let place = |&vector: &Var| (vector, Destination::Row(room.clone()));
+        f.destinations.extend(vectors.iter().map(place));
+        owners.push(room.owner);
+    }
+    let lowered = lower(f);
+    owners.into_iter().for_each(|owner| release(f, owner));
+    lowered
 }
 
 fn output_or_pooled(

@@ -9,11 +9,14 @@ use crate::lir::{Kind, Operand, Routine, Symbol};
 
 const FLOAT: [(Kind, u8); 1] = [(Kind::Float, 1)];
 
-/// A call as instructions, if it has such a form. For one number, a long one is no faster.
+/// A call as instructions, if it has such a form. For one number a long one is no faster, unless
+/// it spares wide vectors every call, and so their spills.
 pub fn inlined(f: &mut Lowering, prim: &Prim, args: &[Var]) -> Option<Val> {
     let function = Inlined::of(prim, args, f.vars)?;
-    (function.is_short() || args.iter().any(|&arg| !f.val(arg).is_uniform()))
-        .then(|| math::inline(f, function, args))
+    (function.is_short()
+        || (f.is_wide() && function.is_total())
+        || args.iter().any(|&arg| !f.val(arg).is_uniform()))
+    .then(|| math::inline(f, function, args))
 }
 
 pub fn function(f: &mut Lowering, function: Function, x: Var, result: Var) -> Val {

@@ -5,12 +5,14 @@ use std::mem::offset_of;
 use cotangent_runtime::Context;
 
 use super::bounds::{forbid, size};
+use super::buffers::with_scratch;
 use super::outputs::{Running, iteration};
+use super::scalars::{arithmetic, empty_sum};
 use super::value::{Val, flatten, unflatten};
 use super::{Lowering, control, outputs, preheader, product, ragged, threads, vectorise};
 use crate::ir::*;
 use crate::lir::{Compare, Kind, Operand, Operands, Pressure};
-use crate::schedule::Execution;
+use crate::schedule::{Execution, LEAST_ALTERNATING};
 
 /// A loop's next index, and its state before that iteration.
 pub type Progress = (Operand, Vec<Val>);
@@ -90,6 +92,19 @@ pub fn run_range(
             Execution::Vector(plan) if f.lanes.is_none() => {
                 vectorise::run(f, running, plan, start, to)
             }
+            _ if f.lanes.is_none() => with_scratch(f, &own.scratch, |f| {
+                run_singly(f, running, start, to, running.pressure)
+            }),
+            _ if alternates(f, looped) => {
+                let is_long = (f.lir).compare(Compare::Le, from.plus(LEAST_ALTERNATING), to);
+                let rest = only_if(f, running, is_long, start, |f, start| {
+                    run_alternately(f, running, start, to)
+                });
+                let is_short = f.lir.not(is_long);
+                only_if(f, running, is_short, rest, |f, start| {
+                    run_singly(f, running, start, to, running.pressure)
+                })
+            }
             _ => run_singly(f, running, start, to, running.pressure),
         }
     });
@@ -111,6 +126,38 @@ pub fn run_singly(
             (index.plus(1), next),
         )
     })
+}
+
+fn alternates(f: &Lowering, looped: &Loop) -> bool {
+    f.lanes.as_ref().is_some_and(|lanes| {
+        lanes.width <= f.schedule.isa.lanes() && lanes.plan.alternating.contains(&looped.index())
+    })
+}
+
+/// As [`run_singly`], for a loop of sums. Each has a second part, and the two take turns, so that an
+/// addition need not wait for the last.
+fn run_alternately(
+    f: &mut Lowering,
+    running: &Running,
+    (from, mut sums): Progress,
+    to: Operand,
+) -> Progress {
+    let (count, mut doubled) = (sums.len(), running.clone());
+    doubled.forms.extend_from_within(..);
+    sums.resize(2 * count, Val::Uniform(empty_sum(Kind::Float)));
+    let (end, parts) = do_while(
+        f,
+        &doubled,
+        (from, sums),
+        running.pressure,
+        |f, (index, parts)| {
+            let added = iteration(f, running, &Val::Uniform(index), &parts[..count]);
+            let again = f.lir.compare(Compare::Lt, index.plus(1), to);
+            (again, (index.plus(1), [&parts[count..], &added].concat()))
+        },
+    );
+    let total = |k: usize| arithmetic(f, Binary::Add, &parts[k], &parts[count + k]);
+    (end, (0..count).map(total).collect())
 }
 
 fn operands(f: &mut Lowering, running: &Running, (index, state): &Progress) -> Operands {

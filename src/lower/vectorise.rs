@@ -63,8 +63,7 @@ pub fn run<'a>(
     do_while(f, running, start, Pressure::Nest, |f, start| {
         let end = (plan.splits.iter()).fold(to, |end, split| next_split(f, split, start.0, end));
         let progress = this.blocks(f, start, end);
-        // Blocks start at even indices, where their stores are aligned.
-        let past = f.lir.and(end.plus(2), Operand::int(-2));
+        let past = (f.lir).and(end.plus(plan.alignment), Operand::int(-plan.alignment));
         let is_inside = f.lir.compare(Compare::Below, past, to);
         let past = f.lir.select(is_inside, past, to);
         let progress = this.singles(f, progress, past);

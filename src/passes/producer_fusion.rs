@@ -56,7 +56,8 @@ pub fn choose(program: &Program) -> Choice {
             .iter()
             .all(|element| survey.summed.contains(element));
         let has_sweeps = build.reads.values().any(|&read| read != Read::Point);
-        if build.pays(weight) && !(is_product && has_sweeps && !is_summed) {
+        let loses_lanes = !has_sweeps && build.reads.len() > 1 && build.is_abreast(survey.vars);
+        if build.pays(weight) && !(is_product && has_sweeps && !is_summed) && !loses_lanes {
             chosen.extend(build.stmt.results.iter().map(|&var| (var, weight)));
             for &(before, row) in build.rows.iter().flatten().filter(|_| weight.row_grows) {
                 rows.entry(before).or_default().push(row);
@@ -134,6 +135,16 @@ enum Read {
 }
 
 impl Build<'_> {
+    /// Whether it runs a few recurrences, which in lanes take the time of one.
+    fn is_abreast(&self, vars: &Vars) -> bool {
+        let mut is_recurrence = |stmt: &Stmt| stmt.as_loop().is_some_and(|l| !l.is_parallel());
+        self.stmt.as_loop().is_some_and(|looped| {
+            let count = looped.count().and_then(|count| vars.int(count));
+            count.is_some_and(|count| count <= POINT_READS as i64)
+                && looped.body.any(&mut is_recurrence)
+        })
+    }
+
     fn pays(&self, weight: Weight) -> bool {
         let count = |kind| self.reads.values().filter(|&&read| read == kind).count();
         if weight.reads_consumed && self.is_read_after_write {

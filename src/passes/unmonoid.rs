@@ -74,14 +74,8 @@ pub fn unmonoid(mut program: Program, presence: Presence, gain: f64) -> Program 
 fn multiply_by_reciprocal(e: &mut Emitter, a: Var, b: Var) -> Var {
     let one = e.constant(1.0);
     let reciprocal = e.binary(Binary::Div, one, b);
-    let finite = nan_unless_finite(e, reciprocal);
+    let finite = e.nan_unless_finite(reciprocal);
     e.binary(Binary::Mul, a, finite)
-}
-
-fn nan_unless_finite(e: &mut Emitter, x: Var) -> Var {
-    let zero = e.constant(0.0);
-    let poison = e.binary(Binary::Mul, x, zero);
-    e.binary(Binary::Add, poison, x)
 }
 
 fn lower(e: &mut Emitter, prim: &Prim, args: &[Var], presence: Presence, gain: f64) -> Var {
@@ -104,15 +98,16 @@ fn lower(e: &mut Emitter, prim: &Prim, args: &[Var], presence: Presence, gain: f
             e.binary(Binary::Mul, x, gain)
         }
         (Prim::Total, &[linear]) if gain != 1.0 => {
-            let (finite, unit) = (nan_unless_finite(e, linear), e.constant(gain.recip()));
+            let (finite, unit) = (e.nan_unless_finite(linear), e.constant(gain.recip()));
             let guarded = e.prim(Prim::NanGuard, &[finite]);
             let total = e.binary(Binary::Mul, guarded, unit);
             e.binary(Binary::Add, total, zero)
         }
         (Prim::Inject, &[x]) => e.binary(Binary::Add, x, absent),
         (Prim::Total, &[linear]) => {
-            let guarded = e.prim(Prim::NanGuard, &[linear]);
-            e.binary(Binary::Add, guarded, zero)
+            // The addition comes first, so that it can be fused with a last product.
+            let total = e.binary(Binary::Add, linear, zero);
+            e.prim(Prim::NanGuard, &[total])
         }
         (Prim::IsPresent, &[linear]) if tracked => {
             let is_absent = e.unary(Unary::IsNegativeZero, linear);

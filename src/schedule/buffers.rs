@@ -13,12 +13,15 @@ pub struct Buffers {
     viewed: VarMap<Var>,
     /// For a reshape, its operand.
     reshaped: VarMap<Var>,
+    /// The arrays that are handed on or overwritten, and so need a counted buffer of their own.
+    pub(super) escaping: VarSet,
     /// The results that are built in the caller's output buffer, if that fits.
     pub outputs: VarSet,
     /// The rows that are built in their place in the array that a loop stacks them into.
     pub in_place: VarSet,
-    /// The small arrays of constant size that live in the frame, while that has room.
-    pub on_stack: VarSet,
+    /// The small arrays that live in the frame, while that has room, each with the most elements
+    /// that it can have.
+    pub on_stack: VarMap<i64>,
     /// The rows of ragged arrays that may be overwritten. Each holds a reference of its own, since
     /// as a view it would keep the outer array alive, and make the write a copy.
     pub counted_rows: VarSet,
@@ -34,8 +37,8 @@ struct Survey<'a> {
     vars: &'a Vars,
     is_used_once: &'a dyn Fn(Var) -> bool,
     consumed: VarSet,
-    /// The arrays that are handed on or overwritten, and so need a counted buffer of their own.
-    escaping: VarSet,
+    /// The sizes that are the lesser of a constant and something else, as a tile's is.
+    bounds: VarMap<i64>,
 }
 
 impl Buffers {
@@ -46,14 +49,14 @@ impl Buffers {
             vars,
             is_used_once,
             consumed: consumed_arrays(body, vars),
-            escaping: VarSet::default(),
+            bounds: VarMap::default(),
         };
         survey.region(body, &[]);
-        let (mut buffers, escaping) = (survey.buffers, survey.escaping);
+        let mut buffers = survey.buffers;
         let is_flat = |&var: &Var| !vars.ty(var).is_scalar() && !vars.ty(var).is_nested();
-        for places in [&mut buffers.in_place, &mut buffers.on_stack] {
-            places.retain(|var| is_flat(var) && !escaping.contains(var));
-        }
+        let stays = |var: &Var| is_flat(var) && !buffers.escaping.contains(var);
+        buffers.in_place.retain(stays);
+        buffers.on_stack.retain(|var, _| stays(var));
         let outputs = body.results.iter().filter(|var| is_flat(var));
         buffers.outputs = outputs.map(|&var| buffers.unreshaped(var)).collect();
         buffers.lasting = lasting(program);
@@ -84,6 +87,10 @@ impl Survey<'_> {
                 Some((Prim::Fill, _)) if (self.is_used_once)(stmt.results[0]) => {
                     fills.insert(stmt.results[0]);
                 }
+                Some((Prim::Binary(Binary::Min), args)) => {
+                    let bound = args.iter().find_map(|&arg| vars.int(arg));
+                    (self.bounds).extend(bound.map(|bound| (stmt.results[0], bound)));
+                }
                 Some((Prim::Open, args)) => self.buffers.unshared.extend(fills.get(&args[0])),
                 _ => {}
             }
@@ -106,9 +113,10 @@ impl Survey<'_> {
             }
             for (k, &result) in stmt.results.iter().enumerate() {
                 let bytes = vars.ty(result).scalar().bytes() as i64;
-                if constant_length(stmt, k, vars).is_some_and(|n| n <= STACK_ARRAY_BYTES / bytes) {
-                    self.buffers.on_stack.insert(result);
-                }
+                let most = |size| vars.int(size).or(self.bounds.get(&size).copied());
+                let length =
+                    most_elements(stmt, k, most).filter(|&n| n <= STACK_ARRAY_BYTES / bytes);
+                (self.buffers.on_stack).extend(length.map(|length| (result, length)));
             }
             let outputs = stmt.as_loop().map_or(&[][..], |looped| &looped.outputs);
             (stmt.op.regions().into_iter()).for_each(|inner| self.region(inner, outputs));
@@ -126,13 +134,13 @@ impl Survey<'_> {
 
     fn escape(&mut self, var: Var) {
         if !self.vars.ty(var).is_scalar() {
-            self.escaping.insert(self.buffers.root(var));
+            self.buffers.escaping.insert(self.buffers.root(var));
         }
     }
 }
 
-/// The number of elements, if the `k`th result is a new array of constant sizes.
-fn constant_length(stmt: &Stmt, k: usize, vars: &Vars) -> Option<i64> {
+/// If the `k`th result is a new array, and `most` bounds each of its sizes.
+fn most_elements(stmt: &Stmt, k: usize, most: impl Fn(Var) -> Option<i64>) -> Option<i64> {
     let (count, dims) = match &stmt.op {
         Op::Prim(Prim::Pack, elements) => return Some(elements.len() as i64),
         Op::Prim(Prim::Fill, args) => (None, &args[1..]),
@@ -145,7 +153,7 @@ fn constant_length(stmt: &Stmt, k: usize, vars: &Vars) -> Option<i64> {
         _ => return None,
     };
     let mut sizes = count.iter().chain(dims);
-    sizes.try_fold(1_i64, |all, &size| all.checked_mul(vars.int(size)?.max(0)))
+    sizes.try_fold(1_i64, |all, &size| all.checked_mul(most(size)?.max(0)))
 }
 
 /// The function's own arrays of arrays that are still in use when it makes its last one.

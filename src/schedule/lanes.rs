@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
+use super::alternation::alternating;
 use super::estimate::{Cycles, Lanes, iteration_cycles};
 use super::forwarding::hazards;
 use super::grouping::{Grouping, grouping};
@@ -12,7 +13,6 @@ use super::versions::{self, AtMost};
 use super::width::{self, Remainder};
 use super::{Context, Execution, Preheader, Reason, Split, Surroundings};
 use crate::analysis::Product;
-use crate::analysis::cost::USUAL;
 use crate::ir::*;
 
 /// Beyond so many statements times registers, compile time would outweigh the gain.
@@ -23,11 +23,15 @@ pub struct Vectorisation {
     pub uniformity: Uniformity,
     /// Where the iterations are split, so that the lanes agree on a branch.
     pub splits: Vec<Split>,
+    /// After a split, blocks start at a multiple of this, so that their stores are aligned.
+    pub alignment: i64,
     /// What is done before the iterations between two splits.
     pub segment: Preheader,
     /// The places, as operands of their `Accumulate`s, that each lane adds to singly.
     pub hazards: FxHashSet<VarList>,
     pub pairs: Pairs,
+    /// The indices of the inner sums that have two parts, where a block is one register.
+    pub alternating: VarSet,
     pub remainder: Remainder,
     pub grouping: Option<Grouping>,
     /// Fewer iterations than this run singly.
@@ -87,12 +91,13 @@ fn vectorise(
         return Err(Reason::InnerIsBetter);
     }
     let count = looped.count().and_then(|count| vars.int(count));
-    let (width, mut remainder) = width::choose(cx, looped, &uniformity, around)?;
+    let width = width::lanes(cx, looped, &uniformity, around)?;
     let is_one_block = count.is_some_and(|count| count <= width as i64);
     let grouping = grouping(cx, looped, &uniformity).filter(|_| splits.is_empty() && !is_one_block);
-    if grouping.is_some() {
-        remainder = Remainder::AllMasked;
-    }
+    let remainder = match grouping {
+        Some(_) => Remainder::AllMasked,
+        None => width::remainder(cx, looped, &uniformity, around, width),
+    };
     if looped.body.size() * width.div_ceil(cx.schedule.isa.lanes()) > LARGEST {
         return Err(Reason::TooLarge);
     }
@@ -122,24 +127,15 @@ fn vectorise(
     if !wins.always_holds() && !cx.schedule.pieces.fits_twice(&looped.body) {
         return Err(Reason::TooLarge);
     }
-    // A nest that runs again and again may be over a few states. Idle lanes would then gather in
-    // vain, and the next run would wait for masked stores.
-    let may_be_tiny = around.is_in_loop && count.is_none() && !wins.always_holds();
-    let (width, remainder) =
-        match may_be_tiny && looped.has_calls() && cx.schedule.isa.is_wide(width) {
-            true => (cx.schedule.isa.lanes(), Remainder::Pairs),
-            false => (width, remainder),
-        };
     let small_arrays = versions::small_arrays(cx, looped);
-    let has_narrow_version = matches!(remainder, Remainder::Masked(_));
-    let is_bounded =
-        (small_arrays.as_ref()).is_some_and(|small| small.always_holds() || has_narrow_version);
-    // Short inner loops leave little latency to hide.
-    let (width, remainder) = match is_bounded && (wins.always_holds() || wins.limit >= USUAL as i64)
-    {
-        true => (width, remainder),
-        false => width::narrowed(cx, (width, remainder)),
-    };
+    let (width, remainder) = width::for_versions(
+        cx,
+        looped,
+        around,
+        (width, remainder),
+        &wins,
+        small_arrays.as_ref(),
+    );
     let whole_blocks = small_arrays
         .filter(|_| width > width::NARROW)
         .unwrap_or_default();
@@ -152,6 +148,11 @@ fn vectorise(
     };
     let plan = Vectorisation {
         width,
+        // A line's worth of iterations then runs singly, so they must be cheap.
+        alignment: match has_loops || looped.has_calls() {
+            true => 2,
+            false => cx.schedule.isa.lanes().min(width) as i64,
+        },
         segment: match splits.is_empty() {
             true => Preheader::default(),
             false => Preheader::of(
@@ -171,6 +172,7 @@ fn vectorise(
             true => FxHashSet::default(),
             false => hazards(cx, looped),
         },
+        alternating: alternating(looped, vars),
         remainder,
         grouping,
         least_iterations,

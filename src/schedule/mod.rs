@@ -2,6 +2,7 @@
 //!
 //! A schedule is plain data beside the program, which it never changes. `lower` obeys it.
 
+mod alternation;
 mod buffers;
 mod contractions;
 mod estimate;
@@ -15,6 +16,7 @@ mod print;
 mod ranges;
 mod reason;
 mod remarks;
+mod scratch;
 mod singles;
 mod splits;
 #[cfg(test)]
@@ -26,6 +28,7 @@ mod width;
 
 use cotangent_runtime::math::Level;
 
+pub use alternation::LEAST_ALTERNATING;
 pub use buffers::{Buffers, STACK_ARRAY_BYTES};
 pub use contractions::Contractions;
 pub use grouping::Grouping;
@@ -37,6 +40,7 @@ pub use print::listing;
 pub use ranges::Ranges;
 pub use reason::Reason;
 pub use remarks::remarks;
+pub use scratch::Scratch;
 pub use singles::{Narrowed, Singles};
 pub use splits::Split;
 pub use uniformity::{Axes, Ragged, Uniformity, has_axis};
@@ -72,6 +76,7 @@ pub struct LoopSchedule {
     pub shared: Option<Work>,
     pub preheader: Preheader,
     pub pressure: Pressure,
+    pub scratch: Vec<Scratch>,
     cycles: estimate::Cycles,
 }
 
@@ -174,6 +179,7 @@ impl Schedule {
             execution,
             preheader: Preheader::of(&context, looped, &[], None),
             pressure: pressure(looped, vars),
+            scratch: scratch::of(&context, looped),
             cycles,
         };
         self.loops.insert(looped.index(), chosen);

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::{Execution, Extent, Preheader, Remainder, Schedule, Vectorisation};
+use super::{Execution, Extent, Preheader, Remainder, Schedule, Scratch, Vectorisation};
 use crate::ir::*;
 
 pub fn listing(program: &Program, schedule: &Schedule) -> String {
@@ -14,7 +14,7 @@ pub fn listing(program: &Program, schedule: &Schedule) -> String {
     for (title, vars) in [
         ("in the caller's buffer", &buffers.outputs),
         ("in their row", &buffers.in_place),
-        ("on the stack", &buffers.on_stack),
+        ("on the stack", &buffers.on_stack.keys().copied().collect()),
         ("loaded by their user", &contractions.folded_loads),
         (
             "fused into an addition",
@@ -53,6 +53,8 @@ fn region(text: &mut String, outer: &Region, inputs: (&Schedule, &Vars), depth: 
                     .iter()
                     .map(|work| format!("on threads, at work {work}")),
             );
+            let shares = |room: &Scratch| format!("one buffer for {}", list(&room.vectors));
+            notes.extend(own.scratch.iter().map(shares));
             notes.extend(preheader("before it", &own.preheader, looped, vars));
             let notes = notes.join(&format!("\n{indent}  - "));
             _ = writeln!(text, "{indent}loop {}: {notes}", looped.index());

@@ -64,6 +64,10 @@ impl Search<'_> {
                     self.exact.insert(result);
                 }
                 _ if self.exact.is_empty() => {}
+                (Prim::Unary(Unary::Neg), [x]) if self.exact.contains(x) => {
+                    self.exact.insert(result);
+                    definitions.insert(result, (prim, args));
+                }
                 (Prim::Cast(Scalar::F32), &[x]) => self.narrowing(x, result, &definitions),
                 _ => _ = definitions.insert(result, (prim, args)),
             }

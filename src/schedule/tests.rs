@@ -257,7 +257,7 @@ fn rows_are_built_in_place_and_small_arrays_on_the_stack() {
 
     let table = "let t = build(100, |i| exp(x[0] * (i as f64))); sum(build(n, |i| t[at[i]]))";
     let table = Scheduled::of("f64", table);
-    assert!(matches!(table.stored_arrays()[..], [t] if table.1.buffers.on_stack.contains(&t)));
+    assert!(matches!(table.stored_arrays()[..], [t] if table.1.buffers.on_stack.contains_key(&t)));
 }
 
 #[test]
@@ -338,4 +338,37 @@ fn a_shared_loop_in_pieces_reads_a_view_without_its_root() {
         "{core}"
     );
     assert!(crate::call::Native::compile(&core, &settings).is_ok());
+}
+
+#[test]
+fn temporaries_share_a_buffer_once_the_first_is_dead() {
+    let step = |name, v| format!("let {name} = build(n, |i| sin({v}[i] * {v}[n - 1 - i]));");
+    let steps = [("p", "v"), ("q", "p"), ("r", "q"), ("s", "r")].map(|(name, v)| step(name, v));
+    let body = format!("iterate(k, x, |v, _| {{ {} s }})", steps.concat());
+    let scheduled = Scheduled::of("[f64; n]", &body);
+    let scratch = &scheduled.loops()[0].scratch;
+    let shares = Vec::from_iter(scratch.iter().map(|room| room.vectors.len()));
+    assert_eq!(shares, [2, 1]);
+}
+
+#[test]
+fn only_a_brief_sum_alternates() {
+    for (term, count) in [("x[j] * a[j, i]", 1), ("exp(x[j] * a[j, i])", 0)] {
+        let body = format!("build(n, |i| sum(build(m, |j| {term})))");
+        let scheduled = Scheduled::of("[f64; n]", &body);
+        let Execution::Vector(plan) = &scheduled.loops()[0].execution else {
+            panic!("{term} has no lanes");
+        };
+        assert_eq!(plan.alternating.len(), count, "{term}");
+    }
+}
+
+#[test]
+fn an_array_of_bounded_size_is_on_the_stack() {
+    for (length, is_bounded) in [("min(n, 100)", true), ("min(n, k)", false)] {
+        let table = format!("let t = build({length}, |i| exp(x[i]));");
+        let scheduled = Scheduled::of("f64", &format!("{table} sum(map(at, |i| t[i]))"));
+        let bounds = Vec::from_iter(scheduled.1.buffers.on_stack.values().copied());
+        assert_eq!(bounds, Vec::from_iter(is_bounded.then_some(100)));
+    }
 }

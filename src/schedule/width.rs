@@ -1,7 +1,8 @@
 //! How many lanes a vectorised loop gets, and what becomes of the iterations that fill no block.
 
 use super::uniformity::{Spread, Uniformity};
-use super::{Context, Reason, Surroundings};
+use super::{AtMost, Context, Reason, Surroundings};
+use crate::analysis::cost::USUAL;
 use crate::analysis::inlined::Inlined;
 use crate::ir::*;
 use crate::lir::Isa;
@@ -33,12 +34,12 @@ impl Remainder {
     }
 }
 
-pub(super) fn choose(
+pub(super) fn lanes(
     cx: &Context,
     looped: &Loop,
     uniformity: &Uniformity,
     around: Surroundings,
-) -> Result<(usize, Remainder), Reason> {
+) -> Result<usize, Reason> {
     let (isa, vars) = (cx.schedule.isa, cx.vars);
     let count = looped.count().and_then(|count| vars.int(count));
     let mut width = isa.lanes()
@@ -48,8 +49,7 @@ pub(super) fn choose(
             _ => wide_registers(cx, looped, uniformity),
         };
     // Each lane then has an address of its own, which takes a register, and under a mask a test.
-    let folds_rows = isa != Isa::Portable && !around.is_minor && folds_rows(cx, looped, uniformity);
-    if folds_rows {
+    if isa != Isa::Portable && !around.is_minor && folds_rows(cx, looped, uniformity) {
         width = width.min(Isa::Avx512.lanes());
     }
     // Half a block is worth its mask.
@@ -63,7 +63,18 @@ pub(super) fn choose(
             return Err(Reason::TooFew);
         }
     }
-    let remainder = if !isa.is_wide(width) {
+    Ok(width)
+}
+
+pub(super) fn remainder(
+    cx: &Context,
+    looped: &Loop,
+    uniformity: &Uniformity,
+    around: Surroundings,
+    width: usize,
+) -> Remainder {
+    let (isa, vars) = (cx.schedule.isa, cx.vars);
+    if !isa.is_wide(width) {
         let overlaps = can_repeat(looped) || usually_calls(&looped.body, vars);
         match overlaps && !looped.has_loops() {
             true => Remainder::Overlapping,
@@ -71,13 +82,40 @@ pub(super) fn choose(
         }
     } else if width > isa.lanes() {
         Remainder::Masked(isa.lanes())
-    } else if (isa == Isa::Avx512 && !folds_rows) || around.is_minor {
+    } else if around.is_minor || (isa == Isa::Avx512 && !folds_rows(cx, looped, uniformity)) {
         Remainder::AllMasked
     } else {
         // AVX2's masked stores are slow on some processors.
         Remainder::Masked(width)
-    };
-    Ok((width, remainder))
+    }
+}
+
+/// Narrows the lanes of a nest to suit the sizes at which it gets them, which the cost estimate
+/// has found. `small_arrays` says when an iteration's own arrays are short.
+pub(super) fn for_versions(
+    cx: &Context,
+    looped: &Loop,
+    around: Surroundings,
+    (width, remainder): (usize, Remainder),
+    wins: &AtMost,
+    small_arrays: Option<&AtMost>,
+) -> (usize, Remainder) {
+    let isa = cx.schedule.isa;
+    // A nest that runs again and again may be over a few states. Idle lanes would then gather in
+    // vain, and the next run would wait for masked stores.
+    let has_fixed_count = looped.count().is_some_and(|n| cx.vars.int(n).is_some());
+    let may_be_tiny = around.is_in_loop && !has_fixed_count && !wins.always_holds();
+    if may_be_tiny && looped.has_calls() && isa.is_wide(width) {
+        return (isa.lanes(), Remainder::Pairs);
+    }
+    let is_masked = matches!(remainder, Remainder::Masked(_));
+    let is_bounded = small_arrays.is_some_and(|small| small.always_holds() || is_masked);
+    // Short inner loops leave little latency to hide.
+    match is_bounded && (wins.always_holds() || wins.limit >= USUAL as i64) {
+        true => (width, remainder),
+        false if is_masked && isa == Isa::Avx512 => (NARROW, Remainder::AllMasked),
+        false => (width.min(NARROW), remainder),
+    }
 }
 
 /// The registers for each value. More hide latency and share loop control, until they spill.
@@ -128,13 +166,6 @@ fn instructions(cx: &Context, region: &Region) -> usize {
         count += if is_single { own / 2.0 - 2.0 } else { own };
     });
     count as usize
-}
-
-pub(super) fn narrowed(cx: &Context, (width, remainder): (usize, Remainder)) -> (usize, Remainder) {
-    match remainder {
-        Remainder::Masked(_) if cx.schedule.isa == Isa::Avx512 => (NARROW, Remainder::AllMasked),
-        _ => (width.min(NARROW), remainder),
-    }
 }
 
 fn portable_registers(looped: &Loop, uniformity: &Uniformity, vars: &Vars) -> usize {

@@ -24,6 +24,10 @@ pub struct Reversed {
 impl Reverse<'_> {
     pub fn repeat(&mut self, mut stmt: Stmt) -> Option<Stmt> {
         let seeds: Vec<Option<Var>> = stmt.results.iter().map(|&var| self.take(var)).collect();
+        if let Some(inputs) = self.few_inputs(&stmt) {
+            self.preaccumulate(stmt, &inputs, &seeds);
+            return None;
+        }
         let outputs = stmt
             .as_loop()
             .into_iter()

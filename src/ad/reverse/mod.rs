@@ -9,6 +9,7 @@ mod cotangents;
 mod custom;
 mod external;
 mod looping;
+mod preaccumulate;
 mod prim;
 mod rerun;
 
@@ -21,7 +22,13 @@ use crate::ir::*;
 use cotangents::Sparse;
 
 /// The function, and its reverse, which gives the cotangents of its parameters.
-pub fn derive(e: &mut Emitter, derive: Derive, activity: &Activity, shapes: &Shapes) -> Parted {
+pub fn derive(
+    e: &mut Emitter,
+    derive: Derive,
+    activity: &Activity,
+    shapes: &Shapes,
+    may_preaccumulate: bool,
+) -> Parted {
     let function = derive.function;
     let mut reverse = Reverse {
         consumed: consumed_arrays(&function, &e.vars),
@@ -34,6 +41,7 @@ pub fn derive(e: &mut Emitter, derive: Derive, activity: &Activity, shapes: &Sha
         view_levels: VarMap::default(),
         totals: VarMap::default(),
         is_rerun: false,
+        may_preaccumulate,
     };
     reverse.enter(&function, &[], Layout::Together);
     reverse.level().may_absorb = derive.directions.is_none();
@@ -99,6 +107,7 @@ struct Reverse<'a> {
     totals: VarMap<Var>,
     /// Whether the primal code being swept runs for the second time.
     is_rerun: bool,
+    may_preaccumulate: bool,
 }
 
 impl Reverse<'_> {

@@ -152,3 +152,37 @@ fn a_long_recurrence_that_seldom_reads_stores_nothing() {
         1,
     );
 }
+
+#[test]
+fn a_gradient_by_few_numbers_through_a_small_recurrence_keeps_no_tape() {
+    let step = "(sqrt(a + b * s * s + v), t + log(s))";
+    let loss = format!("|(a, b)| fold(x, (1.0, 0.0), |(s, t), v| {step}).1");
+    let gradient = format!("{{ let (a, b) = grad({loss}, (0.3, 0.6)); [a, b] }}");
+    let program = source("0.0", &gradient);
+    let (found, taped) = (
+        Native::new(&program).run(5000),
+        interpret(&optimised(&program, Presence::Tracked), 5000),
+    );
+    assert!(found.peak_bytes < 1000, "{} bytes", found.peak_bytes);
+    for (found, taped) in found.numbers.iter().zip(numbers(&taped.results)) {
+        assert!((found / taped - 1.0).abs() < 1e-12, "{found}, {taped}");
+    }
+}
+
+#[test]
+fn a_tangent_that_overflows_leaves_the_gradient_to_the_tape() {
+    // The tangent reaches 1e400 on its way to 1e200.
+    let step = "s * if i < 2 { 1e200 } else if i == 2 { 1e-200 } else { 1.0 } + 0.0 * x[i]";
+    let gradient = format!("[grad(|a| iterate(n, a, |s, i| {step}), 1e-300)]");
+    let slope = Native::new(&source("0.0", &gradient)).run(20).numbers[0];
+    assert!((slope / 1e200 - 1.0).abs() < 1e-14, "{slope}");
+}
+
+#[test]
+fn a_recurrence_takes_the_buffers_of_its_temporaries_once() {
+    let shifted = |v| format!("build(n, |i| sin({v}[i] * {v}[n - 1 - i]))");
+    let [a, b, c] = ["v", "a", "b"].map(shifted);
+    let body = format!("sum(iterate(n, x, |v, _| {{ let a = {a}; let b = {b}; {c} }}))");
+    let allocations = Native::new(&source(&body, VALUE)).run(100).allocations;
+    assert!((100..110).contains(&allocations), "{allocations}");
+}

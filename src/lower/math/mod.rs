@@ -38,12 +38,14 @@ struct Fallback {
     args: Operands,
 }
 
-/// Of scalars only if the function is short: the others need a vector's logical instructions.
+/// Of scalars only if the function is short or total.
 pub fn inline(f: &mut Lowering, function: Inlined, args: &[Var]) -> Val {
     let values: Vec<Val> = args.iter().map(|&var| f.val(var)).collect();
     let is_uniform = values.iter().all(Val::is_uniform);
     let operands = values.iter().map(|value| match is_uniform {
-        true => value.scalar(),
+        true if function.is_short() => value.scalar(),
+        // The others need a vector's logical instructions.
+        true => f.lir.splat(value.scalar(), 2),
         false => super::lanes::vector(f, value),
     });
     let operands: Operands = operands.collect();
@@ -52,6 +54,7 @@ pub fn inline(f: &mut Lowering, function: Inlined, args: &[Var]) -> Val {
     if !is_uniform {
         return Val::Varying(fallback.map_or(value, |call| call.by_lane(f, value)));
     }
+    let value = f.lir.extract(value, 0);
     Val::Uniform(fallback.map_or(value, |call| call.once(f, value)))
 }
 

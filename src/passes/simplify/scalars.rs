@@ -95,6 +95,7 @@ impl Simplifier<'_> {
                 _ => self.fold_bool(*op, a, b),
             },
             (Prim::Cast(to), &[x]) if self.e.ty(x).scalar() == *to => Some(x),
+            (Prim::Cast(Scalar::F64), &[x]) => self.before_exact_narrowing(x),
             (Prim::Select, &[condition, a, b]) => self.fold_select(condition, a, b),
             (Prim::Plus, &[zero, other] | &[other, zero]) if self.is_zero(zero) => Some(other),
             (Prim::Scale, &[linear, by])
@@ -105,6 +106,28 @@ impl Simplifier<'_> {
             (Prim::Total, &[linear]) if self.is_zero(linear) => Some(self.e.constant(0.0)),
             _ => self.fold_array(prim, args),
         }
+    }
+
+    /// The negative of an `f32` needs no rounding.
+    fn before_exact_narrowing(&self, narrowed: Var) -> Option<Var> {
+        let before_cast = |to, var| {
+            let (prim, args) = self.definition(var)?;
+            (*prim == Prim::Cast(to)).then(|| args[0])
+        };
+        let negated = before_cast(Scalar::F32, narrowed)?;
+        let source = before_cast(Scalar::F64, self.operand_of(Unary::Neg, negated)?)?;
+        self.e.ty(source).is(Scalar::F32).then_some(negated)
+    }
+
+    /// Whether two products differ only in the sign of a factor, as the partials of `-x * x` do.
+    fn are_opposite(&self, a: Var, b: Var) -> bool {
+        let (Some([x, y]), Some(other)) = (self.factors(a), self.factors(b)) else {
+            return false;
+        };
+        [(x, y), (y, x)].into_iter().any(|(negated, same)| {
+            (self.operand_of(Unary::Neg, negated))
+                .is_some_and(|x| other == [x, same] || other == [same, x])
+        })
     }
 
     fn factors(&self, product: Var) -> Option<[Var; 2]> {
@@ -185,6 +208,10 @@ impl Simplifier<'_> {
             (Add, _, [_, Some(b)]) => self.binary(Sub, a, b),
             (Add, _, [Some(a), _]) => self.binary(Sub, b, a),
             (Sub, _, [_, Some(b)]) => self.binary(Add, a, b),
+            (Sub, ..) if self.e.at.phase != Phase::Primal && self.are_opposite(a, b) => {
+                let twice = self.e.constant(-2.0);
+                self.binary(Mul, b, twice)
+            }
             (Call(Function2::Pow), Some(2.0), _) if self.goal.is_last_order => {
                 self.binary(Mul, a, a)
             }

@@ -21,7 +21,7 @@ fn runner(programs: u64, seed: u64) -> TestRunner {
     TestRunner::new(Config {
         cases: programs as u32,
         rng_seed: RngSeed::Fixed(seed),
-        max_shrink_iters: 400,
+        max_shrink_iters: 1000,
         failure_persistence: None,
         ..Config::default()
     })

@@ -103,10 +103,10 @@ impl Tape {
         let mut tapes: Vec<_> = chosen.map(|k| self.with(&(k..k + 1), &[0])).collect();
         for (rank, span) in spans.iter().enumerate() {
             let parts = spans[..rank].iter().rev();
-            for part in parts.filter(|part| span.contains(&part.start)).take(8) {
+            for part in parts.filter(|part| span.contains(&part.start)).take(16) {
                 tapes.push(self.with(span, &self.choices[part.clone()]));
             }
-            tapes.extend((1..8).map(|length| self.with(span, &vec![0; length])));
+            tapes.extend((1..span.len().min(24)).map(|length| self.with(span, &vec![0; length])));
         }
         tapes
     }

@@ -33,6 +33,15 @@ pub const F64: Forms = &[
         2,
         "sum(build($s, |$x:#s| sum(iterate($x * 5 % 4, $[f;t] * cos($x as f64), |$y:[f;t], $z:i| build($t, |$w:#t| $1($y[$t - 1 - $w]) + $f)))))",
     ),
+    // Steps that make and drop vectors, and a call that is the same in every lane.
+    (
+        2,
+        "sum(iterate($t, $[f;s], |$y:[f;s], step| { let $w = build($s, |$z:#s| if $z == 0 { $f } else { $1($y[$z - 1]) }); let v = build($s, |k| sin($w[k] * $w[$s - 1 - k])); build($s, |k| v[k] - v[k / 2] * 0.5) }))",
+    ),
+    (
+        2,
+        "{ let $w = $[f;t]; sum(build($s, |$x:#s| fold($w, $f, |y, z| sin(y) * $1(z) + cos($x as f64)))) }",
+    ),
     // Loops that end at different times, also inside another and under a branch.
     (
         3,
