@@ -156,7 +156,7 @@ impl Pipeline<'_> {
             self.prune(&mut program);
             let shaped = passes::simplify(&program, self.without_fusion());
             self.done("selection", &shaped.program);
-            program = ad::differentiate(shaped.program, &shaped.shapes, may_preaccumulate)?;
+            program = ad::differentiate(shaped.program, shaped.shapes, may_preaccumulate)?;
             ad::detach(&mut program);
             if !ad::has_derivatives(&program) {
                 self.stage = Stage::Differentiated;

@@ -8,7 +8,7 @@ use crate::ir::*;
 /// fast version alone.
 pub fn differentiate(
     program: Program,
-    shapes: &Shapes,
+    mut shapes: Shapes,
     may_preaccumulate: bool,
 ) -> Result<Program, Rejection> {
     let Program { vars, mut body } = program;
@@ -18,7 +18,11 @@ pub fn differentiate(
         are_free: true,
         may_preaccumulate,
     };
-    expand(&mut e, &mut body, shapes, &mut renamer, lanes)?;
+    let mut sizes = Sizes {
+        unchecked: std::mem::take(&mut shapes.equal),
+        shapes,
+    };
+    expand(&mut e, &mut body, &mut sizes, &mut renamer, lanes)?;
     body.substitute(&mut |mut var| {
         while let Some(&other) = renamer.0.get(&var) {
             var = other;
@@ -27,6 +31,28 @@ pub fn differentiate(
     });
     let vars = e.vars;
     Ok(Program { vars, body })
+}
+
+/// A derivative must not take two sizes for equal ahead of their check. Where they differ, it would
+/// fail first, at an index that the user never wrote.
+struct Sizes {
+    /// As far as the checks so far show.
+    shapes: Shapes,
+    unchecked: VarMap<Var>,
+}
+
+impl Sizes {
+    fn note(&mut self, stmt: &Stmt) {
+        if let Some((Prim::Check(failure), &[a, b])) = stmt.prim()
+            && failure.test() == Test::Equal
+        {
+            for (newer, older) in [(a, b), (b, a)] {
+                if self.unchecked.get(&newer) == Some(&older) {
+                    self.shapes.equal.insert(newer, older);
+                }
+            }
+        }
+    }
 }
 
 /// What a derivative may use the lanes for.
@@ -40,7 +66,7 @@ struct Lanes {
 fn expand(
     e: &mut Emitter,
     region: &mut Region,
-    shapes: &Shapes,
+    sizes: &mut Sizes,
     renamer: &mut Renamer,
     lanes: Lanes,
 ) -> Result<(), Rejection> {
@@ -49,6 +75,8 @@ fn expand(
         match stmt.op {
             Op::Derive(derive) if !derive.function.any(&mut is_derivative) => {
                 e.at = stmt.at;
+                derive.function.walk(&mut |inner| sizes.note(inner));
+                let shapes = &sizes.shapes;
                 let activity = Activity::of(&derive.function, &e.vars);
                 refuse_captures(&derive.function, &activity)?;
                 renamer.0.extend(
@@ -68,11 +96,12 @@ fn expand(
                 renamer.0.extend(stmt.results.into_iter().zip(results));
             }
             _ => {
+                sizes.note(&stmt);
                 let outer = e.is_inside_derivative;
                 e.is_inside_derivative |= is_derivative(&stmt);
                 let are_free = lanes.are_free && !stmt.as_loop().is_some_and(Loop::is_parallel);
                 for inner in stmt.op.regions_mut() {
-                    expand(e, inner, shapes, renamer, Lanes { are_free, ..lanes })?;
+                    expand(e, inner, sizes, renamer, Lanes { are_free, ..lanes })?;
                 }
                 e.is_inside_derivative = outer;
                 e.push(stmt);

@@ -172,6 +172,12 @@ impl<'a> Simplifier<'a> {
             (Prim::Dim(axis), &[array]) => Some(self.dims(array)[*axis]),
             (Prim::Index, &[array, ref indices @ ..]) => self.fold_index(array, indices),
             (Prim::Update, &[array, ref indices @ .., value]) => {
+                // No element of an empty array is ever read, so its update would be dropped.
+                for (&index, size) in indices.iter().zip(self.dims(array)) {
+                    if self.e.vars.int(size) == Some(0) {
+                        self.check(Failure::Index, index, size);
+                    }
+                }
                 self.fold_update(array, indices, value)
             }
             _ => None,

@@ -241,7 +241,7 @@ impl Subject {
                 continue;
             }
             let shaped = passes::simplify(&ad::resolve_selections(program), copy);
-            program = ad::differentiate(shaped.program, &shaped.shapes, false).unwrap();
+            program = ad::differentiate(shaped.program, shaped.shapes, false).unwrap();
             ad::detach(&mut program);
             program = passes::unmonoid(program, Presence::Tracked, 1.0);
         }

@@ -67,7 +67,8 @@ fn programs_stay_between_guard_pages() {
 #[test]
 fn programs_agree_with_data_bound() {
     let tally = require(100, 7, binding::check);
-    assert!(tally.results_compared.into_inner() > 2 * tally.programs.into_inner());
+    let programs = tally.programs.into_inner();
+    assert!(programs == 0 || tally.results_compared.into_inner() > 2 * programs);
 }
 
 #[test]

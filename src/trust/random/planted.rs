@@ -72,7 +72,7 @@ fn a_pass_that_breaks_scopes() {
 #[test]
 fn a_pass_that_misplaces_a_boundary() {
     assert_caught(
-        "(m <= ",
+        "<= 1)",
         "after `horizontal-fusion`: expected",
         |pass, program| {
             if pass == "horizontal-fusion" {

@@ -144,3 +144,32 @@ fn a_while_loop_takes_no_room_for_large_rows_that_it_never_makes() {
     let slope = f.call_with(&mut workspace, &[0.0.into(), Value::I64(1)]);
     assert_eq!(slope.unwrap(), Value::F64(1.0));
 }
+
+#[test]
+fn an_update_of_an_array_that_is_known_to_be_empty_fails() {
+    assert_fails("sum(build(1, |i| sum(update(build(i, |j| x[j]), i, 2.0))))");
+}
+
+#[test]
+fn a_derivative_does_not_fail_ahead_of_a_later_check_of_sizes() {
+    for slopes in [
+        "build(n, |i| sum(grad(|v| if i % 2 == 0 { dot(v, v) * v[i] } else { v[i] }, x + i as f64)))",
+        "build(n, |i| jvp(|a| (if a > 0.0 { x } else { a * x })[i], x[i], 1.0).1)",
+    ] {
+        let f = function(&format!(
+            "fn f(x: [f64; n], y: [f64; m]) -> f64 {{ dot(slice(y, 0, 1), sin({slopes})) }}"
+        ));
+        for options in each_setting() {
+            let x = Value::from(vec![1.0, 2.0, 3.0]);
+            let error = f
+                .compile_with(&options)
+                .unwrap()
+                .call(&[x.clone(), x])
+                .unwrap_err();
+            assert!(
+                error.message().contains("sizes disagree"),
+                "{error}, with {options:?}"
+            );
+        }
+    }
+}
