@@ -21,8 +21,8 @@ fn run_c(folder: &Folder, source: &str, objects: &str) -> String {
     printed(&mut command(folder, "./main"))
 }
 
-#[test]
-fn the_manuals_programs_in_c_and_python_run() {
+/// A folder in which the manual's commands have run.
+fn after_the_manual() -> Folder {
     let (folder, mut commands) = (Folder::new(), Vec::new());
     for block in include_str!("../../../docs/export.md")
         .split("```")
@@ -45,8 +45,18 @@ fn the_manuals_programs_in_c_and_python_run() {
             _ => {}
         }
     }
-    assert_eq!(printed(&mut command(&folder, "./spring")), "10 4 8\n");
-    let python = printed(&mut command(&folder, "python3 main.py"));
+    folder
+}
+
+#[test]
+fn the_manuals_program_in_c_runs() {
+    let spring = printed(&mut command(&after_the_manual(), "./spring"));
+    assert_eq!(spring, "10 4 8\n");
+}
+
+#[test]
+fn the_manuals_program_in_python_runs() {
+    let python = printed(&mut command(&after_the_manual(), "python3 main.py"));
     assert_eq!(python, "0 10.0 [4.0, 8.0]\n");
 }
 
