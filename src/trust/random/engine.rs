@@ -278,6 +278,13 @@ impl Subject {
         }
     }
 
+    /// How a program of the same parameters fails, if it does. Its results may be of any type.
+    pub fn failure(&self, program: &Program, arguments: &[Value]) -> Option<String> {
+        let arguments = leaves::flatten(&self.signature, arguments).unwrap();
+        let outcome = interp::run_within(OTHER_STEPS, &unfolded(program), arguments);
+        outcome.err().map(|fault| fault.message())
+    }
+
     pub fn compile(&self, options: &Options) -> Result<Executable, String> {
         let Built {
             mut program,

@@ -35,7 +35,10 @@ impl Checker<'_> {
             match subject.run(program, arguments, OTHER_STEPS).0 {
                 Outcome::TooDear => {
                     note(&self.tally.failures_far_in);
-                    slices(program).any(|slice| is_alike(subject.interpret(&slice, arguments)))
+                    slices(program)
+                        .filter_map(|slice| subject.failure(&slice, arguments))
+                        .map(Outcome::Failed)
+                        .any(is_alike)
                         || is_alike(subject.run(program, arguments, PATIENT_STEPS).0)
                 }
                 outcome => is_alike(outcome),
