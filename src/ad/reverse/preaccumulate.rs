@@ -22,6 +22,10 @@ impl Reverse<'_> {
     /// The numbers by which the loop is differentiated, if preaccumulation pays.
     pub fn few_inputs(&self, stmt: &Stmt) -> Option<Vec<Var>> {
         let (looped, vars) = (stmt.as_loop()?, &self.e.vars);
+        let is_outermost = self.levels.len() == 1;
+        if !self.may_preaccumulate || !is_outermost || looped.is_parallel() {
+            return None;
+        }
         let is_scalar = |var: &Var| vars.ty(*var).is_scalar();
         let is_plain = |inner: &Stmt| {
             matches!(inner.op, Op::Prim(..) | Op::If(..)) && inner.results.iter().all(is_scalar)
@@ -29,10 +33,7 @@ impl Reverse<'_> {
         let mut inputs = stmt.free().to_vec();
         let adds = inputs.iter().any(|&var| vars.ty(var).is_accumulator());
         inputs.retain(|&var| self.activity.includes(var));
-        let pays = self.may_preaccumulate
-            && self.levels.len() == 1
-            && !looped.is_parallel()
-            && looped.count().is_some()
+        let pays = looped.count().is_some()
             && !adds
             && (1..=MOST_INPUTS).contains(&inputs.len())
             && inputs.iter().chain(&stmt.results).all(is_scalar)
