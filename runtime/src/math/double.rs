@@ -39,6 +39,13 @@ impl Double {
         sum * ratio + Self::LN_2 * exponent.into()
     }
 
+    pub fn exp(self) -> f64 {
+        match self.high.exp() {
+            f64::INFINITY => f64::INFINITY,
+            power => libm::fma(power, self.low, power),
+        }
+    }
+
     /// Of at most a right angle, by Lambert's continued fraction.
     pub fn cot(self) -> Self {
         let (square, mut rest) = (self * self, Self::from(41.0));
@@ -86,7 +93,7 @@ impl Mul for Double {
 
     fn mul(self, other: Self) -> Self {
         let high = self.high * other.high;
-        let lost = self.high.mul_add(other.high, -high);
+        let lost = libm::fma(self.high, other.high, -high);
         Self::exact_sum(high, lost + (self.high * other.low + self.low * other.high))
     }
 }

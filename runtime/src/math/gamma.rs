@@ -6,6 +6,7 @@ use std::f64::consts::TAU;
 use super::normal::LOG_SQRT_TAU;
 use super::polygamma::{BERNOULLI, polygamma};
 use super::special::factorial;
+use super::system;
 
 /// From here on, Stirling's series is good to the last bit.
 const STIRLING: f64 = 10.0;
@@ -20,7 +21,7 @@ fn stirling_error(x: f64) -> f64 {
 /// The highest value of `x^a exp(-x) / gamma(a)`, which it takes at `x = a`.
 pub fn peak(a: f64) -> f64 {
     match a < STIRLING {
-        true => a * a.powf(a) * (-a).exp() / libm::tgamma(a + 1.0),
+        true => a * system::pow(a, a) * (-a).exp() / libm::tgamma(a + 1.0),
         false => (a / TAU).sqrt() * (-stirling_error(a)).exp(),
     }
 }

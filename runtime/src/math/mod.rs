@@ -10,6 +10,7 @@ mod quantile;
 mod random;
 mod scalar;
 mod special;
+mod system;
 
 pub use random::{Distribution, philox};
 pub use scalar::{POWER_GUARD, powi, sin_cos};

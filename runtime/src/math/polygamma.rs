@@ -65,7 +65,7 @@ fn digamma_near_negative_zero(x: f64) -> f64 {
     // From here on, the asymptotic series is good to twice the precision.
     const FAR: f64 = 64.0;
     let one = Double::from(1.0);
-    let angle = Double::PI * (x - x.round()).into();
+    let angle = Double::PI * (x - libm::round(x)).into();
     let (mut z, mut sum) = (one - x.into(), -(Double::PI * angle.cot()));
     while z.high < FAR {
         (z, sum) = (z + one, sum - one / z);
@@ -80,7 +80,7 @@ fn digamma_near_negative_zero(x: f64) -> f64 {
 
 /// `cot(pi * x)`, and NaN at the poles.
 fn cot_pi(x: f64) -> f64 {
-    let r = x - x.round();
+    let r = x - libm::round(x);
     if r == 0.0 {
         f64::NAN
     } else if r.abs() < 0.25 {
@@ -114,7 +114,7 @@ fn digamma_from_root(x: f64) -> f64 {
 fn zeta(s: i32, x: f64) -> f64 {
     if x < 0.0 {
         // The sum over all integers `k` is periodic in `x`. Take away the terms with `k < 0`.
-        let r = x - x.round();
+        let r = x - libm::round(x);
         let mirror = if s % 2 == 0 { 1.0 } else { -1.0 };
         if r == 0.0 && mirror < 0.0 {
             return f64::NAN;

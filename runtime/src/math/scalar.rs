@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 
 use super::polygamma::polygamma;
-use super::{Function, Function2, Level, normal, quantile};
+use super::{Function, Function2, Level, normal, quantile, system};
 
 /// A function of these arguments with the C calling convention.
 macro_rules! native {
@@ -28,9 +28,9 @@ impl Function {
             Self::Expm1 => native!(|x| x.exp_m1()),
             Self::Log => native!(|x| x.ln()),
             Self::Log1p => native!(|x| x.ln_1p()),
-            Self::Sin => native!(|x| x.sin()),
-            Self::Cos => native!(|x| x.cos()),
-            Self::Tan => native!(|x| x.tan()),
+            Self::Sin => native!(|x| system::sin(x)),
+            Self::Cos => native!(|x| system::cos(x)),
+            Self::Tan => native!(|x| system::tan(x)),
             Self::Sinh => native!(|x| x.sinh()),
             Self::Cosh => native!(|x| x.cosh()),
             Self::Tanh => native!(|x| tanh(x)),
@@ -63,7 +63,7 @@ impl Function {
 /// Stores the sine and the cosine, in little more time than either takes.
 #[unsafe(export_name = symbol!("sin_cos"))]
 pub extern "C" fn sin_cos(x: f64, both: &mut MaybeUninit<[f64; 2]>) {
-    both.write(x.sin_cos().into());
+    both.write(system::sin_cos(x).into());
 }
 
 impl Function2 {
@@ -75,7 +75,7 @@ impl Function2 {
     /// The function for generated code to call.
     pub fn scalar(self) -> extern "C" fn(f64, f64) -> f64 {
         match self {
-            Self::Pow => native!(|x, y| x.powf(y)),
+            Self::Pow => native!(|x, y| system::pow(x, y)),
             Self::Atan2 => native!(|y, x| y.atan2(x)),
             Self::Remainder => native!(|x, y| x % y),
             Self::Xlogy => native!(|x, y| xlogy(x, y)),
@@ -163,8 +163,8 @@ pub extern "C" fn powi(x: f64, k: i64) -> f64 {
             guard / (half * guard * rest)
         }
         // A large `k` loses its parity as a float.
-        _ if k % 2 == 0 => x.abs().powf(k as f64),
-        _ => x.abs().powf(k as f64).copysign(x),
+        _ if k % 2 == 0 => system::pow(x.abs(), k as f64),
+        _ => system::pow(x.abs(), k as f64).copysign(x),
     }
 }
 

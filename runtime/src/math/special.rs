@@ -4,7 +4,7 @@
 use smallvec::SmallVec;
 
 use super::incomplete::{self, Beta, Gamma, Side};
-use super::{bessel, gamma, normal};
+use super::{bessel, gamma, normal, system};
 
 /// A function, with the operands that it takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -82,9 +82,9 @@ pub extern "C" fn special(family: Family, m: usize, n: usize, a: f64, b: f64, c:
         Family::GammaDensity => incomplete::density(&Gamma::new(a, b), [m, 0]),
         Family::Betainc => incomplete::tail(&Beta::new(a, b, c), Side::Lower, [m, n]),
         Family::BetaDensity => incomplete::density(&Beta::new(a, b, c), [m, n]),
-        Family::MulAdd => a.mul_add(b, c),
+        Family::MulAdd => libm::fma(a, b, c),
         Family::LowerPower if c.is_normal() && (c / a).is_finite() => c / a,
-        Family::LowerPower => a.powf(b - 1.0),
+        Family::LowerPower => system::pow(a, b - 1.0),
     }
 }
 

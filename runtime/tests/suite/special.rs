@@ -1,8 +1,10 @@
 //! The special functions, against values from mpmath at 80 digits.
 
-use cotangent_runtime::math::Function::{LogNdtr, LogNdtrSlope};
-use cotangent_runtime::math::Function2::{Polygamma, Xlogy};
-use cotangent_runtime::math::{Family, Special, philox, powi};
+use std::mem::MaybeUninit;
+
+use cotangent_runtime::math::Function::{Cos, LogNdtr, LogNdtrSlope, Sin, Tan};
+use cotangent_runtime::math::Function2::{Polygamma, Pow, Xlogy};
+use cotangent_runtime::math::{Family, Special, philox, powi, sin_cos};
 
 const INFINITY: f64 = f64::INFINITY;
 
@@ -10,6 +12,22 @@ const INFINITY: f64 = f64::INFINITY;
 fn assert_close(actual: f64, expected: f64) {
     let error = (actual / expected - 1.0).abs();
     assert!(error < 1e-14, "{actual:e}, not {expected:e}");
+}
+
+#[test]
+fn a_huge_angle_or_exponent_loses_no_digits() {
+    let mut both = MaybeUninit::uninit();
+    sin_cos(1e22, &mut both);
+    // SAFETY: `sin_cos` has written it.
+    let both = unsafe { both.assume_init() };
+    assert_eq!(both, [Sin.eval(1e22), Cos.eval(1e22)]);
+    assert_close(both[0], -0.8522008497671888);
+    assert_close(both[1], 0.523214785395139);
+    assert_close(Tan.eval(1e22), -1.6287782256068988);
+    assert_close(Pow.eval(1.0007, 400000.0), 3.6300610162740966e121);
+    let power = Pow.eval(-1.0000003138605342, -2254463995.0);
+    assert_close(power, -4.998039888492484e-308);
+    assert_close(powi(1.0007, 400000), 3.6300610162740966e121);
 }
 
 #[test]
@@ -103,4 +121,12 @@ fn philox_gives_the_known_answers() {
         philox(0xa4093822299f31d0, [0x243f6a8885a308d3, 0x13198a2e03707344]),
         [0x0a5e742c2997341c, 0xb0f883d38000de5d]
     );
+}
+
+#[test]
+fn a_fused_product_is_rounded_once() {
+    let (family, orders) = (Family::MulAdd, [0, 0]);
+    let fused = |operands| Special { family, orders }.eval(operands);
+    assert_eq!(fused([0.1, 10.0, -1.0]), f64::EPSILON / 4.0);
+    assert!(fused([0.3, -5e-324, 0.0]).is_sign_negative());
 }
