@@ -172,6 +172,7 @@ unsafe fn run(
 
 /// # Safety
 /// `from` is an argument's array with these ranks, and `to` has room for its words.
+#[inline(always)]
 unsafe fn write_array(
     leaf: &Leaf,
     ranks: &[usize],
@@ -180,7 +181,7 @@ unsafe fn write_array(
     workspace: &mut Workspace,
 ) -> Result<(), Error> {
     let inner = &ranks[1..];
-    // SAFETY: as the caller promises, and the scratch memory has room for each row.
+    // SAFETY: as the caller promises.
     unsafe {
         let mut data = *from.cast::<*const u8>();
         let shape = slice::from_raw_parts(from.add(ARGUMENT_HEADER), ranks[0]);
@@ -189,17 +190,37 @@ unsafe fn write_array(
         check(leaf, data, count, element)?;
         if count == 0 {
             data = ptr::null();
-        } else if let Some(rank) = inner.first() {
-            let rows = workspace.scratch.take(count, 8 * (HEADER + rank))?;
-            for k in 0..count {
-                let (from, to) = (data.add(k * element.0), rows.add(k * (HEADER + rank)));
-                write_array(leaf, inner, from.cast(), to, workspace)?;
-            }
-            data = rows.cast_const().cast();
+        } else if !inner.is_empty() {
+            data = write_rows(leaf, inner, data, count, workspace)?.cast();
         }
         describe(to, data, shape, workspace);
     }
     Ok(())
+}
+
+/// Apart from [`write_array`], so that a flat array costs no call.
+///
+/// # Safety
+/// `from` is so many arrays of an argument, with these ranks.
+#[inline(never)]
+unsafe fn write_rows(
+    leaf: &Leaf,
+    ranks: &[usize],
+    from: *const u8,
+    count: usize,
+    workspace: &mut Workspace,
+) -> Result<*const u64, Error> {
+    let (size, _) = layout(leaf.scalar, ranks, ARGUMENT_HEADER);
+    let words = HEADER + ranks[0];
+    let rows = workspace.scratch.take(count, 8 * words)?;
+    for k in 0..count {
+        // SAFETY: as the caller promises, and the scratch memory has room for each row.
+        unsafe {
+            let (from, to) = (from.add(k * size), rows.add(k * words));
+            write_array(leaf, ranks, from.cast(), to, workspace)?;
+        }
+    }
+    Ok(rows)
 }
 
 /// The address and the capacity of a result's buffer.
@@ -218,6 +239,7 @@ unsafe fn room(leaf: &Leaf, ranks: &[usize], field: *mut usize) -> Result<(*mut 
 ///
 /// # Safety
 /// `from` is a settled result with these ranks, and `to` is its field or row.
+#[inline(always)]
 unsafe fn read_array(
     leaf: &Leaf,
     ranks: &[usize],
@@ -238,11 +260,8 @@ unsafe fn read_array(
             misfit.get_or_insert_with(|| {
                 format!("`{name}` needs room for {count} elements, but has room for {capacity}")
             });
-        } else if let Some(&rank) = inner.first() {
-            for k in 0..count {
-                let row = data.add(k * size).cast();
-                read_array(leaf, inner, array.row(k, rank), row, misfit)?;
-            }
+        } else if !inner.is_empty() {
+            read_rows(leaf, inner, array, data, misfit)?;
         } else if leaf.scalar == Scalar::Bool {
             (0..count).for_each(|k| data.add(k).write((*array.data.add(k) != 0).into()));
         } else if count != 0 && array.data != data {
@@ -250,4 +269,22 @@ unsafe fn read_array(
         }
     }
     Ok(())
+}
+
+/// # Safety
+/// The elements of `array` have these ranks, and `to` has a field for each.
+#[inline(never)]
+unsafe fn read_rows(
+    leaf: &Leaf,
+    ranks: &[usize],
+    array: Array,
+    to: *mut u8,
+    misfit: &mut Option<String>,
+) -> Result<(), Error> {
+    let (size, _) = layout(leaf.scalar, ranks, RESULT_HEADER);
+    // SAFETY: as the caller promises.
+    (0..array.count()).try_for_each(|k| unsafe {
+        let (from, to) = (array.row(k, ranks[0]), to.add(k * size));
+        read_array(leaf, ranks, from, to.cast(), misfit)
+    })
 }

@@ -159,6 +159,7 @@ impl<'a> Call<'a> {
 
     /// # Safety
     /// Every argument has been written.
+    #[inline]
     pub unsafe fn run(&mut self) -> Result<(), Error> {
         let Function {
             arguments,
