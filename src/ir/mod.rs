@@ -222,6 +222,10 @@ impl Loop {
         self.body.any(&mut |stmt| stmt.as_loop().is_some())
     }
 
+    pub fn has_recurrences(&self) -> bool {
+        (self.body).any(&mut |stmt| stmt.as_loop().is_some_and(|inner| !inner.is_parallel()))
+    }
+
     pub fn has_calls(&self) -> bool {
         (self.body).any(&mut |stmt| stmt.prim().is_some_and(|(prim, _)| prim.is_call()))
     }

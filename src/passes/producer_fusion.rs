@@ -137,11 +137,9 @@ enum Read {
 impl Build<'_> {
     /// Whether it runs a few recurrences, which in lanes take the time of one.
     fn is_abreast(&self, vars: &Vars) -> bool {
-        let mut is_recurrence = |stmt: &Stmt| stmt.as_loop().is_some_and(|l| !l.is_parallel());
         self.stmt.as_loop().is_some_and(|looped| {
             let count = looped.count().and_then(|count| vars.int(count));
-            count.is_some_and(|count| count <= POINT_READS as i64)
-                && looped.body.any(&mut is_recurrence)
+            count.is_some_and(|count| count <= POINT_READS as i64) && looped.has_recurrences()
         })
     }
 

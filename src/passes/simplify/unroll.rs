@@ -213,11 +213,10 @@ fn is_short(looped: &Loop, count: i64) -> bool {
     let has_loops = looped.has_loops();
     let size = if has_loops { SIZE_WITH_LOOPS } else { SIZE };
     let is_heavy = has_loops || looped.has_calls();
-    // In lanes its recurrences run side by side. Unrolled, each would wait for the last.
-    let mut is_recurrence = |stmt: &Stmt| stmt.as_loop().is_some_and(|inner| !inner.is_parallel());
     let is_few = count <= HEAVY_ITERATIONS || !is_heavy;
     count == 1
         || (is_few
             && count as usize * looped.body.size() <= size
-            && !(looped.is_parallel() && looped.body.any(&mut is_recurrence)))
+            // In lanes its recurrences run side by side. Unrolled, each would wait for the last.
+            && !(looped.is_parallel() && looped.has_recurrences()))
 }
