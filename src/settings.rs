@@ -73,7 +73,7 @@ impl Batching {
     };
 
     /// So that small programs reach that code.
-    #[cfg(test)]
+    #[cfg(all(test, unix))]
     pub const EAGER: Self = Self {
         block: 3,
         least_iterations: 2,

@@ -173,7 +173,7 @@ impl Options {
         self
     }
 
-    #[cfg(test)]
+    #[cfg(all(test, unix))]
     pub(crate) fn batching(mut self, batching: crate::settings::Batching) -> Self {
         self.settings.batching = batching;
         self
@@ -185,13 +185,13 @@ impl Options {
         self
     }
 
-    #[cfg(test)]
+    #[cfg(all(test, unix))]
     pub(crate) fn longest_region(mut self, length: usize) -> Self {
         self.settings.longest_region = length;
         self
     }
 
-    #[cfg(test)]
+    #[cfg(all(test, unix))]
     pub(crate) fn greedy_lanes(mut self) -> Self {
         self.settings.greedy_lanes = true;
         self

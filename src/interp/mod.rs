@@ -49,6 +49,7 @@ pub struct Outcome {
     pub steps: u64,
     /// The most bytes in live arrays at one time.
     #[cfg(test)]
+    #[cfg_attr(not(unix), allow(dead_code))]
     pub peak_bytes: usize,
 }
 

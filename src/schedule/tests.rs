@@ -313,9 +313,12 @@ fn the_schedule_and_the_low_level_ir_have_listings() {
     );
     let lir = shown("f64", body, "lir");
     assert!(
-        lir.starts_with("@function0 = ") && lir.contains("@atan") && !lir.contains("@exp"),
+        lir.starts_with("@function0 = ") && lir.contains("@atan") && lir.contains("floatx"),
         "{lir}"
     );
+    // Only with 128-bit vectors do the last iterations run singly.
+    let is_narrow = Settings::default().level == cotangent_runtime::math::Level::Baseline;
+    assert_eq!(lir.contains("@exp"), is_narrow, "{lir}");
 }
 
 #[test]

@@ -4,12 +4,16 @@ mod algebra;
 mod api;
 #[cfg(feature = "cli")]
 mod densities;
+#[cfg(feature = "cli")]
+mod emulator;
 #[cfg(all(feature = "cli", target_os = "linux"))]
 mod export;
 mod host;
 #[cfg(feature = "cli")]
 mod inference;
 mod layers;
+#[cfg(all(windows, target_env = "gnu"))]
+mod mingw;
 #[cfg(feature = "cli")]
 mod models;
 mod numerics;

@@ -114,7 +114,8 @@ fn a_product_over_all_pairs_is_made_in_blocks() {
         for derivative in ["value", "grad by q"] {
             let source = program(body, derivative);
             let schedule = listing(source.clone(), Vec::new(), &Options::new(), "schedule");
-            assert!(schedule.unwrap().contains("a matrix product"), "{body}");
+            let has_product = schedule.unwrap().contains("a matrix product");
+            assert_eq!(has_product, Settings::default().has_gemm(), "{body}");
             let native = Native::new(&source);
             let run = |native: &Native, n: usize| {
                 let mut workspace = Workspace::new();

@@ -191,6 +191,7 @@ pub struct Show {
 }
 
 #[derive(Args)]
+#[command(mut_arg("data", |flag| flag.hide(true)), mut_arg("decimal", |flag| flag.hide(true)))]
 pub struct Export {
     #[command(flatten)]
     pub subject: Subject,

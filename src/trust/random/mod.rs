@@ -2,7 +2,8 @@
 //!
 //! `COTANGENT_PROGRAMS` sets how many are tried, `COTANGENT_SEED` which, and `COTANGENT_FUEL` about
 //! how many forms make up the largest. With `COTANGENT_VERBOSE=1` each is printed before it runs,
-//! which shows the one behind a crash. `COTANGENT_CASE` runs only the program with that seed.
+//! which shows the one behind a crash. `COTANGENT_SHRUNK` is how many failing programs to shrink,
+//! and `COTANGENT_CASE` runs only the program with that seed.
 
 #[cfg(feature = "test-aarch64")]
 mod aarch64;
@@ -69,6 +70,14 @@ fn programs_agree_with_data_bound() {
     let tally = require(100, 7, binding::check);
     let programs = tally.programs.into_inner();
     assert!(programs == 0 || tally.results_compared.into_inner() > 2 * programs);
+}
+
+#[test]
+fn programs_agree_as_native_code() {
+    let tally = require(60, 8, |case, tally| {
+        check::check_levels(case, &[Setting::random(&mut Dice(!case.seed))], tally)
+    });
+    assert!(tally.results_compared.into_inner() >= 7 * tally.programs.into_inner());
 }
 
 #[test]

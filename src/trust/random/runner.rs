@@ -11,7 +11,7 @@ use crate::contain::contained;
 use crate::trust::count;
 
 /// Shrinking is slow, so a run's later failures are reported as they are.
-const SHRUNK: usize = 4;
+const SHRUNK: u64 = 4;
 
 pub trait Check: Fn(&Case, &Tally) -> Result<(), String> + Sync {}
 
@@ -62,7 +62,7 @@ fn survey(programs: u64, seed: u64, check: &impl Check, tally: &Tally) -> Vec<u6
     let test = |case: Case| {
         if let Err(failure) = verdict(check, &case, tally) {
             println!("COTANGENT_CASE={} fails", case.seed);
-            let is_early = failed.borrow().len() < SHRUNK;
+            let is_early = (failed.borrow().len() as u64) < count("COTANGENT_SHRUNK", SHRUNK);
             match is_early.then(|| shrunk(case.seed, check)).flatten() {
                 Some(failure) => println!("{failure}"),
                 None => println!("{failure:.500}", failure = failure.to_string()),
@@ -85,6 +85,7 @@ pub fn require(programs: u64, seed: u64, check: impl Check) -> Tally {
         };
     }
     let programs = count("COTANGENT_PROGRAMS", programs);
+    assert!(programs > 0, "COTANGENT_PROGRAMS is 0");
     let failed = survey(programs, count("COTANGENT_SEED", seed), &check, &tally);
     println!("{tally:?}");
     assert!(failed.is_empty(), "of {programs}, these fail: {failed:?}");
@@ -103,6 +104,9 @@ fn a_run_goes_on_after_a_failure_and_each_seed_fails_again() {
     let tally = Tally::default();
     let failed = survey(60, 1, &check, &tally);
     assert_eq!(tally.programs.into_inner(), 60);
-    assert!(failed.len() > SHRUNK && failed.len() < 60, "{failed:?}");
+    assert!(
+        failed.len() as u64 > SHRUNK && failed.len() < 60,
+        "{failed:?}"
+    );
     assert!(failed.iter().all(|&seed| shrunk(seed, &check).is_some()));
 }

@@ -23,7 +23,10 @@ fn printed(command: &mut Command) -> String {
 /// A command in the folder, whose words are split at spaces.
 fn command(folder: &Folder, words: &str) -> Command {
     let mut words = words.split_whitespace();
-    let mut command = Command::new(words.next().unwrap());
+    let mut command = match words.next().unwrap() {
+        built if built.starts_with("./") => crate::emulator::command(built),
+        installed => Command::new(installed),
+    };
     command.args(words).current_dir(folder.path());
     command
 }

@@ -1,6 +1,6 @@
 //! `cotangent sample`, against distributions whose moments are known.
 
-use super::{assert_near, path, read, run};
+use super::{assert_near, read, run};
 use crate::models::harness::Folder;
 
 const NORMAL: &str = "fn f(x: f64) -> f64 { normal_lpdf(x, 3.0, 2.0) }";
@@ -139,14 +139,14 @@ fn ctrl_c_keeps_the_draws_so_far() {
             .stderr(Stdio::piped())
             .spawn()
             .unwrap();
-        while !path(&folder, "out").exists() && child.try_wait().unwrap().is_none() {
+        while !super::path(&folder, "out").exists() && child.try_wait().unwrap().is_none() {
             std::thread::sleep(Duration::from_millis(10));
         }
         std::thread::sleep(wait);
         let signal = format!("kill -INT {0}; kill -INT {0}", child.id());
         Command::new("sh").args(["-c", &signal]).status().unwrap();
         let output = child.wait_with_output().unwrap();
-        if (1..=4).all(|chain| path(&folder, &format!("out/chain-{chain}.csv")).exists()) {
+        if (1..=4).all(|chain| super::path(&folder, &format!("out/chain-{chain}.csv")).exists()) {
             assert_eq!(output.status.code(), Some(130));
             let found: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
             for chain in 1..=4 {

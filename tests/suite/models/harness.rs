@@ -1,7 +1,7 @@
 //! Runs the command in a scratch folder, and compares what it prints.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Output};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -31,7 +31,8 @@ impl Folder {
         folder
     }
 
-    pub fn path(&self) -> &Path {
+    #[cfg(target_os = "linux")]
+    pub fn path(&self) -> &std::path::Path {
         &self.0
     }
 
@@ -43,7 +44,7 @@ impl Folder {
 
     /// The words are split at spaces, except between single quotes.
     pub fn command(&self, words: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_cotangent"));
+        let mut command = crate::emulator::command(env!("CARGO_BIN_EXE_cotangent"));
         for (k, part) in words.split('\'').enumerate() {
             match k % 2 {
                 0 => command.args(part.split_whitespace()),

@@ -48,3 +48,8 @@ fn command_line_reference() {
 fn cost_model() {
     run_examples(include_str!("../../../docs/cost-model.md"));
 }
+
+#[test]
+fn densities() {
+    run_examples(include_str!("../../../docs/densities.md"));
+}

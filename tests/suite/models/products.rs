@@ -2,6 +2,7 @@
 
 use cotangent::model::{Array, Function, Model, Value};
 use cotangent::{Backend, ErrorKind, Optimisation, Options};
+use cotangent_runtime::{Product, math::Level};
 
 const SOURCE: &str = "
 fn network(a: [f64; h, d], b: [f64; k, h], x: [f64; n, d], y: [i64; n]) -> f64 {
@@ -62,7 +63,8 @@ fn floats(value: &Value) -> Vec<f64> {
 fn agrees_with_the_plain_loop(name: &str) {
     let function = gradient(name);
     let remarks = function.listing("remarks", &Options::new()).unwrap();
-    assert!(remarks.contains("a matrix product"), "{remarks}");
+    let has_gemm = Product::is_supported(Level::host());
+    assert_eq!(remarks.contains("a matrix product"), has_gemm, "{remarks}");
     let plain = Options::new().without(Optimisation::Fuse);
     let plain = function.compile_with(&plain).unwrap();
     let options = [
