@@ -6,7 +6,7 @@
 //! The function's control never depends on a tangent, so each loop and branch splits into a primal
 //! one and a linear one with the same control.
 
-use super::tape::{Taping, drop_additions, trip_count};
+use super::tape::{Needs, Taping, drop_additions, trip_count};
 use super::{Parted, forward};
 use crate::analysis::{Activity, Shapes, consumed_arrays, influenced, sweeps_array};
 use crate::ir::*;
@@ -59,9 +59,11 @@ fn tapes_an_iteration_for_each_element(looped: &Loop, vars: &Vars) -> bool {
 }
 
 impl Parting<'_> {
-    fn taping(&self) -> Taping<'_> {
+    fn needs(&self, primal: &[Stmt], carried: &[Var], linear: &mut Region) -> Needs {
+        // They come back among the statements that are replayed.
+        linear.stmts.retain(|stmt| !stmt.is_check());
         let (vars, consumed) = (&self.e.vars, &self.consumed);
-        Taping { vars, consumed }
+        Taping { vars, consumed }.needs(primal, carried, linear, false)
     }
 
     /// Takes the linear statements and the flagged results out of a region.
@@ -141,7 +143,7 @@ impl Parting<'_> {
             Op::If(condition, sides) => {
                 let mut linear = sides.each_mut().map(|side| self.region(side, &is_linear));
                 for (k, side) in linear.iter_mut().enumerate() {
-                    let needs = self.taping().needs(&sides[k].stmts, &[], side, false);
+                    let needs = self.needs(&sides[k].stmts, &[], side);
                     needs.supply_from_branch(self.e, (sides, &mut stmt.results), k, side);
                 }
                 Op::If(*condition, linear.into())
@@ -160,7 +162,7 @@ impl Parting<'_> {
         let outputs = take(&mut looped.outputs, is_linear);
         let iterations = Iterations::Count(trip_count(self.e, looped, results));
         let carried: Vec<Var> = looped.carried().map(|(param, ..)| param).collect();
-        let needs = (self.taping()).needs(&looped.body.stmts, &carried, &mut body, false);
+        let needs = self.needs(&looped.body.stmts, &carried, &mut body);
         let iteration = self.e.vars.fresh(Type::I64);
         needs.supply_from_loop(self.e, (looped, results), |_| iteration, &mut body);
         body.params = vec![iteration];

@@ -12,7 +12,7 @@ pub struct Taping<'a> {
 /// The primal values of a region that its derivative code reads, by how each is restored.
 #[derive(Default)]
 pub struct Needs {
-    /// The statements to run again, in order.
+    /// The statements to run again, in order, with every check.
     replayed: Vec<Stmt>,
     /// The variables to tape, among them parameters of the region.
     taped: Vec<Var>,
@@ -69,7 +69,9 @@ impl Taping<'_> {
                 .copied()
                 .filter(|v| needed.contains(v))
                 .collect();
-            if wanted.is_empty() {
+            // A derivative must fail where its function does, and before any read that rests on that.
+            let is_check = stmt.is_check();
+            if wanted.is_empty() && !is_check {
                 continue;
             }
             // Taping one element takes less memory than taping its array.
@@ -80,7 +82,7 @@ impl Taping<'_> {
                 }
                 _ => false,
             };
-            if replayable && !keeps_array {
+            if is_check || (replayable && !keeps_array) {
                 stmt.uses(&mut |var| needed.extend(local.get(&var)));
                 needs.replayed.push(stmt.clone());
             } else {

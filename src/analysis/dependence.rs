@@ -8,12 +8,22 @@ pub fn has_effects(stmt: &Stmt, vars: &Vars) -> bool {
     stmt.free().iter().any(|&var| vars.ty(var).is_accumulator())
 }
 
+/// Whether it is a check of sizes or of a slice's end, guarded or not. Later reads rest on it: ahead
+/// of it they would fail at an index that the user never wrote.
+pub fn checks_sizes(stmt: &Stmt) -> bool {
+    use Failure::{Sizes, SliceEnd};
+    let mut is_of_sizes =
+        |check: &Stmt| matches!(check.prim(), Some((Prim::Check(Sizes(_) | SliceEnd), _)));
+    stmt.is_check() && stmt.any(&mut is_of_sizes)
+}
+
 /// A statement and those that depend on it, gathered in program order.
 #[derive(Default)]
 pub struct Dependents {
     defined: VarSet,
     arrays_read: VarSet,
     accumulates: bool,
+    checks_sizes: bool,
 }
 
 impl Dependents {
@@ -31,6 +41,7 @@ impl Dependents {
         let mut reads = false;
         stmt.uses(&mut |var| reads |= self.defines(var));
         reads
+            || self.checks_sizes
             || (self.accumulates && matches!(stmt.prim(), Some((Prim::Close, _))))
             || !consumed(stmt, vars).is_disjoint(&self.arrays_read)
     }
@@ -46,6 +57,7 @@ impl Dependents {
 
     pub fn add(&mut self, stmt: &Stmt, vars: &Vars) {
         self.defined.extend(stmt.results.iter().copied());
+        self.checks_sizes |= checks_sizes(stmt);
         for var in stmt.free() {
             match vars.ty(var) {
                 Type::Scalar(_) => {}

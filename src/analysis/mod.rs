@@ -14,7 +14,7 @@ mod sweeps;
 pub use activity::Activity;
 pub use affine::{Affine, Linear, plus_constant};
 pub use consumed::{consumed, consumed_arrays};
-pub use dependence::{Dependents, Footprint, Prerequisites, has_effects, influenced};
+pub use dependence::{Dependents, Footprint, Prerequisites, checks_sizes, has_effects, influenced};
 pub use graph::Graph;
 pub use identity::Shapes;
 pub use product::{Matrix, Nest, Product};

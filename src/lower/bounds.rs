@@ -77,9 +77,13 @@ pub fn sizes(f: &mut Lowering, counts: &[Var]) -> crate::lir::Operands {
 
 /// Fails unless two integers, either of which may be a vector, pass the failure's test.
 pub fn require_sizes(f: &mut Lowering, failure: Failure, a: Operand, b: Operand) {
-    match a.is_vector() || b.is_vector() {
-        true => require_in_lanes(f, &failure, &Val::of(a), &Val::of(b)),
-        false => require_test(f, failure, a, b, None),
+    require_of_values(f, &failure, &Val::of(a), &Val::of(b));
+}
+
+pub fn require_of_values(f: &mut Lowering, failure: &Failure, a: &Val, b: &Val) {
+    match (a, b) {
+        (&Val::Uniform(a), &Val::Uniform(b)) => require_test(f, failure.clone(), a, b, None),
+        _ => require_in_lanes(f, failure, a, b),
     }
 }
 
@@ -88,8 +92,7 @@ pub fn check(f: &mut Lowering, failure: &Failure, a: Var, b: Var) {
         (Test::Within, _, Val::Uniform(size)) if f.facts.is_natural(size) => {
             require_within(f, a, size, failure);
         }
-        (_, Val::Uniform(a), Val::Uniform(b)) => require_test(f, failure.clone(), a, b, None),
-        (_, a, b) => require_in_lanes(f, failure, &a, &b),
+        (_, a, b) => require_of_values(f, failure, &a, &b),
     }
 }
 

@@ -1,7 +1,7 @@
 //! The statements and bounds checks that the schedule moves before a loop.
 
 use super::Lowering;
-use super::bounds::{is_proved, require_value_within};
+use super::bounds::{is_proved, require_of_values, require_value_within};
 use super::control::only_if;
 use super::regions::statement;
 use super::scalars::integer;
@@ -9,7 +9,7 @@ use super::value::Val;
 use crate::analysis::Linear;
 use crate::ir::*;
 use crate::lir::{Operand, Operands};
-use crate::schedule::{Extent, Guards, HoistedCheck, Preheader};
+use crate::schedule::{Extent, Guards, HoistedCheck, Preheader, Premise};
 
 /// For the iterations from one end to the other, which are about to run. What is found holds until
 /// the current scope closes.
@@ -22,6 +22,14 @@ pub fn run(f: &mut Lowering, looped: &Loop, preheader: &Preheader, ends: [Operan
     {
         statement(f, stmt);
         f.facts.note_done(stmt.results[0]);
+    }
+    for premise in &preheader.premises {
+        if let Some((condition, _)) = condition(f, &premise.guards) {
+            only_if(f, condition, &[], |f| {
+                check_premise(f, premise, ends);
+                Operands::new()
+            });
+        }
     }
     for checks in preheader.checks.chunk_by(|a, b| a.guards == b.guards) {
         let Some((condition, guards)) = condition(f, &checks[0].guards) else {
@@ -49,6 +57,19 @@ fn condition(f: &mut Lowering, guards: &Guards) -> Option<(Operand, Guards)> {
         all = f.lir.and(all, value);
     }
     Some((all, open))
+}
+
+/// On the first iteration, or on the last if the check gets harder to pass.
+fn check_premise(f: &mut Lowering, premise: &Premise, ends: [Operand; 2]) {
+    let [a, b] = &premise.operands;
+    let tightens = premise.failure.test() == Test::AtMost && a.stride > b.stride;
+    let iteration = ends[usize::from(tightens)];
+    let [a, b] = [a, b].map(|linear| evaluate(f, linear, iteration));
+    // Under a mask, a lane may not reach that iteration.
+    if (a.is_uniform() && b.is_uniform()) || !f.diverges() {
+        f.at = premise.at;
+        require_of_values(f, &premise.failure, &a, &b);
+    }
 }
 
 /// Gives the index and the size, if this has shown the one to be within the other.

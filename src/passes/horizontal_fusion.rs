@@ -10,7 +10,7 @@ use std::cell::OnceCell;
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{Dependents, Footprint, Prerequisites, Product};
+use crate::analysis::{Dependents, Footprint, Prerequisites, Product, checks_sizes};
 use crate::ir::*;
 
 /// How many statements back to look for a partner.
@@ -72,9 +72,7 @@ fn partner(earlier: &[Placed], second: &Stmt, vars: &Vars) -> Option<usize> {
     for (at, (stmt, footprint)) in earlier.iter().enumerate().skip(start).rev() {
         let footprint = footprint.get_or_init(|| Footprint::of(stmt, vars));
         let is_blocked = between.must_follow(stmt, footprint, vars);
-        // A read that came before the check of its array's size would fail with the wrong error.
-        let checks_sizes = matches!(stmt.prim(), Some((Prim::Check(Failure::Sizes(_)), _)));
-        if is_blocked || checks_sizes || direct.must_follow(stmt, footprint, vars) {
+        if is_blocked || checks_sizes(stmt) || direct.must_follow(stmt, footprint, vars) {
             between.add(footprint);
         }
         candidates.extend((!is_blocked && is_alike(stmt)).then_some(at));

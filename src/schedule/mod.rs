@@ -35,7 +35,7 @@ pub use grouping::Grouping;
 pub use lanes::Vectorisation;
 pub use pairs::{Pairs, Partner};
 pub use pieces::Pieces;
-pub use preheader::{Extent, Guards, HoistedCheck, Preheader};
+pub use preheader::{Extent, Guards, HoistedCheck, Preheader, Premise};
 pub use print::listing;
 pub use ranges::Ranges;
 pub use reason::Reason;

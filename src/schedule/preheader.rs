@@ -10,6 +10,7 @@ use crate::ir::*;
 pub struct Preheader {
     /// The statements of the body to run early, by position.
     pub statements: Vec<usize>,
+    pub premises: Vec<Premise>,
     pub checks: Vec<HoistedCheck>,
 }
 
@@ -23,6 +24,15 @@ pub struct HoistedCheck {
     pub index: Var,
     pub linear: Linear,
     pub extent: Extent,
+    pub at: Position,
+}
+
+/// A check of sizes or of a slice, on which a hoisted check may rest. It stays in the body, but also
+/// runs first, so that the error is its own and not that of an index that the user never wrote.
+pub struct Premise {
+    pub guards: Guards,
+    pub failure: Failure,
+    pub operands: [Linear; 2],
     pub at: Position,
 }
 
@@ -40,7 +50,9 @@ struct Search<'a> {
     /// The body's values that are known before the loop.
     early: VarSet,
     guards: Guards,
-    checks: Vec<HoistedCheck>,
+    /// The premises that no hoisted check has followed yet.
+    unneeded: Vec<Premise>,
+    found: Preheader,
 }
 
 impl Preheader {
@@ -61,14 +73,14 @@ impl Preheader {
                 .chain(splits.iter().map(|split| split.result))
                 .collect(),
             guards: Guards::new(),
-            checks: Vec::new(),
+            unneeded: Vec::new(),
+            found: Self::default(),
         };
-        let statements = (0..stmts.len())
+        search.found.statements = (0..stmts.len())
             .filter(|&at| search.takes(&stmts[at]))
             .collect();
         search.region(&looped.body);
-        let checks = search.checks;
-        Self { statements, checks }
+        search.found
     }
 }
 
@@ -102,6 +114,17 @@ impl Search<'_> {
                 (_, Some((Prim::Check(Failure::Index), &[index, size]))) if self.is_fixed(size) => {
                     self.check(index, Extent::Size(size), stmt.at);
                 }
+                (_, Some((Prim::Check(failure), &[a, b])))
+                    if matches!(failure.test(), Test::Equal | Test::AtMost)
+                        && let [Some(a), Some(b)] = [a, b].map(|var| self.linear(var)) =>
+                {
+                    self.unneeded.push(Premise {
+                        guards: self.guards.clone(),
+                        failure: failure.clone(),
+                        operands: [a, b],
+                        at: stmt.at,
+                    });
+                }
                 (_, Some((Prim::Index, &[array, ref indices @ ..])))
                 | (_, Some((Prim::Accumulate | Prim::Update, &[array, ref indices @ .., _]))) => {
                     if let Some(array) = self.same_shape_outside(array) {
@@ -128,13 +151,16 @@ impl Search<'_> {
         first_state.or(self.is_fixed(array).then_some(array))
     }
 
+    fn linear(&self, var: Var) -> Option<Linear> {
+        (self.cx.affine).along(var, self.looped.index(), self.cx.vars)
+    }
+
     fn check(&mut self, index: Var, extent: Extent, at: Position) {
-        let linear = self
-            .cx
-            .affine
-            .along(index, self.looped.index(), self.cx.vars);
-        if let Some(linear) = linear.filter(|linear| linear.stride.unsigned_abs() <= 1) {
-            self.checks.push(HoistedCheck {
+        if let Some(linear) =
+            (self.linear(index)).filter(|linear| linear.stride.unsigned_abs() <= 1)
+        {
+            self.found.premises.append(&mut self.unneeded);
+            self.found.checks.push(HoistedCheck {
                 guards: self.guards.clone(),
                 index,
                 linear,

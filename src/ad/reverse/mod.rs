@@ -176,12 +176,15 @@ impl Reverse<'_> {
 
     /// Gives the primal statement, unless its reverse has absorbed it.
     fn stmt(&mut self, stmt: Stmt) -> Option<Stmt> {
-        // A gradient must fail where its function does, even if the value is not wanted.
+        // A gradient must fail where its function does, even if the value is not wanted. A region
+        // apart gets its checks with its tape.
         if stmt.is_check() {
-            self.e.push(Stmt {
-                at: self.e.at,
-                ..stmt.clone()
-            });
+            if self.level().layout == Layout::Together {
+                self.e.push(Stmt {
+                    at: self.e.at,
+                    ..stmt.clone()
+                });
+            }
             return Some(stmt);
         }
         if let Op::Prim(prim, args) = &stmt.op {

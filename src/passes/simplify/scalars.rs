@@ -340,11 +340,26 @@ impl Simplifier<'_> {
         }
     }
 
+    /// Whether an integer is a loop's index, or comes of one by arithmetic with outer values.
+    fn follows_index(&self, mut var: Var) -> bool {
+        while let Some((Prim::Binary(_), &[a, b])) = self.definition(var)
+            && self.depth_of(a) != self.depth_of(b)
+        {
+            var = std::cmp::max_by_key(a, b, |&operand| self.depth_of(operand));
+        }
+        self.counts.contains_key(&var)
+    }
+
     fn equate(&mut self, a: Var, b: Var, ran_at: usize) {
         let mut pair = [a, b];
         pair.sort_by_key(|&var| (self.e.vars.literal(var).is_none(), self.depth_of(var), var));
         let [older, newer] = pair;
         if self.e.vars.literal(newer).is_some() || older == newer {
+            return;
+        }
+        // Such a check holds in one iteration at best. With the other size for the loop's index,
+        // reads would leave the loop and fail ahead of it.
+        if self.depth_of(older) < self.depth_of(newer) && self.follows_index(newer) {
             return;
         }
         if self.depth_of(newer) == ran_at {

@@ -173,3 +173,55 @@ fn a_derivative_does_not_fail_ahead_of_a_later_check_of_sizes() {
         }
     }
 }
+
+#[test]
+fn no_read_fails_ahead_of_the_check_that_it_rests_on() {
+    let (sizes, slice) = ("sizes disagree", "the slice ends");
+    let three = "build(3, |j| 0.5 * j as f64)";
+    let either = "if sum(x) > 0.0 { x } else { [sum(x), 1.0] }";
+    for (body, cause) in [
+        // The check equates a loop's index with a size.
+        (
+            "sum(build(n, |i| max(dot(build(i, |j| 1.0), x), x[i])))",
+            sizes,
+        ),
+        (
+            "sum(build(n, |i| dot(x, build(i + 1, |j| x[i] * x[j % n]))))",
+            sizes,
+        ),
+        // Bounds are checked before the loop.
+        (
+            "sum(build(m, |i| if m < 0 { x[i % n] } else { dot(x, build(9, |j| 1.0)) }))",
+            sizes,
+        ),
+        ("sum(build(m, |i| sum(slice(x, i, i + 2))))", slice),
+        // The check leaves the loop under a guard.
+        (&format!("sum(build(m, |i| dot({three}, {either})))"), sizes),
+        // A derivative runs the branch again, or takes the place of an earlier loop.
+        (
+            "if x[0] > 0.0 { dot(build(m, |j| x[0]), x) } else { 0.0 }",
+            sizes,
+        ),
+        (
+            &format!("if x[0] > 0.0 {{ dot(sin(x), {three}) }} else {{ 0.0 }}"),
+            sizes,
+        ),
+        (&format!("sum(x) + dot({three}, {either})"), sizes),
+    ] {
+        for result in ["f(x, m)", "sum(grad(|x| f(x, m), x))"] {
+            let f = function(&format!(
+                "fn f(x: [f64; n], m: i64) -> f64 {{ {body} }}
+                 fn g(x: [f64; n], m: i64) -> f64 {{ {result} }}"
+            ));
+            for options in each_setting() {
+                let arguments = [Value::from(vec![1.0, 2.0]), Value::I64(5)];
+                let outcome = f.compile_with(&options).unwrap().call(&arguments);
+                let error = outcome.expect_err(body);
+                assert!(
+                    error.message().contains(cause),
+                    "{result} of {body}: {error}"
+                );
+            }
+        }
+    }
+}
