@@ -31,11 +31,15 @@ pub fn copy_fission(program: &mut Program) -> bool {
     found
 }
 
-/// The loop with its `k`th output alone, if that takes one read and a little multiplying.
+/// The loop with its `k`th output alone, if that takes one read and a little multiplying. A
+/// check may be all that is left of a read that the output needs, so a loop with one stays whole.
 fn as_copy(stmt: &Stmt, k: usize, vars: &Vars) -> Option<Stmt> {
     let looped = stmt
         .as_loop()
         .filter(|l| l.is_parallel() && l.outputs[k] == Output::Collect)?;
+    if looped.body.stmts.iter().any(Stmt::is_check) {
+        return None;
+    }
     let yielded = looped.body.results[k];
     let (mut needed, mut stmts, mut reads) = (vec![yielded], Vec::new(), 0);
     for inner in looped.body.stmts.iter().rev() {
