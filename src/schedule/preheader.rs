@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{Context, Split};
-use crate::analysis::Linear;
+use crate::analysis::{Linear, checks_sizes};
 use crate::ir::*;
 
 #[derive(Default)]
@@ -52,6 +52,8 @@ struct Search<'a> {
     guards: Guards,
     /// The premises that no hoisted check has followed yet.
     unneeded: Vec<Premise>,
+    /// Whether a check of sizes has been met that cannot run first. A fixed index may rest on it.
+    has_late_premise: bool,
     found: Preheader,
 }
 
@@ -74,6 +76,7 @@ impl Preheader {
                 .collect(),
             guards: Guards::new(),
             unneeded: Vec::new(),
+            has_late_premise: false,
             found: Self::default(),
         };
         search.found.statements = (0..stmts.len())
@@ -133,7 +136,7 @@ impl Search<'_> {
                         }
                     }
                 }
-                _ => {}
+                _ => self.has_late_premise |= checks_sizes(stmt),
             }
         }
     }
@@ -156,8 +159,9 @@ impl Search<'_> {
     }
 
     fn check(&mut self, index: Var, extent: Extent, at: Position) {
-        if let Some(linear) =
-            (self.linear(index)).filter(|linear| linear.stride.unsigned_abs() <= 1)
+        let strides = u64::from(self.has_late_premise)..=1;
+        if let Some(linear) = self.linear(index)
+            && strides.contains(&linear.stride.unsigned_abs())
         {
             self.found.premises.append(&mut self.unneeded);
             self.found.checks.push(HoistedCheck {

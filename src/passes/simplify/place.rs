@@ -1,7 +1,7 @@
 //! Where a new statement goes: shared with an equal one, or hoisted as far as it safely can be.
 
 use super::{Expression, Simplifier};
-use crate::analysis::has_effects;
+use crate::analysis::{checks_sizes, has_effects};
 use crate::ir::*;
 
 const SMALL_BUILD: usize = 32;
@@ -20,6 +20,7 @@ pub enum ScopeKind {
 /// An open region, with what must be forgotten when it closes.
 pub struct Scope {
     pub kind: ScopeKind,
+    checks_sizes: bool,
     expressions: Vec<Expression>,
     assumptions: Vec<Var>,
     pub instances: Vec<(usize, VarList)>,
@@ -29,6 +30,7 @@ impl Scope {
     pub fn new(kind: ScopeKind) -> Self {
         Self {
             kind,
+            checks_sizes: false,
             expressions: Vec::new(),
             assumptions: Vec::new(),
             instances: Vec::new(),
@@ -211,7 +213,12 @@ impl Simplifier<'_> {
 
     fn place_guarded(&mut self, mut stmt: Stmt, mut floor: usize) -> (VarList, usize) {
         let (mut depth, mut ran_at) = (self.depth(), None);
-        while depth > floor {
+        // The reverse of a branch that chose an array checks the indices that were read of it.
+        let rests_on_sizes = matches!(stmt.op, Op::If(..))
+            && self.scopes[floor..].iter().any(|scope| scope.checks_sizes)
+            && stmt
+                .any(&mut |inner| matches!(inner.prim(), Some((Prim::Check(Failure::Index), _))));
+        while depth > floor && !(rests_on_sizes && self.scopes[depth].checks_sizes) {
             match self.scopes[depth].kind {
                 ScopeKind::Once => {}
                 ScopeKind::Loop(iterations) => {
@@ -282,6 +289,7 @@ impl Simplifier<'_> {
     pub fn put(&mut self, stmt: Stmt, depth: usize) -> VarList {
         let results = VarList::from_slice(&stmt.results);
         self.set_depth(&results, depth);
+        self.scopes[depth].checks_sizes |= checks_sizes(&stmt);
         self.e.frames[depth].push(stmt);
         results
     }

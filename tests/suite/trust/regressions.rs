@@ -197,6 +197,13 @@ fn no_read_fails_ahead_of_the_check_that_it_rests_on() {
         ("sum(build(m, |i| sum(slice(x, i, i + 2))))", slice),
         // The check leaves the loop under a guard.
         (&format!("sum(build(m, |i| dot({three}, {either})))"), sizes),
+        // The reverse of a branch is the same in every iteration, but the branch is not.
+        (
+            &format!(
+                "x[0] * sum(build(m, |i| grad(|a| dot({three}, if a > 0.0 {{ x }} else {{ [a, i as f64] }}), -x[0])))"
+            ),
+            sizes,
+        ),
         // A derivative runs the branch again, or takes the place of an earlier loop.
         (
             "if x[0] > 0.0 { dot(build(m, |j| x[0]), x) } else { 0.0 }",
@@ -224,4 +231,14 @@ fn no_read_fails_ahead_of_the_check_that_it_rests_on() {
             }
         }
     }
+}
+
+#[test]
+fn a_loop_that_only_copies_keeps_its_checks() {
+    let pairs = "build(n, |i| build(i + 1, |j| (x[i], 2.0 * x[i]))[(3.0 * x[i]) as i64])";
+    let twice =
+        "if sum(a) > 0.0 { sum(b) * sum(build((8, n), |i, j| b[j] * a[i % n])) } else { 0.0 }";
+    assert_fails(&format!(
+        "let p = {pairs}; let (a, b) = (map(p, |v| v.0), map(p, |v| v.1)); {twice}"
+    ));
 }
