@@ -87,6 +87,7 @@ fn rounds(stmt: &Stmt, result: usize) -> bool {
 }
 
 /// `phase` differs from iteration to iteration, so that the errors of a sum's terms do not cancel.
+/// Its pace differs from run to run, so that any iteration may win a tie.
 fn disturb(
     e: &mut Emitter,
     region: &mut Region,
@@ -99,7 +100,9 @@ fn disturb(
         && *e.ty(index) == Type::I64
     {
         let iteration = e.cast(Scalar::F64, index);
-        let angle = e.binary(Binary::Add, iteration, phase);
+        let pace = e.constant(2.0 + dice.signed());
+        let turned = e.binary(Binary::Mul, iteration, pace);
+        let angle = e.binary(Binary::Add, turned, phase);
         phase = e.unary(Unary::Call(Function::Sin), angle);
     }
     for mut stmt in std::mem::take(&mut region.stmts) {
