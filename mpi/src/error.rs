@@ -2,14 +2,41 @@
 
 use std::fmt;
 
+/// What sort of thing went wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A rank's own work failed or panicked. The job can go on.
+    Failed,
+    /// The ranks are in different steps, or their slots differ in shape. The job can go on.
+    Mismatch,
+    /// A rank has left the job, so every later step fails too.
+    Left,
+}
+
 /// Why a step failed. It is the same on every rank.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Error {
-    pub(crate) rank: Option<usize>,
-    pub(crate) message: String,
+    kind: ErrorKind,
+    rank: Option<usize>,
+    message: String,
 }
 
 impl Error {
+    pub(crate) fn new(kind: ErrorKind, rank: Option<usize>, message: &str) -> Self {
+        let message = message.into();
+        Self {
+            kind,
+            rank,
+            message,
+        }
+    }
+
+    /// What sort of thing went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
     /// The lowest rank that failed or left, unless the ranks only disagree.
     pub fn rank(&self) -> Option<usize> {
         self.rank

@@ -8,7 +8,7 @@ mod error;
 mod ranks;
 mod sums;
 
-pub use error::Error;
+pub use error::{Error, ErrorKind};
 /// The version of the `mpi` crate whose communicators [`Ranks::new`] takes.
 pub use mpi;
 pub use ranks::Ranks;

@@ -13,7 +13,7 @@ use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, CommunicatorCollectives, Equivalence, Root};
 
 use crate::sums::{Message, Totals};
-use crate::{Error, Sums};
+use crate::{Error, ErrorKind, Sums};
 
 /// MPI counts elements in an `i32`.
 const LONGEST_MESSAGE: usize = 1 << 30;
@@ -131,13 +131,12 @@ impl Ranks {
                 _ => {
                     let message =
                         "the ranks are in different steps, or their slots differ in shape";
-                    let (rank, message) = (None, message.into());
-                    return Err(Error { rank, message });
+                    return Err(Error::new(ErrorKind::Mismatch, None, message));
                 }
             }
         }
-        let (rank, message) = (self.departed, "it has left the job".into());
-        Err(Error { rank, message })
+        let message = "it has left the job";
+        Err(Error::new(ErrorKind::Left, self.departed, message))
     }
 
     /// Hands the message of the rank that failed to all.
@@ -151,10 +150,8 @@ impl Ranks {
         root.broadcast_into(&mut length);
         text.resize(length as usize, 0);
         root.broadcast_into(&mut text[..]);
-        Error {
-            rank: Some(failed as usize),
-            message: String::from_utf8_lossy(&text).into(),
-        }
+        let message = String::from_utf8_lossy(&text);
+        Error::new(ErrorKind::Failed, Some(failed as usize), &message)
     }
 }
 

@@ -1,7 +1,7 @@
 //! What each of two or more ranks sees. `.ci/mpi` runs it under `mpirun`.
 
 use cotangent::prelude::*;
-use cotangent_mpi::{Ranks, mpi};
+use cotangent_mpi::{ErrorKind, Ranks, mpi};
 
 type Outcome = cotangent::Result<()>;
 
@@ -65,6 +65,7 @@ fn one_failure_is_everyones_and_the_job_goes_on(ranks: &mut Ranks) {
     };
     let error = ranks.agree(panics).unwrap_err();
     assert_eq!(error.to_string(), "rank 1: panicked: no shard");
+    assert_eq!(error.kind(), ErrorKind::Failed);
 }
 
 fn ranks_that_disagree_get_an_error(ranks: &mut Ranks) {
@@ -77,7 +78,8 @@ fn ranks_that_disagree_get_an_error(ranks: &mut Ranks) {
         true => ranks.agree(|| Outcome::Ok(())),
         false => ranks.sum(&mut slot, |_| Outcome::Ok(())),
     };
-    assert_eq!(outcome.unwrap_err().rank(), None);
+    let error = outcome.unwrap_err();
+    assert_eq!((error.kind(), error.rank()), (ErrorKind::Mismatch, None));
 }
 
 fn a_rank_that_leaves_is_not_waited_for(mut ranks: Ranks) {
@@ -85,6 +87,7 @@ fn a_rank_that_leaves_is_not_waited_for(mut ranks: Ranks) {
         for _ in 0..2 {
             let error = ranks.agree(|| Outcome::Ok(())).unwrap_err();
             assert_eq!(error.to_string(), "rank 1: it has left the job");
+            assert_eq!(error.kind(), ErrorKind::Left);
         }
     }
 }
