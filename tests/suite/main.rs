@@ -4,7 +4,6 @@ mod algebra;
 mod api;
 #[cfg(feature = "cli")]
 mod densities;
-#[cfg(feature = "cli")]
 mod emulator;
 #[cfg(all(feature = "cli", target_os = "linux"))]
 mod export;

@@ -2,9 +2,8 @@
 //!
 //! `COTANGENT_SEED` gives other functions.
 
-use std::process::Command;
-
 use super::rustc::compile;
+use crate::emulator;
 
 const FUNCTIONS: usize = 12;
 
@@ -210,7 +209,7 @@ fn random_functions_agree_with_plain_rust() {
         "{}",
         String::from_utf8_lossy(&compiled.stderr)
     );
-    let ran = Command::new(&program).output().unwrap();
+    let ran = emulator::command(&program).output().unwrap();
     let said = String::from_utf8_lossy(&ran.stderr);
     assert!(ran.status.success(), "in {}.rs: {said}", program.display());
 }
