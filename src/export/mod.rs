@@ -7,8 +7,10 @@ mod names;
 mod wrapper;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::Path;
+use std::path::{self, Path};
 use std::{env, fmt, fs};
+
+use cotangent_runtime::export::__private::PREFIX;
 
 use self::interface::{Renaming, Side};
 use crate::backend::{Object, Word};
@@ -90,19 +92,23 @@ impl Export {
     /// file cannot be written.
     pub fn write(&self, stem: impl AsRef<Path>) -> Result<()> {
         let (stem, name) = (stem.as_ref(), &self.name);
-        if stem.file_name().is_none() {
+        if stem.file_name().is_none() || stem.to_string_lossy().ends_with(path::is_separator) {
             let stem = stem.display();
             return Err(refusal(format!("the path `{stem}` ends in no file name")));
+        }
+        if format!("{name}_") == PREFIX {
+            return Err(refusal(format!("the name `{name}` is the runtime's own")));
         }
         let host = target_lexicon::HOST.to_string();
         let target = self.target.as_ref().unwrap_or(&host);
         let (_, [arguments, result]) = self.interface()?;
-        let object = self.compile(target, [&arguments, &result], |object, description| {
+        let object = self.compile(target, [&arguments, &result], |mut object, description| {
             let description = object.words(description);
             for (own, callee, parameters) in header::FUNCTIONS {
                 object.forward(&format!("{name}_{own}"), callee, None, parameters)?;
             }
-            object.forward(&format!("{name}_call"), "call", Some(description), 3)
+            object.forward(&format!("{name}_call"), "call", Some(description), 3)?;
+            object.finish()
         })?;
         let header = header::header(name, target, &arguments, &result);
         write_file(stem, "o", &object)?;
@@ -132,15 +138,16 @@ impl Export {
         (package, &parameters, &self.built.result).hash(&mut hasher);
         let symbol = format!("cotangent_{}_{:016x}", self.name, hasher.finish());
 
-        let publish = |object: &mut Object, words: &[Word]| object.publish(&symbol, words);
-        let object = self.compile(&target, [&arguments, &result], publish)?;
+        let library = self.compile(&target, [&arguments, &result], |mut object, words| {
+            object.publish(&symbol, words)?;
+            object.finish_as_library(&symbol)
+        })?;
         let names: Vec<_> = parameters.iter().map(|(name, _)| name.as_str()).collect();
         let module = wrapper::wrapper(&self.name, &symbol, &names, &arguments, &result);
-        write_file(&folder.join(&symbol), "o", &object)?;
+        write_file(&folder.join(format!("lib{symbol}")), "a", &library)?;
         write_file(&folder.join(&self.name), "rs", module.as_bytes())?;
-        // The linker takes the object file as it is, so no archiver is needed.
+        // The module names the library itself: Cargo would give it to one target of the package alone.
         println!("cargo::rustc-link-search=native={}", folder.display());
-        println!("cargo::rustc-link-lib=static:-bundle,+verbatim={symbol}.o");
         Ok(())
     }
 
@@ -168,12 +175,12 @@ impl Export {
         Ok((parameters, sides))
     }
 
-    /// The object file, in which `publish` gives names to the words of the description.
+    /// The file that `finish` makes of the code and the words of its description.
     fn compile(
         &self,
         target: &str,
         sides: [&Side; 2],
-        publish: impl FnOnce(&mut Object, &[Word]) -> Result<()> + Send,
+        finish: impl FnOnce(Object, &[Word]) -> Result<Vec<u8>> + Send,
     ) -> Result<Vec<u8>> {
         let (mut settings, threads) = self.options.for_export()?;
         let Built {
@@ -184,8 +191,7 @@ impl Export {
             let mut object = Object::new(target, &self.name)?;
             object.restrict(&mut settings);
             let words = description::describe(&mut object, &source, (&settings, threads), sides)?;
-            publish(&mut object, &words)?;
-            object.finish()
+            finish(object, &words)
         })
     }
 }

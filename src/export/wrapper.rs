@@ -170,6 +170,7 @@ pub fn wrapper(
 pub mod {name} {{
     use ::cotangent_runtime::export::{{self, __private}};
 
+    #[link(name = "{symbol}", kind = "static")]
     unsafe extern "C" {{
         #[link_name = "{symbol}"]
         static FUNCTION: __private::Function;

@@ -1,7 +1,9 @@
 //! Code and data in an object file, which names the runtime's functions for a linker.
 
+use std::io;
 use std::sync::Arc;
 
+use ar_archive_writer::{ArchiveKind, DEFAULT_OBJECT_READER, NewArchiveMember};
 use cotangent_runtime::export::__private::PREFIX;
 use cotangent_runtime::math::Level;
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
@@ -142,6 +144,21 @@ impl Object {
 
     pub fn finish(self) -> Result<Vec<u8>> {
         self.module.finish().emit().map_err(internal)
+    }
+
+    /// A static library of this one object. Unlike an object, it may be linked twice.
+    pub fn finish_as_library(self, name: &str) -> Result<Vec<u8>> {
+        let kind = match self.triple.binary_format {
+            BinaryFormat::Macho => ArchiveKind::Darwin,
+            BinaryFormat::Coff => ArchiveKind::Coff,
+            _ => ArchiveKind::Gnu,
+        };
+        let (object, name) = (self.finish()?, format!("{name}.o"));
+        let members = [NewArchiveMember::new(object, &DEFAULT_OBJECT_READER, name)];
+        let mut library = io::Cursor::new(Vec::new());
+        ar_archive_writer::write_archive_to_stream(&mut library, &members, kind, false, None)
+            .map_err(internal)?;
+        Ok(library.into_inner())
     }
 
     fn signature(&self, parameters: usize) -> ir::Signature {

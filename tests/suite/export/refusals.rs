@@ -38,6 +38,9 @@ fn what_cannot_be_exported_is_an_error_that_names_it() {
     folder.write("m.ct", "fn f(x: f64) -> f64 { x }");
     folder.fails("export m.ct --output missing/f", &["cannot write", "f.o"]);
     folder.fails("export m.ct --output ..", &["no file name"]);
+    folder.fails("export m.ct --output folder/", &["no file name"]);
+    let runtime = concat!("export m.ct --output cotangent-", env!("CARGO_PKG_VERSION"));
+    folder.fails(runtime, &["the runtime's own"]);
     folder.fails("export m.ct --output f --data {}", &["--data"]);
 }
 

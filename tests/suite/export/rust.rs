@@ -15,9 +15,10 @@ type Variants = (
 );
 
 /// Each gives its results from another place: a buffer, a part of one, or an argument.
-fn overlapping(x: Vector, m: Matrix) -> (Vector, Vector, Vector, Matrix, Vector) {
+fn overlapping(x: Vector, m: Matrix) -> (Vector, Vector, Vector, Matrix, Vector, Vector) {
     let y = x.exp();
-    (y.slice(1, y.len()), y, y, m.transpose(), x)
+    let start = x.sin().slice(0, x.len() - 1);
+    (y.slice(1, y.len()), y, y, m.transpose(), x, start)
 }
 
 fn ragged(rows: Array<Vector, 1>, pairs: Array<(Scalar, Scalar<i64>), 1>) -> Scalar {
@@ -60,8 +61,8 @@ fn main() {
     let m = TensorView::new([2, 3], &[1.0, 2.0, 3.0, 4.0, 5.0, 6.0]).unwrap();
     for x in [&[0.1, 0.2, 0.3][..], &[0.4, 0.5, 0.6], &[0.7, 0.8], &[0.1, 0.2, 0.3]] {
         overlapping::call_into(&mut workspace, x, m, &mut output).unwrap();
-        let (a, b, c, m, d) = &output;
-        println!("{:?}", (a, b, c, m.shape(), m.as_slice(), d));
+        let (a, b, c, m, d, e) = &output;
+        println!("{:?}", (a, b, c, m.shape(), m.as_slice(), d, e));
     }
     assert!(TensorView::new([2, 3], &[1.0]).is_err());
 
@@ -89,8 +90,8 @@ fn by_the_jit() -> cotangent::Result<String> {
         &[0.7, 0.8],
         &[0.1, 0.2, 0.3],
     ] {
-        let (a, b, c, m, d) = function.call((x, [[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]))?;
-        lines += &format!("{:?}\n", (a, b, c, m.shape(), m.as_slice(), d));
+        let (a, b, c, m, d, e) = function.call((x, [[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]))?;
+        lines += &format!("{:?}\n", (a, b, c, m.shape(), m.as_slice(), d, e));
     }
     let gradient = trace(ragged)?
         .wrt(|(rows, _)| rows)
@@ -116,12 +117,8 @@ fn a_program_with_the_runtime_alone_gets_what_the_jit_gives() {
     let directives = printed(script.env("TARGET", target_lexicon::HOST.to_string()));
 
     let mut rustc = rustc(&folder);
-    for (_, directive) in (directives.lines()).filter_map(|line| line.split_once("cargo::rustc-")) {
-        match directive.split_once('=').unwrap() {
-            ("link-search", path) => rustc.args(["-L", path]),
-            ("link-lib", library) => rustc.args(["-l", library]),
-            _ => panic!("{directive}"),
-        };
+    for (_, directive) in (directives.lines()).filter_map(|line| line.split_once("cargo::")) {
+        rustc.args(["-L", directive.strip_prefix("rustc-link-search=").unwrap()]);
     }
     printed(rustc.arg(folder.write("main.rs", PROGRAM)));
     let found = printed(&mut command(&folder, "./main"));
