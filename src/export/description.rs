@@ -1,7 +1,9 @@
 //! The code of every level and both versions, and the data from which the runtime calls it. The
 //! runtime's `export::description` declares those words.
 
-use cotangent_runtime::export::__private::{self as runtime, INTERFACE};
+use cotangent_runtime::export::__private::{
+    self as runtime, ARGUMENT_HEADER, INTERFACE, RESULT_HEADER,
+};
 use cotangent_runtime::math::Level;
 use rustc_hash::FxHashMap;
 
@@ -57,9 +59,10 @@ pub fn describe(
     }
 
     let mut next = 0;
-    let mut leaves = [arguments, results].map(|side| {
-        let leaves = side.leaves.iter();
-        Vec::from_iter(leaves.map(|leaf| writer.leaf(leaf, &mut next)))
+    let sides = [(arguments, ARGUMENT_HEADER), (results, RESULT_HEADER)];
+    let mut leaves = sides.map(|(side, header)| {
+        let (leaves, mut end) = (side.leaves.iter(), 0);
+        Vec::from_iter(leaves.map(|leaf| writer.leaf(leaf, header, &mut next, &mut end)))
     });
     // An array of arrays could point into an output buffer, so a function that gives one takes none.
     let takes_buffers = !results.leaves.iter().any(|leaf| leaf.ty.is_nested());
@@ -116,8 +119,9 @@ impl Writer<'_> {
         Ok((vec![entry, failures, count], has_guards))
     }
 
-    /// All but its last word. The leaf's own words are at `next`, which moves past them.
-    fn leaf(&mut self, leaf: &Leaf, next: &mut usize) -> Vec<Word> {
+    /// All but its last word. The leaf's own words are at `next`, and its field in C follows `end`.
+    /// Both move past it.
+    fn leaf(&mut self, leaf: &Leaf, header: usize, next: &mut usize, end: &mut usize) -> Vec<Word> {
         let scalar = match leaf.ty.scalar() {
             Scalar::F64 => runtime::Scalar::F64,
             Scalar::F32 => runtime::Scalar::F32,
@@ -129,7 +133,10 @@ impl Writer<'_> {
         let mut words = self.text(&leaf.name).to_vec();
         words.push(int(scalar as usize));
         words.extend(self.list(&ranks));
-        words.extend([int(leaf.shared_levels), int(*next)]);
+        let (size, alignment) = runtime::layout(scalar, &leaf.ranks(), header);
+        let field = end.next_multiple_of(alignment);
+        words.extend([leaf.shared_levels, field, *next].map(int));
+        *end = field + size;
         *next += word_bytes(&leaf.ty) as usize / 8;
         words
     }

@@ -32,9 +32,9 @@ impl Language {
     fn reserves(self, name: &str) -> bool {
         let lists = |list: &str| list.split(' ').any(|word| word == name);
         match self {
-            // Any longer name in capitals may be a macro, as `EOF` and `M_PI` are.
+            // A name of several capitals may be a macro, as `EOF` and `B0` are.
             Self::C => {
-                let is_capitals = name.len() > 2 && !name.contains(|c: char| c.is_lowercase());
+                let is_capitals = name.len() > 1 && !name.contains(|c: char| c.is_lowercase());
                 lists(C_RESERVED)
                     || name.starts_with("cotangent_")
                     || is_capitals && !name.ends_with('_')

@@ -14,9 +14,10 @@ use super::{Error, ErrorKind, Workspace};
 
 /// The status where a result does not fit its buffer. The others are those of [`ErrorKind`].
 const TOO_SMALL: c_int = 5;
-/// The words of a field before an array's sizes.
-const ARGUMENT_HEADER: usize = 1;
-const RESULT_HEADER: usize = 2;
+/// The words of an argument's field before an array's sizes.
+pub const ARGUMENT_HEADER: usize = 1;
+/// Those of a result's field.
+pub const RESULT_HEADER: usize = 2;
 
 #[derive(Default)]
 struct Handle {
@@ -84,27 +85,40 @@ macro_rules! with_native {
 }
 
 /// The size and the alignment of a field or an element, which is a scalar if it has no ranks.
-fn layout(scalar: Scalar, ranks: &[usize], header: usize) -> (usize, usize) {
+#[inline]
+pub fn layout(scalar: Scalar, ranks: &[usize], header: usize) -> (usize, usize) {
     match ranks.first() {
         None => (scalar.bytes(), scalar.bytes()),
         Some(rank) => (8 * (header + rank), 8),
     }
 }
 
-/// Each leaf with the offset of its field.
-fn fields(leaves: &[Leaf], header: usize) -> impl Iterator<Item = (&Leaf, usize)> {
-    leaves.iter().scan(0, move |end, leaf| {
-        let (size, alignment) = layout(leaf.scalar, &leaf.ranks, header);
-        let offset = (*end + alignment - 1) & !(alignment - 1);
-        *end = offset + size;
-        Some((leaf, offset))
-    })
+/// Evaluates `$body` on an array's ranks. A vector and a matrix each get a copy with no loops.
+macro_rules! with_ranks {
+    ($leaf:expr, $ranks:ident => $body:expr) => {
+        with_ranks!($leaf, $ranks => $body, 1, 2)
+    };
+    ($leaf:expr, $ranks:ident => $body:expr, $($rank:literal),*) => {
+        match &*$leaf.ranks {
+            $([$rank] => {
+                let $ranks = &[$rank];
+                $body
+            })*
+            $ranks => $body,
+        }
+    };
 }
 
 #[cold]
 fn refusal(leaf: &Leaf, problem: &str) -> Error {
     let message = format!("the array `{}` {problem}", &*leaf.name);
     Error::new(ErrorKind::Argument, message)
+}
+
+#[cold]
+fn too_small(leaf: &Leaf, count: usize, capacity: usize) -> String {
+    let name = &*leaf.name;
+    format!("`{name}` needs room for {count} elements, but has room for {capacity}")
 }
 
 /// Checks what can be checked of the address of so many elements.
@@ -139,31 +153,35 @@ unsafe fn run(
     let mut misfit = None;
     // SAFETY: each field has the type of its leaf, as have the leaf's words.
     unsafe {
-        for (leaf, offset) in fields(&function.arguments, ARGUMENT_HEADER) {
-            let (from, to) = (arguments.add(offset), call.words(leaf));
+        for leaf in function.arguments.iter() {
+            let (from, to) = (arguments.add(leaf.field), call.words(leaf));
             match leaf.ranks.is_empty() {
                 true => {
                     with_native!(leaf.scalar, T => (*from.cast::<T>()).write(to, call.workspace))?
                 }
-                false => write_array(leaf, &leaf.ranks, from.cast(), to, call.workspace)?,
+                false => with_ranks!(leaf, ranks => {
+                    write_array(leaf, ranks, from.cast(), to, call.workspace)?
+                }),
             }
         }
-        for (leaf, offset) in fields(&function.results, RESULT_HEADER) {
+        for leaf in function.results.iter() {
             if !leaf.ranks.is_empty() {
-                let (data, capacity) = room(leaf, &leaf.ranks, results.add(offset).cast())?;
+                let (data, capacity) = room(leaf, &leaf.ranks, results.add(leaf.field).cast())?;
                 call.lend_buffer(leaf, data, capacity);
             }
         }
         call.run()?;
-        for (leaf, offset) in fields(&function.results, RESULT_HEADER) {
-            let (from, to) = (call.words(leaf), results.add(offset));
+        for leaf in function.results.iter() {
+            let (from, to) = (call.words(leaf), results.add(leaf.field));
             match leaf.ranks.is_empty() {
                 true => with_native!(leaf.scalar, T => {
                     let mut value = T::default();
                     value.read(from)?;
                     to.cast::<T>().write(value);
                 }),
-                false => read_array(leaf, &leaf.ranks, from, to.cast(), &mut misfit)?,
+                false => with_ranks!(leaf, ranks => {
+                    read_array(leaf, ranks, from, to.cast(), &mut misfit)?
+                }),
             }
         }
     }
@@ -238,7 +256,7 @@ unsafe fn room(leaf: &Leaf, ranks: &[usize], field: *mut usize) -> Result<(*mut 
 /// Writes the shape, and the elements if they fit.
 ///
 /// # Safety
-/// `from` is a settled result with these ranks, and `to` is its field or row.
+/// `from` is a settled result with these ranks, and `to` is its field or row, which has passed [`room`].
 #[inline(always)]
 unsafe fn read_array(
     leaf: &Leaf,
@@ -250,16 +268,14 @@ unsafe fn read_array(
     let inner = &ranks[1..];
     // SAFETY: as the caller promises, and no element past the capacity is touched.
     unsafe {
-        let (array, (data, capacity)) = (Array::at(from, ranks[0]), room(leaf, ranks, to)?);
+        let array = Array::at(from, ranks[0]);
+        let (data, capacity) = (*to.cast::<*mut u8>(), *to.add(1));
         for (axis, &size) in array.shape.iter().enumerate() {
             to.add(RESULT_HEADER + axis).write(size);
         }
         let (count, (size, _)) = (array.count(), layout(leaf.scalar, inner, RESULT_HEADER));
         if count > capacity {
-            let name = &*leaf.name;
-            misfit.get_or_insert_with(|| {
-                format!("`{name}` needs room for {count} elements, but has room for {capacity}")
-            });
+            misfit.get_or_insert_with(|| too_small(leaf, count, capacity));
         } else if !inner.is_empty() {
             read_rows(leaf, inner, array, data, misfit)?;
         } else if leaf.scalar == Scalar::Bool {
@@ -285,6 +301,7 @@ unsafe fn read_rows(
     // SAFETY: as the caller promises.
     (0..array.count()).try_for_each(|k| unsafe {
         let (from, to) = (array.row(k, ranks[0]), to.add(k * size));
+        room(leaf, ranks, to.cast())?;
         read_array(leaf, ranks, from, to.cast(), misfit)
     })
 }

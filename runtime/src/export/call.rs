@@ -12,6 +12,7 @@ use super::{Error, ErrorKind, Workspace};
 use crate::Cause;
 
 const NO_BUFFER: u64 = u64::MAX;
+const BUFFER_WORDS: usize = 3;
 
 /// The words of an array, which stay as they are while this is used.
 #[derive(Clone, Copy)]
@@ -97,9 +98,10 @@ impl<'a> Call<'a> {
         workspace.scratch.used = 0;
         // The output buffers follow the last result.
         let last = &function.results[function.results.len() - 1];
-        let end = last.at + last.ranks.first().map_or(1, |rank| HEADER + rank);
-        for buffer in workspace.words[end..function.word_count].chunks_exact_mut(3) {
-            buffer[1] = NO_BUFFER;
+        let mut buffer = last.at + last.ranks.first().map_or(1, |rank| HEADER + rank);
+        while buffer < function.word_count {
+            workspace.words[buffer + 1] = NO_BUFFER;
+            buffer += BUFFER_WORDS;
         }
         let words = workspace.words.as_mut_ptr();
         Ok(Self {
@@ -167,15 +169,10 @@ impl<'a> Call<'a> {
             variants,
             ..
         } = self.function;
-        for k in (1..arguments.len()).filter(|&k| arguments[k].shared_levels != 0) {
-            let (before, leaf) = (&arguments[k - 1], &arguments[k]);
-            let ranks = &leaf.ranks[..leaf.shared_levels];
-            // SAFETY: both are arrays, with these ranks at their outer levels.
-            if !unsafe { have_one_shape([self.words(before), self.words(leaf)], ranks) } {
-                let (a, b) = (&*before.name, &*leaf.name);
-                let message =
-                    format!("`{a}` and `{b}` are parts of one array, but differ in shape");
-                return Err(Error::new(ErrorKind::Argument, message));
+        for [before, leaf] in arguments.array_windows() {
+            if leaf.shared_levels != 0 {
+                // SAFETY: as the caller promises.
+                unsafe { self.check_shapes(before, leaf)? };
             }
         }
         let variant = &variants[(self.workspace.level as usize).min(variants.len() - 1)];
@@ -198,35 +195,61 @@ impl<'a> Call<'a> {
         }
     }
 
-    /// Moves to scratch memory each result that lies in an output buffer but does not fill its own,
+    /// # Safety
+    /// Both arguments have been written, and are neighbouring parts of one array's elements.
+    #[inline(never)]
+    unsafe fn check_shapes(&self, before: &Leaf, leaf: &Leaf) -> Result<(), Error> {
+        let ranks = &leaf.ranks[..leaf.shared_levels];
+        // SAFETY: both are arrays, with these ranks at their outer levels.
+        if unsafe { have_one_shape([self.words(before), self.words(leaf)], ranks) } {
+            return Ok(());
+        }
+        let (a, b) = (&*before.name, &*leaf.name);
+        let message = format!("`{a}` and `{b}` are parts of one array, but differ in shape");
+        Err(Error::new(ErrorKind::Argument, message))
+    }
+
+    /// The addresses of a result's output buffer, if one was lent.
+    #[inline]
+    fn lent(&self, leaf: &Leaf) -> Option<Range<u64>> {
+        // SAFETY: the index is that of two words.
+        let read = || unsafe { *self.words.add(leaf.buffer).cast::<[u64; 2]>() };
+        let [start, count] = (leaf.buffer != 0).then(read)?;
+        (count != NO_BUFFER).then(|| start..start + count * leaf.scalar.bytes() as u64)
+    }
+
+    /// Moves to scratch memory each result that lies in an output buffer but does not start its own,
     /// as reading another result may overwrite or free that buffer.
     ///
     /// # Safety
     /// The words hold the results.
     #[inline]
     unsafe fn settle(&mut self) -> Result<(), Error> {
-        let (results, words) = (&self.function.results, self.words);
-        let lent = |leaf: &Leaf| {
-            // SAFETY: the index is that of two words.
-            let read = || unsafe { *words.add(leaf.buffer).cast::<[usize; 2]>() };
-            ((leaf.buffer != 0).then(read)).filter(|&[_, count]| count as u64 != NO_BUFFER)
-        };
-        for leaf in results.iter().filter(|leaf| leaf.ranks.len() == 1) {
-            // SAFETY: the leaf is an array of this rank.
-            let array = unsafe { Array::at(self.words(leaf), leaf.ranks[0]) };
-            let (address, count) = (array.data as usize, array.count());
-            let holds_it = |other: &Leaf| {
-                let range =
-                    |[start, count]: [usize; 2]| start..start + count * other.scalar.bytes();
-                lent(other).is_some_and(|buffer| range(buffer).contains(&address))
-            };
-            if lent(leaf) != Some([address, count]) && results.iter().any(holds_it) {
-                let copy = self.workspace.scratch.take(count, leaf.scalar.bytes())?;
-                // SAFETY: the result has so many bytes, and so has the new buffer.
-                unsafe {
-                    ptr::copy_nonoverlapping(array.data, copy.cast(), count * leaf.scalar.bytes());
-                    *self.words(leaf) = copy as u64;
+        for leaf in (self.function.results.iter()).filter(|leaf| leaf.ranks.len() == 1) {
+            // SAFETY: the leaf is an array, whose first word is its address.
+            unsafe {
+                if self.lent(leaf).map(|buffer| buffer.start) != Some(*self.words(leaf)) {
+                    self.move_out_of_buffers(leaf)?;
                 }
+            }
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// The words hold the results, and this one is an array of scalars.
+    #[inline(never)]
+    unsafe fn move_out_of_buffers(&mut self, leaf: &Leaf) -> Result<(), Error> {
+        // SAFETY: as the caller promises.
+        let array = unsafe { Array::at(self.words(leaf), leaf.ranks[0]) };
+        let mut buffers = (self.function.results.iter()).filter_map(|leaf| self.lent(leaf));
+        if buffers.any(|buffer| buffer.contains(&(array.data as u64))) {
+            let (count, bytes) = (array.count(), leaf.scalar.bytes());
+            let copy = self.workspace.scratch.take(count, bytes)?;
+            // SAFETY: the result has so many bytes, and so has the new buffer.
+            unsafe {
+                ptr::copy_nonoverlapping(array.data, copy.cast(), count * bytes);
+                *self.words(leaf) = copy as u64;
             }
         }
         Ok(())

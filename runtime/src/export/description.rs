@@ -9,6 +9,8 @@ use crate::{Cause, Context};
 /// A hash of the files that define what generated code knows. Symbols carry the crate's version,
 /// but two commits may share that.
 pub const INTERFACE: u64 = hash(&[
+    include_bytes!("c.rs"),
+    include_bytes!("call.rs"),
     include_bytes!("description.rs"),
     include_bytes!("symbols.rs"),
     include_bytes!("../block.rs"),
@@ -16,7 +18,10 @@ pub const INTERFACE: u64 = hash(&[
     include_bytes!("../builtin.rs"),
     include_bytes!("../context.rs"),
     include_bytes!("../failure.rs"),
+    include_bytes!("../group.rs"),
     include_bytes!("../kernel.rs"),
+    include_bytes!("../math/mod.rs"),
+    include_bytes!("../math/scalar.rs"),
     include_bytes!("../math/special.rs"),
     include_bytes!("../product.rs"),
     include_bytes!("../share.rs"),
@@ -66,31 +71,30 @@ pub struct Leaf {
     /// At how many levels it must have the shape of the leaf before it, as both are parts of one
     /// array's elements.
     pub shared_levels: usize,
+    /// The offset of its field in C's struct.
+    pub field: usize,
     /// The index of its first word.
     pub at: usize,
     /// The index of the address and the count of its output buffer, or 0 if it takes none.
     pub buffer: usize,
 }
 
-/// The type at the bottom of a leaf.
+/// The type at the bottom of a leaf. The last digit is its size, so that a call looks none up.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(u64)]
 #[allow(missing_docs, reason = "Rust's own names")]
 pub enum Scalar {
-    F64,
-    F32,
-    I64,
-    I32,
-    Bool,
+    F64 = 0x08,
+    F32 = 0x04,
+    I64 = 0x18,
+    I32 = 0x14,
+    Bool = 0x01,
 }
 
 impl Scalar {
+    #[inline]
     pub(super) fn bytes(self) -> usize {
-        match self {
-            Self::F64 | Self::I64 => 8,
-            Self::F32 | Self::I32 => 4,
-            Self::Bool => 1,
-        }
+        self as usize & 0xf
     }
 }
 

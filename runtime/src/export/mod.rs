@@ -20,6 +20,7 @@ pub use workspace::Workspace;
 /// For the compiler, and the code that it writes.
 #[doc(hidden)]
 pub mod __private {
+    pub use super::c::{ARGUMENT_HEADER, RESULT_HEADER, layout};
     pub use super::call::Call;
     pub use super::description::{Function, INTERFACE, Scalar};
     pub use super::symbols::PREFIX;

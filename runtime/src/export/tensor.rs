@@ -5,10 +5,13 @@ use super::{Error, ErrorKind};
 /// The number of elements in a shape, if it and every size fit in an `i64`.
 #[inline]
 pub(super) fn element_count(shape: &[usize]) -> Option<usize> {
-    let fits = |size: usize| i64::try_from(size).is_ok().then_some(size);
-    // Empty axes count as 1 here, so that no partial product of the sizes overflows either.
-    let bound = (shape.iter()).try_fold(1, |all, &size| fits(size.max(1).checked_mul(all)?))?;
-    Some(if shape.contains(&0) { 0 } else { bound })
+    let (mut count, mut bound) = (1, 1_i64);
+    for &size in shape {
+        // Empty axes count as 1 here, so that no partial product of the sizes overflows either.
+        bound = bound.checked_mul(size.max(1).try_into().ok()?)?;
+        count *= size;
+    }
+    Some(count)
 }
 
 #[inline]

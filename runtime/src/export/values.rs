@@ -176,7 +176,7 @@ impl<T: Output> Output for Vec<T> {
 
     #[inline]
     unsafe fn read(&mut self, words: *const u64) -> Result<(), Error> {
-        // SAFETY: a settled result that lies in this list fills it, so the list does not move.
+        // SAFETY: a settled result that lies in this list starts it and is no longer, so the list does not move.
         unsafe {
             let array = Array::at(words, 1);
             resize(self, array.count())?;

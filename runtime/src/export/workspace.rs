@@ -1,10 +1,11 @@
 //! The memory and the threads that calls reuse.
 
 use std::cell::RefCell;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::fmt;
 use std::sync::Arc;
 
-use rayon::ThreadPoolBuilder;
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::{Error, ErrorKind};
 use crate::Context;
@@ -21,6 +22,8 @@ pub struct Workspace {
     pub(super) scratch: Scratch,
     pub(super) level: Level,
     threads: usize,
+    /// One for each count that a function has asked for, as starting threads is slow.
+    pools: BTreeMap<usize, Arc<ThreadPool>>,
 }
 
 impl Default for Workspace {
@@ -31,6 +34,7 @@ impl Default for Workspace {
             scratch: Scratch::default(),
             level: Level::host(),
             threads: 1,
+            pools: BTreeMap::new(),
         }
     }
 }
@@ -51,18 +55,23 @@ impl Workspace {
     pub(super) fn use_threads(&mut self, count: usize) -> Result<(), Error> {
         match count == 1 || count == self.threads {
             true => Ok(()),
-            false => self.start_threads(count),
+            false => self.change_pool(count),
         }
     }
 
     #[cold]
-    fn start_threads(&mut self, count: usize) -> Result<(), Error> {
-        let pool = ThreadPoolBuilder::new().num_threads(count).build();
-        let pool = pool.map_err(|cause| {
-            let message = format!("cannot start {count} threads: {cause}");
-            Error::new(ErrorKind::Limit, message)
-        })?;
-        self.context.set_thread_pool(Some(Arc::new(pool)));
+    fn change_pool(&mut self, count: usize) -> Result<(), Error> {
+        let pool = match self.pools.entry(count) {
+            Entry::Occupied(pool) => pool.into_mut(),
+            Entry::Vacant(place) => {
+                let pool = ThreadPoolBuilder::new().num_threads(count).build();
+                place.insert(Arc::new(pool.map_err(|cause| {
+                    let message = format!("cannot start {count} threads: {cause}");
+                    Error::new(ErrorKind::Limit, message)
+                })?))
+            }
+        };
+        self.context.set_thread_pool(Some(pool.clone()));
         self.threads = count;
         Ok(())
     }

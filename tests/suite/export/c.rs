@@ -96,9 +96,13 @@ fn results_have_the_bits_of_the_jit_at_each_level() {
         let gradient = function.value_and_grad(&["x"]).unwrap();
         // The factorisations take longest to compile, and differ least between levels.
         for level in levels.into_iter().skip(if k == 3 { 2 } else { 0 }) {
-            let options = Options::new()
-                .max_cpu_level(level)
-                .threads(1 + usize::from(k == 0));
+            // One workspace serves them all, so it changes its threads and back.
+            let threads = match (k, level) {
+                (0, CpuLevel::Avx2) => 3,
+                (0, _) => 2,
+                _ => 1,
+            };
+            let options = Options::new().max_cpu_level(level).threads(threads);
             let name = format!("f{k}_{level:?}");
             let export = gradient.export(&name, &options).unwrap();
             export.write(folder.path().join(&name)).unwrap();
@@ -207,9 +211,9 @@ fn each_failure_has_a_status_and_a_message_and_the_workspace_goes_on() {
 #[test]
 fn every_type_crosses_under_an_escaped_name() {
     let folder = Folder::with_model(
-        "fn f(int: i32, α: f32, EOF: bool, int_: Option<f64>, _rows: [[f32; _]; n], class: [(i64, f64); k])
+        "fn f(int: i32, α: f32, B0: bool, int_: Option<f64>, _rows: [[f32; _]; n], class: [(i64, f64); k])
             -> (bool, f32, i32, [[f32; _]; n], [bool; k], Option<f64>) {
-            (!EOF, 2.0f32 * α, int - 1i32, map(_rows, |row| row * α), map(class, |p| p.0 > 1 && p.1 > 0.0), int_)
+            (!B0, 2.0f32 * α, int - 1i32, map(_rows, |row| row * α), map(class, |p| p.0 > 1 && p.1 > 0.0), int_)
         }",
     );
     folder.text("export m.ct --output 'my model.v2'");
@@ -223,13 +227,16 @@ fn every_type_crosses_under_an_escaped_name() {
             cotangent_array_f32_1 rows[] = {{a, {2}}, {b, {1}}};
             cotangent_buffer_f32_1 scaled[] = {{c, 2, {0}}, {d, 1, {0}}};
             my_model_v2_arguments in = {
-                .int__ = -4, .u03b1 = 0.5f, .EOF_ = false, .int__is_some = true, .int_ = 8,
+                .int__ = -4, .u03b1 = 0.5f, .B0_ = false, .int__is_some = true, .int_ = 8,
                 .x_rows = {rows, {2}}, .class_0 = {counts, {2}}, .class_1 = {weights, {2}}};
             my_model_v2_results out = {.value_3 = {scaled, 2, {0}}, .value_4 = {flags, 2, {0}}};
             cotangent_workspace *workspace = my_model_v2_workspace_new();
             int status = my_model_v2_call(workspace, &in, &out);
             printf("%d %d %g %d [%g %g] [%g] ", status, out.value_0, out.value_1, out.value_2, c[0], c[1], d[0]);
             printf("%zu %d %d %d %g\n", scaled[1].shape[0], flags[0], flags[1], out.value_5_is_some, out.value_5);
+            scaled[1].data = NULL;
+            status = my_model_v2_call(workspace, &in, &out);
+            printf("%d %s\n", status, my_model_v2_message(workspace));
             in.class_1.shape[0] = 1;
             status = my_model_v2_call(workspace, &in, &out);
             printf("%d %s\n", status, my_model_v2_message(workspace));
@@ -241,6 +248,7 @@ fn every_type_crosses_under_an_escaped_name() {
     assert_eq!(
         run_c(&folder, source, "f.o"),
         "0 1 1 -5 [0.5 1] [1.5] 1 0 1 1 8\n\
+         1 the array `value_3` is not empty, but its data is null\n\
          1 `class_0` and `class_1` are parts of one array, but differ in shape\n"
     );
     let words = format!("c++ -fsyntax-only -xc++ {STRICT}");
