@@ -9,10 +9,8 @@ use super::scratch::Scratch;
 use super::view::{Column, Kind};
 use super::{Packing, Primitive, RowReader, View};
 use crate::ir::{Program, Scalar, Type, Var};
-use crate::lower::OUTPUT_BUFFER_WORDS;
+use crate::lower::{NO_BUFFER, OUTPUT_BUFFER_WORDS};
 use crate::{Error, ErrorKind, Result};
-
-const NO_BUFFER: u64 = u64::MAX;
 
 pub struct Leaf {
     pub ty: Type,

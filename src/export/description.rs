@@ -129,11 +129,11 @@ impl Writer<'_> {
             Scalar::I32 => runtime::Scalar::I32,
             Scalar::Bool => runtime::Scalar::Bool,
         };
-        let ranks: Vec<_> = leaf.ranks().into_iter().map(|r| vec![int(r)]).collect();
+        let ranks = leaf.ranks();
         let mut words = self.text(&leaf.name).to_vec();
         words.push(int(scalar as usize));
-        words.extend(self.list(&ranks));
-        let (size, alignment) = runtime::layout(scalar, &leaf.ranks(), header);
+        words.extend(self.list(&Vec::from_iter(ranks.iter().map(|&r| vec![int(r)]))));
+        let (size, alignment) = runtime::layout(scalar, &ranks, header);
         let field = end.next_multiple_of(alignment);
         words.extend([leaf.shared_levels, field, *next].map(int));
         *end = field + size;

@@ -51,10 +51,9 @@ use crate::lir::{Builder, Function, FunctionId};
 use crate::schedule::Schedule;
 use buffers::Destination;
 use context::{Lowering, Unit};
+pub use cotangent_runtime::export::__private::{NO_BUFFER, OUTPUT_BUFFER_WORDS};
 pub use value::word_bytes;
 use value::{load_value, store_value};
-
-pub const OUTPUT_BUFFER_WORDS: usize = 3;
 
 pub struct Lowered {
     pub entry: FunctionId,

@@ -11,8 +11,10 @@ use super::values::{Argument, Output};
 use super::{Error, ErrorKind, Workspace};
 use crate::Cause;
 
-const NO_BUFFER: u64 = u64::MAX;
-const BUFFER_WORDS: usize = 3;
+/// The words that a call has for each array among its results.
+pub const OUTPUT_BUFFER_WORDS: usize = 3;
+/// In place of an output buffer's count, where none is lent.
+pub const NO_BUFFER: u64 = u64::MAX;
 
 /// The words of an array, which stay as they are while this is used.
 #[derive(Clone, Copy)]
@@ -101,7 +103,7 @@ impl<'a> Call<'a> {
         let mut buffer = last.at + last.ranks.first().map_or(1, |rank| HEADER + rank);
         while buffer < function.word_count {
             workspace.words[buffer + 1] = NO_BUFFER;
-            buffer += BUFFER_WORDS;
+            buffer += OUTPUT_BUFFER_WORDS;
         }
         let words = workspace.words.as_mut_ptr();
         Ok(Self {

@@ -21,7 +21,7 @@ pub use workspace::Workspace;
 #[doc(hidden)]
 pub mod __private {
     pub use super::c::{ARGUMENT_HEADER, RESULT_HEADER, layout};
-    pub use super::call::Call;
+    pub use super::call::{Call, NO_BUFFER, OUTPUT_BUFFER_WORDS};
     pub use super::description::{Function, INTERFACE, Scalar};
     pub use super::symbols::PREFIX;
     pub use super::values::{Argument, Output};
