@@ -211,9 +211,9 @@ fn each_failure_has_a_status_and_a_message_and_the_workspace_goes_on() {
 #[test]
 fn every_type_crosses_under_an_escaped_name() {
     let folder = Folder::with_model(
-        "fn f(int: i32, α: f32, B0: bool, int_: Option<f64>, _rows: [[f32; _]; n], class: [(i64, f64); k])
+        "fn f(int: i32, α: f32, EOF: bool, B0: bool, int_: Option<f64>, _rows: [[f32; _]; n], class: [(i64, f64); k])
             -> (bool, f32, i32, [[f32; _]; n], [bool; k], Option<f64>) {
-            (!B0, 2.0f32 * α, int - 1i32, map(_rows, |row| row * α), map(class, |p| p.0 > 1 && p.1 > 0.0), int_)
+            (!EOF && B0, 2.0f32 * α, int - 1i32, map(_rows, |row| row * α), map(class, |p| p.0 > 1 && p.1 > 0.0), int_)
         }",
     );
     folder.text("export m.ct --output 'my model.v2'");
@@ -227,7 +227,7 @@ fn every_type_crosses_under_an_escaped_name() {
             cotangent_array_f32_1 rows[] = {{a, {2}}, {b, {1}}};
             cotangent_buffer_f32_1 scaled[] = {{c, 2, {0}}, {d, 1, {0}}};
             my_model_v2_arguments in = {
-                .int__ = -4, .u03b1 = 0.5f, .B0_ = false, .int__is_some = true, .int_ = 8,
+                .int__ = -4, .u03b1 = 0.5f, .EOF_ = false, .B0_ = true, .int__is_some = true, .int_ = 8,
                 .x_rows = {rows, {2}}, .class_0 = {counts, {2}}, .class_1 = {weights, {2}}};
             my_model_v2_results out = {.value_3 = {scaled, 2, {0}}, .value_4 = {flags, 2, {0}}};
             cotangent_workspace *workspace = my_model_v2_workspace_new();
